@@ -1,0 +1,3 @@
+from neonsoul.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The `neon-soul` command. It parses, calls the API and prints."""
+
+import click
+
+from neonsoul.cli import inspect, rollback, synthesize
+from neonsoul.core.errors import NeonSoulError
+from neonsoul.core.text import one_line
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except NeonSoulError as error:
+            raise click.ClickException(one_line(str(error))) from error
+        except KeyboardInterrupt:
+            raise click.ClickException("interrupted; the next run resumes from the cache") from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[synthesize.synthesize, inspect.status, inspect.audit, inspect.trace, rollback.rollback],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="neon-soul")
+def main() -> None:
+    """Turn an AI agent's memory into a short SOUL.md in which every statement links to its evidence."""

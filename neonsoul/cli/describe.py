@@ -1,0 +1,69 @@
+"""Results as lines for a person."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from neonsoul.core.vocabulary import Discount
+from neonsoul.render.explain import DISCOUNTS
+from neonsoul.render.views import Axiom, Evidence, Held, Metrics, Tension
+
+
+def counts(numbers: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in numbers.items() if count) or "none"
+
+
+def metrics(m: Metrics) -> Iterator[str]:
+    ratio = f" ({m.signals_per_axiom}:1)" if m.signals_per_axiom else ""
+    yield (
+        f"  {m.files:,} files → {m.passages:,} passages → {m.signals:,} signals → {m.principles:,} principles "
+        f"→ {m.axioms} axioms{ratio}"
+    )
+    yield f"  Tokens      {m.memory_tokens:,} of memory → {m.soul_tokens:,} of soul"
+    yield f"  Provenance  {counts(m.provenance)}"
+    yield f"  Promotion   {counts({**m.tiers, 'over the cap': m.capped, 'blocked': m.blocked, 'emerging': m.emerging})}"
+    missing = [name for name, count in m.dimensions.items() if not count]
+    lacking = f" (none in {', '.join(missing)})" if missing and m.axioms else ""
+    yield f"  Dimensions  {len(m.dimensions) - len(missing)} of {len(m.dimensions)}{lacking}"
+    if m.dropped:
+        yield f"  Filtered    {', '.join(f'{name}: {count:,}' for name, count in m.dropped.items())}"
+
+
+def axiom_line(axiom: Axiom) -> str:
+    return f"  {axiom.id}  N={axiom.n:<2} {axiom.tier:<6}  {axiom.text}"
+
+
+def held(title: str, candidates: Sequence[Held], limit: int | None = None) -> Iterator[str]:
+    if candidates:
+        yield f"\n{title}"
+    for candidate in candidates[:limit]:
+        yield f"  {candidate.id}  N={candidate.n:<2} {candidate.text}"
+        yield f"      {candidate.reason}: needs {candidate.needs}"
+    if limit is not None and len(candidates) > limit:
+        yield f"  and {len(candidates) - limit} more; `neon-soul audit` lists them"
+
+
+def tensions(found: Sequence[Tension]) -> Iterator[str]:
+    if found:
+        yield "\nTensions"
+    yield from (f"  {' ↔ '.join(tension.axioms)}  {tension.description}" for tension in found)
+
+
+def chain(item: Axiom | Held) -> Iterator[str]:
+    yield f"{item.id}  {item.text}"
+    if isinstance(item, Axiom):
+        yield f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}"
+    else:
+        yield f"  {item.reason} · {item.dimension} · N={item.n} · needs {item.needs}"
+    for evidence in item.evidence:
+        yield f"  {'✓' if evidence.counted else '·'} {evidence.file}:{evidence.line}  {_labels(evidence)}"
+        yield f"      {evidence.quote or '(private, and not on this machine)'}"
+
+
+def _labels(evidence: Evidence) -> str:
+    why = evidence.not_counted_because
+    labels = [evidence.provenance, evidence.stance, evidence.date, evidence.signal]
+    labels += [
+        "private" * evidence.private,
+        "archived" * evidence.archived,
+        why and f"not counted: {DISCOUNTS[Discount(why)]}",
+    ]
+    return " · ".join(filter(None, labels))

@@ -1,0 +1,186 @@
+"""`neon-soul synthesize`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from neonsoul import api
+from neonsoul.cli import describe
+from neonsoul.cli.progress import shown_progress
+from neonsoul.cli.shared import json_option, print_json, print_lines, verbose_option, workspace_option
+from neonsoul.core.settings import Limits
+from neonsoul.run.result import Estimate, Result
+
+WAITING = 75
+_BLOCKED_SHOWN = 12
+_FORMATS: dict[str, Literal["prose", "notation"]] = {
+    "prose": "prose",
+    "notation": "notation",
+    "native": "prose",  # the TypeScript original's names
+    "notated": "notation",
+}
+_PATH = click.Path(path_type=Path)
+_POSITIVE = click.FloatRange(min=0, min_open=True)
+_DEFAULT = Limits()
+
+
+@click.command()
+@workspace_option
+@click.option(
+    "--model",
+    envvar="NEON_SOUL_MODEL",
+    metavar="M",
+    help="local, agent or a litellm name. Default: as last time, else local.",
+)
+@click.option("--api-base", metavar="URL", help="The server of a litellm model.")
+@click.option("--format", "form", type=click.Choice(list(_FORMATS)), help="Default: as last time, else prose.")
+@click.option("--reset", is_flag=True, help="Judge all memory anew, with empty caches.")
+@click.option("--force", is_flag=True, help="Run even if nothing has changed.")
+@click.option("--dry-run", is_flag=True, help="Write nothing; estimate requests, tokens and cost.")
+@click.option(
+    "--include-soul/--no-include-soul", default=None, help="Read the hand-written part of SOUL.md as evidence."
+)
+@click.option(
+    "--memory-path",
+    "memory_paths",
+    type=_PATH,
+    multiple=True,
+    metavar="P",
+    help="Read this in place of memory/. May be repeated.",
+)
+@click.option("--output-path", type=_PATH, metavar="P", help="Write the soul here in place of SOUL.md.")
+@click.option("--cache-dir", type=_PATH, metavar="D", help="Default: .neon-soul/cache.")
+@click.option("--replace", is_flag=True, help="Take over the whole of SOUL.md, after a backup.")
+@click.option("--discard-edits", is_flag=True, help="Overwrite hand edits to the generated part, after a backup.")
+@click.option("--quote-private", is_flag=True, help="Let quotes from private sources into the committed files.")
+@click.option("--screen/--no-screen", default=True, help="Keep a large memory's obvious noise from a language model.")
+@click.option("--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests.")
+@click.option(
+    "--time-budget",
+    type=_POSITIVE,
+    envvar="NEON_SOUL_TIME_BUDGET",
+    metavar="MIN",
+    help="Start no request after this many minutes.",
+)
+@click.option("--timeout", type=_POSITIVE, metavar="SEC", help=f"For one request. Default: {_DEFAULT.timeout:g}.")
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1, 20, clamp=True),
+    default=_DEFAULT.concurrency,
+    envvar="NEON_SOUL_LLM_CONCURRENCY",
+    metavar="N",
+    show_default=True,
+    help="Requests at a time.",
+)
+@click.option(
+    "--batch-size",
+    type=click.IntRange(min=4, clamp=True),
+    default=_DEFAULT.batch_size,
+    envvar="NEON_SOUL_DETECTION_BATCH_SIZE",
+    metavar="N",
+    show_default=True,
+    help="Passages a request.",
+)
+@verbose_option
+@json_option
+def synthesize(
+    workspace: Path | None,
+    model: str | None,
+    api_base: str | None,
+    form: str | None,
+    max_requests: int | None,
+    time_budget: float | None,
+    timeout: float | None,
+    concurrency: int,
+    batch_size: int,
+    verbose: bool,
+    as_json: bool,
+    **choices: Any,  # noqa: ANN401 (the other flags, named as the API names them)
+) -> None:
+    """Bring SOUL.md up to date with the memory."""
+    model, api_base, timeout = _with_ollama_variables(model, api_base, timeout)
+    limits = Limits(
+        max_requests=max_requests,
+        time_budget=time_budget and time_budget * 60,
+        timeout=timeout or _DEFAULT.timeout,
+        concurrency=concurrency,
+        batch_size=batch_size,
+    )
+    with shown_progress(verbose) as progress:
+        result = api.synthesize(
+            workspace,
+            model=model,
+            api_base=api_base,
+            format=_FORMATS.get(form or ""),
+            limits=limits,
+            progress=progress,
+            **choices,
+        )
+    print_lines((f"Warning: {warning}" for warning in result.warnings), err=True)
+    if as_json:
+        print_json(result)
+    else:
+        print_lines(_describe(result, verbose))
+    if result.status == "waiting":
+        raise SystemExit(WAITING)
+
+
+def _with_ollama_variables(
+    model: str | None, api_base: str | None, timeout: float | None
+) -> tuple[str | None, str | None, float | None]:
+    """The TypeScript original's variables."""
+    if not model and (name := os.environ.get("OLLAMA_MODEL")):
+        model = f"ollama_chat/{name}"
+    if model and model.startswith("ollama"):
+        api_base = api_base or os.environ.get("OLLAMA_BASE_URL")
+        if timeout is None and (milliseconds := os.environ.get("OLLAMA_TIMEOUT", "")).isdecimal():
+            timeout = int(milliseconds) / 1000
+    return model, api_base, timeout
+
+
+def _describe(result: Result, verbose: bool) -> Iterator[str]:
+    if result.status == "waiting":
+        yield "Waiting for replies. Read each request, and write the JSON that it asks for beside it as ID.json:"
+        yield from (f"  {path}" for path in result.requests)
+        yield "Then run the same command again. A run takes a few such rounds."
+    elif result.estimate:
+        yield from _rehearsal(result, result.estimate)
+    elif result.status == "unchanged" and not (verbose or result.why_empty):
+        yield f"Nothing has changed: {result.output} holds {result.metrics.axioms} axioms."
+        return
+    else:
+        yield from _outcome(result, verbose)
+    if verbose:
+        yield from (f"Skipped {name}: {why}" for name, why in result.skipped.items())
+    elif result.skipped:
+        reasons = "; ".join(f"{why} ({count})" for why, count in Counter(result.skipped.values()).items())
+        yield f"\nSkipped files: {reasons}. --verbose names them."
+
+
+def _rehearsal(result: Result, estimate: Estimate) -> Iterator[str]:
+    yield f"Dry run: {result.engine} would judge {result.new_passages:,} new passages. Nothing was written."
+    if result.screened_out:
+        yield f"  The screen would set {result.screened_out:,} of them aside as noise."
+    cost = "cost unknown" if estimate.cost_usd is None else f"${estimate.cost_usd:.2f}"
+    yield (
+        f"  Estimate: {estimate.requests} requests, {estimate.prompt_tokens:,} tokens in, "
+        f"{estimate.completion_tokens:,} out, {cost}"
+    )
+
+
+def _outcome(result: Result, verbose: bool) -> Iterator[str]:
+    if result.why_empty:
+        yield f"The soul is empty: {result.why_empty}. Your own text is as it was."
+    else:
+        yield f"Wrote {result.output}" if result.soul_changed else f"{result.output} stays as it was."
+    yield from describe.metrics(result.metrics)
+    spent = f", {result.model_requests} requests" * bool(result.model_requests)
+    spent += f" ({result.prompt_tokens:,} tokens in, {result.completion_tokens:,} out)" * bool(result.prompt_tokens)
+    screened = f", {result.screened_out:,} screened out" * bool(result.screened_out)
+    yield f"  Engine      {result.engine}: {result.new_passages:,} new passages{screened}{spent}"
+    yield from describe.held("Blocked by the gate", result.blocked, None if verbose else _BLOCKED_SHOWN)
+    yield from describe.held("Nearest candidates", result.nearest)

@@ -1,0 +1,1 @@
+"""Frozen values, errors and settings. Nothing here does I/O."""

@@ -1,0 +1,117 @@
+"""The chain of evidence: passage, signal, principle. All but `Passage` are stored as they stand here."""
+
+from datetime import date
+
+from msgspec import Struct
+
+from neonsoul.core.text import digest, skeleton
+from neonsoul.core.vocabulary import Dimension, Provenance, Section, Speaker, Stance, Subject
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """Base of the frozen values. A field at its default is left out when stored."""
+
+
+class Place(Value, frozen=True):
+    """Where a passage stands. Lines are 1-based and inclusive, and `file` is relative to the workspace."""
+
+    file: str
+    line: int
+    end_line: int
+    occasion: str
+    quote: str = ""  # empty when the source is private and this machine has never read it
+    day: date | None = None
+    declared: Provenance | None = None  # set by front matter or settings; overrides the engine
+    private: bool = False
+    archived: bool = False
+
+    @property
+    def order(self) -> tuple[date, str, int]:
+        """Earliest first. An undated copy is taken to come from a dated one."""
+        return self.day or date.max, self.file, self.line
+
+
+class Passage(Value, frozen=True):
+    """A sentence or a few. Passages that differ only in numbers, case and punctuation share a key."""
+
+    key: str
+    place: Place
+    speaker: Speaker
+    context: str = ""  # the headings above it
+
+    @classmethod
+    def at(cls, place: Place, speaker: Speaker, context: str = "") -> "Passage":
+        return cls(digest(speaker, *skeleton(place.quote)), place, speaker, context)
+
+    @property
+    def text(self) -> str:
+        return self.place.quote
+
+
+class Link(Value, frozen=True):
+    principle: str
+    stance: Stance
+    sure: bool
+
+
+class Signal(Value, frozen=True):
+    """A passage that shows a lasting value, habit or boundary, with every place where it stands, earliest first."""
+
+    key: str
+    subject: Subject
+    dimension: Dimension
+    provenance: Provenance
+    places: tuple[Place, ...]
+    links: tuple[Link, ...] = ()
+    lesson: str = ""  # a language model's restatement
+    copy_of: str = ""  # the key shared by all near copies of one text
+    recital: bool = False  # the agent repeating its SOUL.md
+
+    @property
+    def id(self) -> str:
+        return f"sig_{self.key}"
+
+    @property
+    def text(self) -> str:
+        return next((place.quote for place in self.places if place.quote), "")
+
+    @property
+    def private(self) -> bool:
+        return all(place.private for place in self.places)
+
+
+class Wording(Value, frozen=True):
+    """How an axiom is shown. It is written at the first promotion and then kept."""
+
+    notation: str
+    section: Section
+    detail: str = ""
+
+
+class Principle(Value, frozen=True):
+    key: str
+    text: str
+    dimension: Dimension
+    wording: Wording | None = None
+
+    @property
+    def id(self) -> str:
+        return f"pri_{self.key}"
+
+    @property
+    def axiom_id(self) -> str:
+        return f"ax_{self.key}"
+
+
+class Statement(Value, frozen=True):
+    """A sentence about several principles, which it names by key: the essence, or a tension between two."""
+
+    principles: tuple[str, ...]
+    text: str
+
+
+class People(Value, frozen=True):
+    """Who is who, from IDENTITY.md, USER.md and the settings."""
+
+    agent: str = ""
+    owners: tuple[str, ...] = ()

@@ -1,0 +1,60 @@
+"""What the user asks for: in one call, in the workspace's settings file, and on this machine."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from neonsoul.core.evidence import Value
+from neonsoul.core.vocabulary import Format, Provenance
+
+
+class Limits(Value, frozen=True, kw_only=True):
+    """Bounds on a language model's work. Times are in seconds, and None is no bound."""
+
+    max_requests: int | None = None
+    time_budget: float | None = None
+    timeout: float = 180.0
+    concurrency: int = 4
+    batch_size: int = 120
+
+
+class Options(Value, frozen=True, kw_only=True):
+    """The choices of one run. None keeps what the state records."""
+
+    model: str | None = None
+    api_base: str | None = None
+    format: Format | None = None
+    include_soul: bool | None = None
+    memory_paths: tuple[Path, ...] = ()
+    output_path: Path | None = None
+    cache_dir: Path | None = None
+    reset: bool = False
+    force: bool = False
+    dry_run: bool = False
+    replace: bool = False
+    discard_edits: bool = False
+    quote_private: bool = False
+    screen: bool = True
+    limits: Limits = Limits()
+
+
+class Settings(Value, frozen=True, forbid_unknown_fields=True):
+    """`.neon-soul/settings.toml`. It may come from a pull request, so it can't name a model or a server."""
+
+    version: int = 1
+    memory: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    owners: tuple[str, ...] = ()
+    provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
+
+    def excludes(self, file: str) -> bool:
+        return any(fnmatchcase(file, pattern) for pattern in self.exclude)
+
+    def provenance_of(self, file: str) -> Provenance | None:
+        return next((kind for pattern, kind in self.provenance.items() if fnmatchcase(file, pattern)), None)
+
+
+class Consent(Value, frozen=True):
+    """What the user of this machine has named for one workspace. It is kept outside the workspace."""
+
+    models: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it) each model's API base, or ""
+    paths: tuple[str, ...] = ()  # absolute, outside the workspace

@@ -1,0 +1,44 @@
+"""What one run hands to the next. It holds no time and no absolute path, so equal memory gives equal bytes."""
+
+from neonsoul.core.evidence import Principle, Signal, Statement, Value
+from neonsoul.core.vocabulary import Format
+
+LOCAL = "local"
+AGENT = "agent"
+SOUL_NAME = "SOUL.md"
+
+
+class Recipe(Value, frozen=True, omit_defaults=False):
+    """The choices that a run keeps when it names none."""
+
+    engine: str = LOCAL
+    include_soul: bool = False
+    format: Format = Format.PROSE
+    memory: tuple[str, ...] = ("memory",)
+    output: str = SOUL_NAME
+
+
+class SourceRecord(Value, frozen=True):
+    """One file as it was last read."""
+
+    file: str
+    digest: str
+    tokens: int
+    passages: str  # the keys of its judged passages, joined by spaces
+    dropped: dict[str, int] = {}  # noqa: RUF012 (msgspec copies it) how many pieces each filter removed
+    private: bool = False
+    transcript: bool = False
+
+
+class State(Value, frozen=True):
+    recipe: Recipe = Recipe()
+    rules: str = ""  # digest of the readers' version and of the settings that shape passages
+    seal: str = ""  # checksum of the generated part of SOUL.md; empty when there is none
+    soul_tokens: int = 0
+    essence: Statement | None = None
+    portrayed: tuple[str, ...] = ()  # the axioms for which essence and tensions were last judged
+    tensions: tuple[Statement, ...] = ()
+    principles: tuple[Principle, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    sources: tuple[SourceRecord, ...] = ()
+    provisional: tuple[str, ...] = ()  # passages that `local` judged in place of the recorded language model

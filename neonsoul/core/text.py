@@ -1,0 +1,53 @@
+"""How text is compared, measured and named."""
+
+import hashlib
+import re
+import unicodedata
+
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+REDACTED = "[redacted]"
+
+_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
+_CJK = re.compile(f"[{CJK}]")
+_DIGITS = re.compile(r"\d+")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
+)
+
+
+def visible(text: str) -> str:
+    """The text without control, zero-width and bidirectional characters."""
+    return _INVISIBLE.sub("", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def words(text: str) -> list[str]:
+    """Case-folded words. Each Chinese or Japanese character is a word."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def skeleton(text: str) -> list[str]:
+    """The words with every number made the same, so that a template with a changing time is one text."""
+    return words(_DIGITS.sub("0", text))
+
+
+def word_count(text: str) -> int:
+    """Words as a reader feels them: two Chinese or Japanese characters weigh one."""
+    return len(_CJK.sub(" ", text).split()) + len(_CJK.findall(text)) // 2
+
+
+def is_cjk(text: str) -> bool:
+    """Whether Chinese or Japanese characters carry much of the text."""
+    return 3 * len(_CJK.findall(text)) > len(words(text))
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def digest(*parts: str, size: int = 12) -> str:
+    return hashlib.sha256("\x1f".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:size]

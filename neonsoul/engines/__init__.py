@@ -1,0 +1,1 @@
+"""The engines, which say what passages mean and what belongs together."""

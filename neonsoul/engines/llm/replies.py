@@ -1,0 +1,103 @@
+"""The shapes of a language model's replies, and reading one from its text."""
+
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from neonsoul.core.vocabulary import Dimension, Provenance, Section, Stance, Subject
+
+R = TypeVar("R", bound=msgspec.Struct)
+
+
+class FoundSignal(msgspec.Struct):
+    passage: int
+    quote: str
+    lesson: str
+    subject: Subject
+    dimension: Dimension
+    provenance: Provenance
+    recital: bool = False
+
+
+class Extraction(msgspec.Struct):
+    signals: list[FoundSignal]
+
+
+class FoundGroup(msgspec.Struct):
+    id: str
+    text: str
+    dimension: Dimension
+    asserted_by: list[int]
+    questioned_by: list[int] = []
+    denied_by: list[int] = []
+    unsure: list[int] = []
+
+    def stances(self) -> dict[int, Stance]:
+        lists = (self.asserted_by, self.questioned_by, self.denied_by)
+        return {number: stance for stance, numbers in zip(Stance, lists, strict=True) for number in numbers}
+
+
+class Groups(msgspec.Struct):
+    principles: list[FoundGroup]
+
+
+class Merges(msgspec.Struct):
+    same: list[list[int]]
+
+
+class FoundWording(msgspec.Struct):
+    axiom: int
+    text: str
+    detail: str
+    notation: str
+    section: Section
+
+
+class FoundStatement(msgspec.Struct):
+    axioms: list[int]
+    text: str
+
+
+class Composition(msgspec.Struct):
+    wordings: list[FoundWording]
+    essence: FoundStatement
+
+
+class Tensions(msgspec.Struct):
+    tensions: list[FoundStatement]
+
+
+class GarbledError(Exception):
+    """A reply is not the JSON that was asked for."""
+
+
+def parse(text: str, shape: type[R]) -> R:
+    """Read a reply, passing over any reasoning, fence or remark around its JSON."""
+    text = re.sub(r"\A\s*<think>.*?</think>", "", text, flags=re.DOTALL)
+    start, end = text.find("{"), text.rfind("}")
+    if start < 0:
+        raise GarbledError("it holds no JSON object")
+    try:
+        return msgspec.json.decode(text[start : end + 1] or text[start:], type=shape, strict=False)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        raise GarbledError(str(error)) from None
+
+
+def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
+    """The JSON schema with no references and no optional fields, which every provider accepts."""
+    schema = msgspec.json.schema(shape)
+
+    def expand(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            return expand(schema["$defs"][node["$ref"].rsplit("/", 1)[1]])
+        if "enum" in node:
+            return {"type": "string", "enum": node["enum"]}
+        if "items" in node:
+            return {"type": "array", "items": expand(node["items"])}
+        if "properties" in node:
+            fields = {name: expand(field) for name, field in node["properties"].items()}
+            return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+        return {"type": node["type"]}
+
+    return expand(schema)

@@ -1,0 +1,1 @@
+"""The keyless engine: hub encoders with small trained parts."""

@@ -1,0 +1,56 @@
+"""One synthesis run: sources → passages → signals → principles → axioms → SOUL.md. The caller holds the lock."""
+
+from msgspec.structs import replace
+
+from neonsoul.core.errors import RepliesPendingError
+from neonsoul.core.progress import Progress
+from neonsoul.core.state import State
+from neonsoul.engines.protocol import Engine, Usage
+from neonsoul.render.hosts import host_warnings
+from neonsoul.run.carry import carry_over
+from neonsoul.run.engine import ChosenEngine
+from neonsoul.run.intake import Intake, take_in
+from neonsoul.run.publish import publish, writable_soul
+from neonsoul.run.result import Result, result_of
+from neonsoul.run.survey import Survey
+from neonsoul.store import rounds
+from neonsoul.store.cache import open_caches
+from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.copies import Recitals
+from neonsoul.synthesis.distill import distill
+from neonsoul.synthesis.extract import anchor, mark_repeats, to_signals
+from neonsoul.synthesis.wording import portray
+
+
+def run(survey: Survey, progress: Progress) -> Result:
+    workspace, options, usage = survey.workspace, survey.options, Usage()
+    writable_soul(survey)  # stop on a hand edit before anything is spent
+    intake = take_in(survey, progress)
+    try:
+        with open_caches(options.cache_dir or workspace.folder / "cache", rebuild=options.reset) as caches:
+            state = _synthesize(survey, intake, ChosenEngine(survey, caches, progress, usage))
+            state, soul_file, changed = publish(survey, state, converge(state), intake.read)
+    except RepliesPendingError as pending:
+        rounds.pin(workspace, {source.name: source.size for source in survey.listing.sources if source.transcript})
+        return result_of(
+            survey, "waiting", survey.state, usage=usage, new_passages=len(intake.new), requests=pending.requests
+        )
+    rounds.finish(workspace)
+    warnings = intake.warnings + host_warnings(soul_file, state.recipe.output)
+    return result_of(
+        survey, "written", state, usage=usage, new_passages=len(intake.new), soul_changed=changed, warnings=warnings
+    )
+
+
+def _synthesize(survey: Survey, intake: Intake, engine: Engine) -> State:
+    before = survey.state
+    state, orphans = carry_over(survey, intake)
+
+    fresh = anchor(to_signals(intake.new, engine.judge(intake.new), intake.settled), intake.passages)
+    recitals = Recitals([survey.soul_file.own_text, survey.soul_file.body])
+    fresh = mark_repeats(fresh, [*state.signals, *orphans], recitals, state.recipe.output, before.signals)
+
+    signals, principles = distill([*fresh, *orphans], state.signals, state.principles, before, engine)
+    state = replace(state, signals=signals, principles=principles)
+
+    return portray(state, converge(state).axioms, engine)

@@ -1,0 +1,169 @@
+"""The soul as the Python API returns it and `--json` prints it. These fields are public: only add to them."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from neonsoul.core.soul import Candidate, Citation, Soul
+from neonsoul.core.state import State
+from neonsoul.core.vocabulary import Dimension, Provenance, Verdict
+from neonsoul.render.explain import what_it_needs
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """One cited passage. `quote` is empty if it is private and this machine has never read it."""
+
+    file: str
+    line: int
+    end_line: int
+    quote: str
+    provenance: str
+    stance: str
+    counted: bool
+    not_counted_because: str | None
+    signal: str
+    occasion: str
+    date: str | None
+    private: bool
+    archived: bool
+
+
+class Axiom(Struct, frozen=True, kw_only=True):
+    id: str
+    text: str
+    notation: str
+    dimension: str
+    tier: str
+    n: int
+    principle: str
+    evidence: list[Evidence]
+
+
+class Held(Struct, frozen=True, kw_only=True):
+    """A principle that is no axiom. `reason` is the gate's, or `emerging`, or `capped`."""
+
+    id: str
+    text: str
+    dimension: str
+    n: int
+    reason: str
+    needs: str
+    evidence: list[Evidence]
+
+
+class Tension(Struct, frozen=True, kw_only=True):
+    axioms: list[str]
+    description: str
+
+
+class Metrics(Struct, frozen=True, kw_only=True):
+    files: int
+    passages: int
+    dropped: dict[str, int]
+    signals: int
+    principles: int
+    axioms: int
+    blocked: int
+    emerging: int
+    capped: int
+    signals_per_axiom: float | None
+    memory_tokens: int
+    soul_tokens: int
+    provenance: dict[str, int]
+    blocked_by_reason: dict[str, int]
+    tiers: dict[str, int]
+    dimensions: dict[str, int]
+    dimension_coverage: float
+
+
+class Audit(Struct, frozen=True, kw_only=True):
+    axioms: list[Axiom]
+    blocked: list[Held]
+    emerging: list[Held]
+    capped: list[Held]
+    tensions: list[Tension]
+    metrics: Metrics
+
+
+def audit_of(state: State, soul: Soul) -> Audit:
+    return Audit(
+        axioms=list(map(_axiom, soul.axioms)),
+        blocked=list(map(_held, soul.blocked)),
+        emerging=list(map(_held, soul.emerging)),
+        capped=list(map(_held, soul.capped)),
+        tensions=[Tension(axioms=[f"ax_{key}" for key in t.principles], description=t.text) for t in soul.tensions],
+        metrics=_metrics(state, soul),
+    )
+
+
+def _evidence(citation: Citation) -> Evidence:
+    place = citation.place
+    return Evidence(
+        file=place.file,
+        line=place.line,
+        end_line=place.end_line,
+        quote=place.quote,
+        provenance=citation.provenance.value,
+        stance=citation.stance.value,
+        counted=citation.counted,
+        not_counted_because=citation.discount.value if citation.discount else None,
+        signal=citation.signal.id,
+        occasion=place.occasion,
+        date=place.day.isoformat() if place.day else None,
+        private=place.private,
+        archived=place.archived or not place.quote,
+    )
+
+
+def _axiom(candidate: Candidate) -> Axiom:
+    principle = candidate.principle
+    return Axiom(
+        id=principle.axiom_id,
+        text=principle.text,
+        notation=principle.wording.notation if principle.wording else "",
+        dimension=principle.dimension.value,
+        tier=candidate.tier,
+        n=candidate.n,
+        principle=principle.id,
+        evidence=list(map(_evidence, candidate.citations)),
+    )
+
+
+def _held(candidate: Candidate) -> Held:
+    return Held(
+        id=candidate.principle.id,
+        text=candidate.principle.text,
+        dimension=candidate.principle.dimension.value,
+        n=candidate.n,
+        reason="capped" if candidate.verdict is Verdict.PASSED else candidate.verdict.value,
+        needs=what_it_needs(candidate),
+        evidence=list(map(_evidence, candidate.citations)),
+    )
+
+
+def _metrics(state: State, soul: Soul) -> Metrics:
+    dropped: Counter[str] = Counter()
+    for source in state.sources:
+        dropped.update(source.dropped)
+    kinds = Counter(signal.places[0].declared or signal.provenance for signal in state.signals)
+    dimensions = Counter(axiom.principle.dimension for axiom in soul.axioms)
+    tiers = Counter(axiom.tier for axiom in soul.axioms)
+    return Metrics(
+        files=len(state.sources),
+        passages=sum(source.passages.count(" ") + 1 for source in state.sources if source.passages),
+        dropped=dict(sorted(dropped.items())),
+        signals=len(state.signals),
+        principles=len(state.principles),
+        axioms=len(soul.axioms),
+        blocked=len(soul.blocked),
+        emerging=len(soul.emerging),
+        capped=len(soul.capped),
+        signals_per_axiom=round(len(state.signals) / len(soul.axioms), 1) if soul.axioms else None,
+        memory_tokens=sum(source.tokens for source in state.sources),
+        soul_tokens=state.soul_tokens,
+        provenance={kind.value: kinds[kind] for kind in Provenance},
+        blocked_by_reason=dict(sorted(Counter(candidate.verdict.value for candidate in soul.blocked).items())),
+        tiers={tier: tiers[tier] for tier in ("core", "domain")},
+        dimensions={dimension.value: dimensions[dimension] for dimension in Dimension},
+        dimension_coverage=round(len(dimensions) / len(Dimension), 2),
+    )

@@ -1,0 +1,1 @@
+"""Looking at a soul, and undoing a run."""

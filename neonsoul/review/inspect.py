@@ -1,0 +1,120 @@
+"""Reading a stored soul: its status, its audit, and the chain behind one id."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.settings import Options
+from neonsoul.core.state import State
+from neonsoul.render.views import Audit, Axiom, Held, Metrics, Tension, audit_of
+from neonsoul.run.survey import Survey, survey
+from neonsoul.store import backups, state_files
+from neonsoul.store.commit import settle
+from neonsoul.store.soul_file import seal_of
+from neonsoul.store.workspace import STATE, Workspace
+from neonsoul.synthesis.converge import converge
+
+Condition = Literal["current", "none", "missing", "edited", "marker-lost", "stale"]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    workspace: str
+    synthesized: bool
+    last_run: str | None  # when the state was last written on this machine, in UTC
+    up_to_date: bool
+    engine: str
+    format: str
+    include_soul: bool
+    output: str
+    soul: Condition
+    changed_files: list[str]
+    removed_files: list[str]
+    waiting_requests: int
+    backups: int
+    metrics: Metrics
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """The axioms and other principles that an id, a notation or a source line leads to."""
+
+    axioms: list[Axiom]
+    held: list[Held]
+    tensions: list[Tension]
+
+
+def status(workspace: Workspace) -> Status:
+    settle(workspace)
+    found = survey(workspace, Options())
+    state, exists = found.state, found.stored.exists
+    written = datetime.fromtimestamp((workspace.folder / STATE).stat().st_mtime, UTC) if exists else None
+    return Status(
+        workspace=str(workspace.root),
+        synthesized=exists,
+        last_run=written.isoformat(timespec="seconds") if written else None,
+        up_to_date=found.up_to_date,
+        engine=state.recipe.engine,
+        format=state.recipe.format.value,
+        include_soul=state.recipe.include_soul,
+        output=found.choices.recipe.output,
+        soul=_condition(found),
+        changed_files=[source.name for source in found.changed],
+        removed_files=sorted(found.withdrawn | found.expired),
+        waiting_requests=sum(not path.with_suffix(".json").exists() for path in workspace.requests.glob("*.md")),
+        backups=len(backups.listing(workspace)),
+        metrics=audit_of(state, converge(state)).metrics,
+    )
+
+
+def audit(workspace: Workspace) -> Audit:
+    state = _stored_state(workspace)
+    return audit_of(state, converge(state))
+
+
+def trace(workspace: Workspace, query: str) -> Trace:
+    from neonsoul.synthesis.graph import principles_from, provenance_graph
+
+    state = _stored_state(workspace)
+    soul = converge(state)
+    whole = audit_of(state, soul)
+    ids = set(principles_from(provenance_graph(soul), query)) if ":" in query or query.startswith("sig_") else set()
+    ids = ids or {_one_principle(state, query)}
+    axioms = [axiom for axiom in whole.axioms if axiom.principle in ids]
+    return Trace(
+        axioms=axioms,
+        held=[held for held in (*whole.capped, *whole.blocked, *whole.emerging) if held.id in ids],
+        tensions=[tension for tension in whole.tensions if any(axiom.id in tension.axioms for axiom in axioms)],
+    )
+
+
+def _one_principle(state: State, query: str) -> str:
+    key = query.removeprefix("ax_").removeprefix("pri_")
+    found = [principle for principle in state.principles if key and principle.key.startswith(key)]
+    found = found or [p for p in state.principles if query.strip() and p.wording and query in p.wording.notation]
+    if not found:
+        raise WorkspaceError(
+            f"no axiom, principle, signal or cited line matches {query!r}; `neon-soul audit` lists them"
+        )
+    if len(found) > 1:
+        raise WorkspaceError(f"{query!r} matches {', '.join(p.id for p in found[:8])}; give one of these")
+    return found[0].id
+
+
+def _stored_state(workspace: Workspace) -> State:
+    settle(workspace)
+    stored = state_files.load(workspace.folder)
+    if not stored.exists:
+        raise WorkspaceError(f"{workspace.root} has no soul yet; run `neon-soul synthesize`")
+    return stored.state
+
+
+def _condition(found: Survey) -> Condition:
+    file, seal = found.soul_file, found.state.seal
+    if file.stray_marker or (seal and not file.generated and file.own_text.strip()):
+        return "marker-lost"
+    if not file.generated:
+        return "missing" if seal else "none"
+    if file.edited:
+        return "edited"
+    return "current" if seal_of(file.body) == seal else "stale"

@@ -1,0 +1,92 @@
+"""Going back to a backup, SOUL.md and state together. A rollback makes a backup too, so it can be undone."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.run.recipe import recorded_output
+from neonsoul.store import backups, state_files
+from neonsoul.store.commit import commit, recover
+from neonsoul.store.lock import locked
+from neonsoul.store.settings_files import load_consent
+from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.workspace import Workspace
+from neonsoul.synthesis.converge import converge
+
+
+class BackupInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    made_before: str
+
+
+class Rollback(Struct, frozen=True, kw_only=True):
+    restored: str
+    undo: str  # the backup of what was replaced
+    output: str
+
+
+def list_backups(workspace: Workspace) -> list[BackupInfo]:
+    return [BackupInfo(id=backup.id, made_before=backup.reason) for backup in backups.listing(workspace)]
+
+
+def rollback(workspace: Workspace, wanted: str | None) -> Rollback:
+    _pick(workspace, wanted)  # fail before the lock makes our folder
+    with locked(workspace):
+        recover(workspace)
+        backup = _pick(workspace, wanted)
+        path = recorded_output(workspace, backup.output, load_consent(workspace))
+        saved, files = backups.contents(workspace, backup)
+        now, then = _present_soul(workspace, path), SoulFile.parse(saved or b"")
+        whole = backup.reason == backups.ORIGINAL or backup.own_text_after is not None
+        restored = _whole_file(now, then, backup.own_text_after) if whole else _generated_part(now, then, backup.output)
+        undo = backups.create(workspace, path, "rollback", restored.own_text if whole else None)
+        data = restored.to_bytes()
+        commit(workspace, path, data if data or saved is not None else None, files)
+    return Rollback(restored=backup.id, undo=undo.id, output=str(path))
+
+
+def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:
+    known = backups.listing(workspace)
+    if not known:
+        raise WorkspaceError(f"{workspace.root} has no backups; each run that changes something makes one")
+    found = known[:1] if wanted is None else [backup for backup in known if backup.id.startswith(wanted)]
+    if len(found) != 1:
+        problem = "several backups start with" if found else "no backup is named"
+        raise WorkspaceError(f"{problem} {wanted!r}; `neon-soul rollback --list` shows them")
+    return found[0]
+
+
+def _present_soul(workspace: Workspace, path: Path) -> SoulFile:
+    from neonsoul.render.soul import render_soul  # it loads Jinja, which an unchanged run can do without
+
+    file = SoulFile.read(path)
+    if file.generated:
+        return file
+    try:
+        state = state_files.load(workspace.folder).state
+    except WorkspaceError:  # a damaged state is one reason to roll back
+        return file
+    return file.mended(render_soul(converge(state), state.recipe.format, workspace.root, path))
+
+
+def _generated_part(now: SoulFile, then: SoulFile, name: str) -> SoulFile:
+    if now.own_text.strip() == then.own_text.strip() or not now.to_bytes():
+        return then
+    if now.stray_marker:
+        raise WorkspaceError(
+            f"{name} has lost a marker and its generated part was edited, so that part can't be told from yours; "
+            "put the marker back, or delete the generated part and the other marker"
+        )
+    return now.with_generated(then.generated)
+
+
+def _whole_file(now: SoulFile, then: SoulFile, own_text_after: str | None) -> SoulFile:
+    """The saved file, followed by any lines that were written by hand since it was replaced."""
+    if own_text_after is None:
+        return then
+    known = {*own_text_after.splitlines(), *then.own_text.splitlines()}
+    newer = [line for line in now.own_text.splitlines() if line.strip() and line not in known]
+    return SoulFile(
+        then.before, then.generated, then.after + "".join(f"\n{x}" for x in newer) + "\n" * bool(newer), then.encoding
+    )

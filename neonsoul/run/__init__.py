@@ -1,0 +1,1 @@
+"""What surrounds the pipeline: working out what a run must do, and publishing its result."""

@@ -1,0 +1,39 @@
+"""What of the last state a run starts from."""
+
+from msgspec.structs import replace
+
+from neonsoul.core.evidence import Signal
+from neonsoul.core.state import State
+from neonsoul.run.intake import Intake
+from neonsoul.run.survey import Survey
+
+
+def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
+    """The state before any new passage is judged, and the signals that must be grouped again.
+
+    When all is judged anew, evidence that can't be read again still stays: it is grouped again if its words are at
+    hand, and otherwise keeps its principles.
+    """
+    before, choices = survey.state, survey.choices
+    redone = {passage.key for passage in intake.new}
+    settled = [signal for signal in intake.settled if signal.key not in redone]
+    provisional = set(before.provisional) - redone
+    if choices.judge != choices.recipe.engine:
+        provisional |= redone
+    if provisional:
+        provisional &= {key for record in intake.records.values() for key in record.passages.split()}
+    state = replace(
+        before,
+        recipe=choices.recipe,
+        rules=survey.rules,
+        signals=tuple(settled),
+        sources=tuple(record for _, record in sorted(intake.records.items())),
+        provisional=tuple(sorted(provisional)),
+    )
+    if not survey.rejudge:
+        return state, []
+    wordless = tuple(signal for signal in settled if not signal.text)
+    needed = {link.principle for signal in wordless for link in signal.links}
+    principles = tuple(principle for principle in before.principles if principle.key in needed)
+    state = replace(state, signals=wordless, principles=principles, essence=None, portrayed=(), tensions=())
+    return state, [replace(signal, links=()) for signal in settled if signal.text]

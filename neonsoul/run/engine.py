@@ -1,0 +1,74 @@
+"""The engine of a run, which is loaded only when there is something to judge."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from neonsoul.core.errors import EngineError
+from neonsoul.core.evidence import Passage, Principle, Signal
+from neonsoul.core.progress import Progress
+from neonsoul.core.soul import Candidate
+from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.engines.llm.asker import Asker
+from neonsoul.engines.llm.budget import Budget
+from neonsoul.engines.llm.engine import LanguageModelEngine
+from neonsoul.engines.llm.files import FileTransport
+from neonsoul.engines.llm.provider import FALLBACK, ProviderTransport
+from neonsoul.engines.llm.requests import Transport
+from neonsoul.engines.protocol import Engine, Grouping, Judgement, Portrait, Usage
+from neonsoul.run.survey import Survey
+from neonsoul.sources.people import find_people
+from neonsoul.store.cache import Caches
+
+SCREEN_ABOVE = 1000  # passages; below this the screen would save a few requests and might cost a signal
+
+
+class ChosenEngine:
+    def __init__(self, survey: Survey, caches: Caches, progress: Progress, usage: Usage) -> None:
+        self._survey = survey
+        self._caches = caches
+        self._progress = progress
+        self._usage = usage
+
+    def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
+        if not passages:
+            return {}
+        kept = worth_asking(self._survey, passages)
+        self._usage.screened_out += len(passages) - len(kept)
+        return self._engine.judge(kept)
+
+    def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
+        return self._engine.group(fresh, settled, principles)
+
+    def portray(self, axioms: Sequence[Candidate]) -> Portrait:
+        return self._engine.portray(axioms)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        survey, choices, limits = self._survey, self._survey.choices, self._survey.options.limits
+        people = find_people(survey.workspace, survey.settings.owners)
+        if choices.judge == LOCAL:
+            from neonsoul.engines.local.engine import LocalEngine
+
+            return LocalEngine(people, self._caches, self._progress, self._usage)
+        if not choices.permitted:
+            raise EngineError(
+                f"this soul was judged by {choices.judge}, which nobody has named on this machine; "
+                f"pass `--model {choices.judge}` to send it the new passages, or {FALLBACK}"
+            )
+        budget = Budget(limits, self._usage)
+        transport: Transport = (
+            FileTransport(survey.workspace.requests, budget)
+            if choices.judge == AGENT
+            else ProviderTransport(choices.judge, choices.api_base, limits, budget)
+        )
+        asker = Asker(choices.judge, transport, self._caches, self._progress)
+        return LanguageModelEngine(asker, people, limits.batch_size)
+
+
+def worth_asking(survey: Survey, passages: Sequence[Passage]) -> Sequence[Passage]:
+    """Spare a language model the obvious noise of a large memory."""
+    if survey.choices.judge == LOCAL or not survey.options.screen or len(passages) <= SCREEN_ABOVE:
+        return passages
+    from neonsoul.engines.local.screen import for_language_model
+
+    return for_language_model(passages)

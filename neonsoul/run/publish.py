@@ -1,0 +1,65 @@
+"""Putting a finished run on disk, without losing a word that a person wrote."""
+
+from msgspec.structs import replace
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.soul import Soul
+from neonsoul.core.state import State
+from neonsoul.render.provenance import render_provenance
+from neonsoul.render.soul import render_soul
+from neonsoul.render.views import audit_of
+from neonsoul.run.survey import Survey
+from neonsoul.sources.tokens import count_tokens
+from neonsoul.store import backups, state_files
+from neonsoul.store.atomic import read_if_present
+from neonsoul.store.commit import commit
+from neonsoul.store.soul_file import SoulFile, seal_of
+from neonsoul.store.state_files import Stored
+from neonsoul.store.workspace import REPORT, STATE_FILES
+from neonsoul.synthesis.converge import converge
+
+
+def writable_soul(survey: Survey) -> SoulFile:
+    """SOUL.md as it is at this moment, if its generated part may be replaced."""
+    options, state, path = survey.options, survey.state, survey.choices.output
+    if options.replace:
+        return SoulFile()
+    file, name = SoulFile.read(path), survey.choices.recipe.output
+    expected = bool(state.seal and state.recipe.output == name and file.own_text.strip())
+    if file.stray_marker or (expected and not file.generated):
+        if options.discard_edits:
+            file = file.mended(render_soul(converge(state), state.recipe.format, survey.workspace.root, path))
+        if file.stray_marker or not options.discard_edits:
+            raise WorkspaceError(
+                f"{name} has lost or doubled a neon-soul marker; put the pair back around the generated part, "
+                "run `neon-soul rollback`, or pass --discard-edits to mend it or --replace to take over the file"
+            )
+    if file.edited and not options.discard_edits:
+        raise WorkspaceError(
+            f"the generated part of {name} was edited by hand; move your words outside the markers and pass "
+            "--discard-edits, run `neon-soul rollback`, or pass --replace to take over the file (each makes a backup)"
+        )
+    return file
+
+
+def publish(survey: Survey, state: State, soul: Soul, read: set[str]) -> tuple[State, SoulFile, bool]:
+    """Back up and commit. Returns the state and SOUL.md as written, and whether SOUL.md changed."""
+    workspace, path = survey.workspace, survey.choices.output
+    body = render_soul(soul, state.recipe.format, workspace.root, path)
+    state = replace(state, seal=seal_of(body), soul_tokens=count_tokens(body))
+    here = survey.stored.read_here | read
+    private = frozenset(record.file for record in state.sources if record.private and record.file in here)
+    files = state_files.dump(Stored(state, private))
+    files[REPORT] = render_provenance(audit_of(state, soul), workspace.root).encode()
+
+    # SOUL.md is read again only now, so that an edit made while the engine worked survives.
+    old, replacing = read_if_present(path), survey.options.replace and bool(body)
+    file = writable_soul(survey) if body or not survey.options.replace else SoulFile.read(path)
+    file = file.with_body(body)
+    new = file.to_bytes() if body or old is not None else None
+    if new != old or any(files.get(name) != read_if_present(workspace.folder / name) for name in STATE_FILES):
+        lost_text = replacing and bool(SoulFile.parse(old or b"").own_text.strip())
+        backups.create(workspace, path, "--replace" if lost_text else "synthesize", "" if lost_text else None)
+        commit(workspace, path, new, files)
+        backups.prune(workspace)
+    return state, file, new != old

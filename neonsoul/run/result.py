@@ -1,0 +1,115 @@
+"""What a run reports. Fields here are public: add to them, never change one."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from neonsoul.core.state import LOCAL, State
+from neonsoul.engines.protocol import Usage
+from neonsoul.render.views import Held, Metrics, audit_of
+from neonsoul.run.survey import Survey
+from neonsoul.synthesis.converge import converge
+
+Outcome = Literal["written", "unchanged", "waiting", "dry-run"]
+_NEAREST = 5
+
+
+class Estimate(Struct, frozen=True, kw_only=True):
+    """What a real run would spend with an empty cache. `cost_usd` is None when the model's price is unknown."""
+
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One run. While it is `waiting`, and in a dry run, the figures describe the stored soul."""
+
+    status: Outcome
+    engine: str
+    output: str
+    soul_changed: bool
+    model_requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    new_passages: int
+    screened_out: int
+    requests: list[str]  # the files that wait for a reply
+    estimate: Estimate | None
+    metrics: Metrics
+    blocked: list[Held]
+    nearest: list[Held]  # when the soul is empty: the emerging principles with the most evidence
+    why_empty: str | None
+    skipped: dict[str, str]
+    warnings: list[str]
+
+
+def result_of(
+    survey: Survey,
+    status: Outcome,
+    state: State,
+    *,
+    usage: Usage | None = None,
+    new_passages: int = 0,
+    soul_changed: bool = False,
+    requests: list[str] | None = None,
+    estimate: Estimate | None = None,
+    warnings: list[str] | None = None,
+) -> Result:
+    usage, audit = usage or Usage(), audit_of(state, converge(state))
+    empty = not audit.axioms and status in ("written", "unchanged")
+    return Result(
+        status=status,
+        engine=survey.choices.judge,
+        output=str(survey.choices.output),
+        soul_changed=soul_changed,
+        model_requests=usage.requests,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        new_passages=new_passages,
+        screened_out=usage.screened_out,
+        requests=requests or [],
+        estimate=estimate,
+        metrics=audit.metrics,
+        blocked=audit.blocked,
+        nearest=audit.emerging[:_NEAREST] if empty else [],
+        why_empty=_why_empty(audit.metrics, state) if empty else None,
+        skipped=dict(sorted(survey.listing.skipped.items())),
+        warnings=[*_notices(survey, state, usage), *(warnings or [])],
+    )
+
+
+def _why_empty(metrics: Metrics, state: State) -> str:
+    if not metrics.files:
+        places = ", ".join(state.recipe.memory)
+        return f"no memory was found in {places}, MEMORY.md, USER.md or sessions; name its folder with --memory-path"
+    if not metrics.passages:
+        return "the filters left no passage to judge" if metrics.dropped else "the memory files hold no text"
+    if not metrics.principles:
+        return f"none of the {metrics.passages:,} passages shows a lasting value of the agent"
+    if metrics.blocked:
+        return "the gate blocked every principle that recurs"
+    return "no principle has come up on three separate occasions yet"
+
+
+def _notices(survey: Survey, state: State, usage: Usage) -> list[str]:
+    notices = [
+        f"{name} was not read ({why}); any evidence from it is kept"
+        for name, why in sorted(survey.listing.unreadable.items())
+    ]
+    before, judge = survey.state.recipe.engine, survey.choices.judge
+    if survey.stored.exists and not survey.rejudge and judge != before:
+        notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")
+    elif survey.stored.exists and before == LOCAL != judge:
+        notices.append(f"{judge} judges again all that local had judged")
+    if state.provisional:
+        notices.append(
+            f"local judged {len(state.provisional)} passages; {state.recipe.engine} redoes them when it next runs"
+        )
+    if usage.poorly_handled:
+        notices.append(
+            f"{usage.poorly_handled} passages are in a language other than English or Chinese, which local judges "
+            "poorly; a language model reads them better (--model)"
+        )
+    return notices

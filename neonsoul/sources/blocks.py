@@ -1,0 +1,114 @@
+"""Markdown to blocks of prose, each line under its true number."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from neonsoul.sources import filters
+from neonsoul.sources.sentences import BREAK
+
+_PLAIN_FENCES = ("", "text", "txt", "plain", "plaintext", "markdown", "md")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
+_DREAMING = re.compile(
+    r"<!--\s*openclaw:dreaming:\w+:start\s*-->.*?(?:<!--\s*openclaw:dreaming:\w+:end\s*-->|\Z)"
+    r"|<!--\s*neon-soul:start.*?(?:<!--\s*neon-soul:end[^>]*>|\Z)"
+    r"|<!--\s*openclaw-memory-promotion:[^>]*>\s*[^\n]*",
+    re.DOTALL,
+)
+_SUPERSEDED = re.compile(
+    r"^(?:\s*<!--[^>\n]*status: superseded[^>\n]*>\s*\n.*|.*<!--[^>\n]*status: superseded.*)$", re.M
+)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).){0,5000}?-->", re.DOTALL)
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
+_CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
+_CODE_LINE = re.compile(
+    r"""\s*(?:[$#>{}\[\]<"]|//|\w+\s?=|\d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT)|.*(?:[{};\\]$|\s--?\w|\w\()"""
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    lines: list[tuple[int, str]]
+    heading: int = 0  # its level, or 0 for body text
+    quoted: bool = False  # in a block quote or a fence
+    dropped: str | None = None  # the filter that removed it
+
+
+def blocks(text: str) -> Iterator[Block]:
+    if "<!--" in text:
+        text, derived = _DREAMING.subn(_blank, text)
+        yield from [Block([], dropped=filters.DERIVED)] * derived
+        if "status: superseded" in text:
+            text = _SUPERSEDED.sub(_blank, text)
+        text = _COMMENT.sub(lambda comment: BREAK + _blank(comment), text)
+    lines = _without_unclosed_fences(text.split("\n"))
+    depth, heading = 0, 0
+    for token in _parser().parse("\n".join(lines)):
+        first = token.map[0] + 1 if token.map else 0
+        if token.type in ("blockquote_open", "blockquote_close"):
+            depth += token.nesting
+        elif token.type in ("heading_open", "heading_close"):
+            heading = int(token.tag[1]) if token.nesting > 0 else 0
+        elif token.type == "fence":
+            yield from _fenced(token, first)
+        elif token.type == "inline":
+            yield from _paragraph(
+                list(enumerate(_CHECKBOX.sub("", token.content).split("\n"), first)), heading, depth > 0
+            )
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # People indent prose, and a rule of dashes under a note doesn't make it a heading. Inline markup stays verbatim.
+    return MarkdownIt("commonmark", {"maxNesting": 100}).disable(
+        ["code", "html_block", "lheading", "reference", "inline", "text_join"]
+    )
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")
+
+
+def _paragraph(lines: list[tuple[int, str]], heading: int, quoted: bool) -> Iterator[Block]:
+    """A paragraph is one block, but each row of a table is its own."""
+    if not any(line.lstrip().startswith("|") or "-|-" in line.replace(" ", "") for _, line in lines):
+        yield Block(lines, heading, quoted)
+        return
+    rules = {number for number, line in lines if "-" in line and not line.strip("|-: \t")}
+    for number, line in lines:
+        if number not in rules and number + 1 not in rules:
+            yield Block([(number, line.strip().strip("|"))], quoted=quoted)
+
+
+def _fenced(token: Token, first: int) -> Iterator[Block]:
+    lines = list(enumerate(token.content.split("\n"), first + 1))
+    filled = [line for _, line in lines if line.strip()]
+    if token.info.strip().lower() not in _PLAIN_FENCES or 2 * sum(bool(_CODE_LINE.match(x)) for x in filled) > len(
+        filled
+    ):
+        yield Block([], dropped=filters.CODE)
+    else:
+        yield Block(
+            [(n, BREAK + line[m.end() :] if (m := _BULLET.match(line)) else line) for n, line in lines], quoted=True
+        )
+
+
+def _without_unclosed_fences(lines: list[str]) -> list[str]:
+    """Blank each opening fence that is never closed, or that meets another opening first, so it hides nothing."""
+    opened: tuple[int, str] | None = None
+    for index, line in enumerate(lines):
+        if not (fence := _FENCE.match(line)):
+            continue
+        if opened is None:
+            opened = index, fence[1]
+        elif fence[1].startswith(opened[1]):
+            if fence[2].strip():
+                lines[opened[0]] = ""
+            opened = (index, fence[1]) if fence[2].strip() else None
+    if opened:
+        lines[opened[0]] = ""
+    return lines

@@ -1,0 +1,30 @@
+"""Who is who, so that an engine can tell the owner's feedback from a bot's remark."""
+
+import re
+
+from neonsoul.core.errors import UnreadableError
+from neonsoul.core.evidence import People
+from neonsoul.core.text import one_line
+from neonsoul.sources.decode import decode
+from neonsoul.sources.discover import read_bytes
+from neonsoul.sources.redact import redact
+from neonsoul.store.workspace import Workspace
+
+_NAME = re.compile(
+    r"^[-* ]*(?:name|what to call (?:them|her|him)|owner|姓名|名字|称呼)[* ]*[:：][* ]*([^\n(（,，;.。*_]{1,40})",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def find_people(workspace: Workspace, owners: tuple[str, ...]) -> People:
+    agent = _names(workspace, "IDENTITY.md")
+    return People(agent[0] if agent else "", tuple(dict.fromkeys([*owners, *_names(workspace, "USER.md")[:4]])))
+
+
+def _names(workspace: Workspace, file: str) -> list[str]:
+    path = workspace.root / file
+    try:
+        text = decode(read_bytes(path)) if workspace.holds(path) else ""
+    except UnreadableError:
+        return []
+    return [name for found in _NAME.findall(redact(text)) if (name := one_line(found))]

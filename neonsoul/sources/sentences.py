@@ -1,0 +1,89 @@
+"""Lines of one block to passages of a sentence or a few, each with its exact lines."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from neonsoul.core.text import CJK
+
+MAX_WIDTH = 420  # in Latin characters; a Chinese or Japanese one counts three
+MAX_LINES = 4
+BREAK = "\ue000"  # stands where text was cut out of a line, so that no quote spans the gap
+_WRAPPED_AT = 50
+
+_CLOSERS = "\"'”’)\\]*_」』）"
+_ENDS_SENTENCE = re.compile(rf"[.!?。！？][{_CLOSERS}]*$")
+_SENTENCE_GAP = re.compile(rf"[.!?][{_CLOSERS}]*\s+(?=[^\sa-z])|[。！？][{_CLOSERS}]*\s*")
+_ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|al|etc|Dr|Mr|Mrs|Ms|St|No|ch|p|pp|[A-Z]))\.\s+$")
+_LABEL = re.compile(r"\*\*[^*]{1,40}(?::\*\*|\*\*:)|(?:[A-Z][\w-]{0,20}|user|assistant): ")
+_CJK = re.compile(f"[{CJK}，。、：；！？]")
+
+
+class Piece(NamedTuple):
+    text: str
+    line: int
+    end_line: int
+
+
+def split(lines: Sequence[tuple[int, str]]) -> Iterator[Piece]:
+    """Join hard-wrapped lines, keep separate lines apart, and cut long text between sentences."""
+    run: list[tuple[int, str]] = []
+    for number, line in lines:
+        for index, part in enumerate(line.split(BREAK)):
+            text = " ".join(part.split())
+            if run and (index or not text or not _continues(run[-1][1], text)):
+                yield from _cut(run)
+                run = []
+            if text:
+                run.append((number, text))
+    yield from _cut(run)
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + 2 * len(_CJK.findall(text))
+
+
+def _continues(previous: str, line: str) -> bool:
+    if _ENDS_SENTENCE.search(previous[-8:]) or _LABEL.match(line):
+        return False
+    return line[0].islower() or previous.endswith((",", ":", "，", "：")) or _width(previous) >= _WRAPPED_AT
+
+
+def _cut(run: list[tuple[int, str]]) -> Iterator[Piece]:
+    parts, starts, length = [], [], 0
+    for index, (_, line) in enumerate(run):
+        glue = " " if index and not (_CJK.match(run[index - 1][1][-1]) and _CJK.match(line)) else ""
+        starts.append(length + len(glue))
+        parts.append(glue + line)
+        length += len(parts[-1])
+    text = "".join(parts)
+
+    def piece(start: int, end: int) -> Piece:
+        words = text[start:end].rstrip()
+        first, last = (run[bisect_right(starts, offset) - 1][0] for offset in (start, start + max(len(words) - 1, 0)))
+        return Piece(words, first, last)
+
+    start = end = 0
+    for stop in _stops(text):
+        longer = piece(start, stop)
+        if end > start and (_width(longer.text) > MAX_WIDTH or longer.end_line - longer.line >= MAX_LINES):
+            yield piece(start, end)
+            start = end
+        end = stop
+    if end > start:
+        yield piece(start, end)
+
+
+def _stops(text: str) -> Iterator[int]:
+    """Where a passage may end: after each sentence, and inside one that is far too long."""
+    gaps = (
+        m.end() for m in _SENTENCE_GAP.finditer(text) if not _ABBREVIATION.search(text[max(m.end() - 8, 0) : m.end()])
+    )
+    start = 0
+    for end in (*gaps, len(text)):
+        while end - start > 2 * MAX_WIDTH:
+            start = max(text.rfind(" ", start + 1, start + MAX_WIDTH) + 1, 0) or start + MAX_WIDTH
+            yield start
+        if end > start:
+            yield (start := end)

@@ -1,0 +1,1 @@
+"""Everything on disk: atomic writes, the lock, the state, backups and caches."""

@@ -1,0 +1,83 @@
+"""The state as three files: the evidence, the index of what was read, and the private words that git never sees."""
+
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Place, Signal, Value
+from neonsoul.core.state import SourceRecord, State
+from neonsoul.store import versioned
+from neonsoul.store.atomic import read_if_present
+from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
+
+_REMEDY = "restore it from git, run `neon-soul rollback`, or delete it to start again"
+
+
+class _Index(Value, frozen=True):
+    sources: tuple[SourceRecord, ...] = ()
+    provisional: tuple[str, ...] = ()
+
+
+class _Private(Value, frozen=True):
+    files: tuple[str, ...] = ()  # the private sources that this machine has read
+    quotes: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+    lessons: dict[str, str] = {}  # noqa: RUF012
+
+
+class Stored(Value, frozen=True):
+    state: State
+    read_here: frozenset[str] = frozenset()  # tells a deleted private file from one that this machine never had
+    exists: bool = True
+
+
+def load(folder: Path) -> Stored:
+    if (data := read_if_present(folder / STATE)) is None:
+        return Stored(State(), exists=False)
+    state = versioned.decode(folder / STATE, data, State, _REMEDY)
+    _check(state, folder / STATE)
+    index, private = _Index(), _Private()
+    if data := read_if_present(folder / SOURCES):
+        index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY)
+    if data := read_if_present(folder / PRIVATE):
+        private = versioned.decode(folder / PRIVATE, data, _Private, _REMEDY)
+    signals = tuple(_with_private_words(signal, private) for signal in state.signals)
+    return Stored(replace(state, signals=signals, **asdict(index)), frozenset(private.files))
+
+
+def dump(stored: Stored) -> dict[str, bytes]:
+    """The files' contents by name."""
+    state = stored.state
+    fields = asdict(replace(state, signals=tuple(map(_without_private_words, state.signals))))
+    index = {name: fields.pop(name) for name in _Index.__struct_fields__}
+    files = {STATE: versioned.encode(fields), SOURCES: versioned.encode(index)}
+    quotes = {
+        _slot(s, place): place.quote for s in state.signals for place in s.places if place.private and place.quote
+    }
+    lessons = {signal.key: signal.lesson for signal in state.signals if signal.private and signal.lesson}
+    if stored.read_here or quotes:
+        files[PRIVATE] = versioned.encode(asdict(_Private(tuple(sorted(stored.read_here)), quotes, lessons)))
+    return files
+
+
+def _check(state: State, path: Path) -> None:
+    known = {principle.key for principle in state.principles}
+    for signal in state.signals:
+        if not signal.places or any(link.principle not in known for link in signal.links):
+            raise WorkspaceError(f"{path} is damaged ({signal.id} lacks its place or its principle); {_REMEDY}")
+
+
+def _slot(signal: Signal, place: Place) -> str:
+    return f"{signal.key} {place.file}:{place.line}"
+
+
+def _without_private_words(signal: Signal) -> Signal:
+    places = tuple(replace(place, quote="") if place.private else place for place in signal.places)
+    return replace(signal, places=places, lesson="" if signal.private else signal.lesson)
+
+
+def _with_private_words(signal: Signal, private: _Private) -> Signal:
+    if not any(place.private for place in signal.places):
+        return signal
+    places = tuple(replace(p, quote=p.quote or private.quotes.get(_slot(signal, p), "")) for p in signal.places)
+    return replace(signal, places=places, lesson=signal.lesson or private.lessons.get(signal.key, ""))

@@ -1,0 +1,85 @@
+"""Where a workspace is, and where our files are in it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from neonsoul.core.errors import WorkspaceError
+
+FOLDER = ".neon-soul"
+STATE = "soul.json"
+SOURCES = "sources.json"
+PRIVATE = "private.json"
+REPORT = "PROVENANCE.md"
+STATE_FILES = (STATE, SOURCES, PRIVATE, REPORT)
+
+_GITIGNORE = """\
+# Only the state and PROVENANCE.md belong in git.
+/backups/
+/cache/
+/commit-*/
+/lock*
+/private.json
+/requests/
+"""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":
+        """The given folder, else this one if it holds memory, else OpenClaw's."""
+        if given is not None:
+            root = Path(given).expanduser()
+            if not root.is_dir():
+                raise WorkspaceError(f"{root} is not a folder; pass --workspace with the agent's workspace")
+        elif any(Path(name).exists() for name in ("memory", "MEMORY.md", "sessions", FOLDER)):
+            root = Path()
+        elif not (root := _openclaw_workspace()).is_dir():
+            raise WorkspaceError(f"no memory here and no workspace at {root}; pass --workspace DIR")
+        workspace = cls(root.resolve())
+        workspace._refuse_links()
+        return workspace
+
+    @property
+    def folder(self) -> Path:
+        return self.root / FOLDER
+
+    @property
+    def requests(self) -> Path:
+        return self.folder / "requests"
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path, with every link followed, lies inside the workspace."""
+        return Path(os.path.realpath(path)).is_relative_to(self.root)
+
+    def name(self, path: Path) -> str:
+        """The path as it is stored: relative to the workspace, with forward slashes."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def path(self, name: str) -> Path:
+        return Path(os.path.normpath(self.root / name))
+
+    def prepare(self) -> None:
+        """Make our folder, and keep its working files out of git."""
+        self.folder.mkdir(exist_ok=True)
+        ignore = self.folder / ".gitignore"
+        present = ignore.read_text(encoding="utf-8", errors="replace").splitlines() if ignore.exists() else []
+        if missing := [line for line in _GITIGNORE.splitlines() if line not in present]:
+            ignore.write_text("\n".join([*present, *missing]) + "\n", encoding="utf-8", newline="\n")
+
+    def _refuse_links(self) -> None:
+        """Our folder may come from a pull request, and a link in it would steer our reads and writes."""
+        for path in (self.folder, *self.folder.glob("*"), *self.folder.glob("*/*")):
+            if path.is_symlink():
+                raise WorkspaceError(f"{self.name(path)} is a symbolic link; put the file or folder itself there")
+
+
+def _openclaw_workspace() -> Path:
+    if named := os.environ.get("OPENCLAW_WORKSPACE_DIR"):
+        return Path(named).expanduser()
+    profile = os.environ.get("OPENCLAW_PROFILE", "default")
+    usual = "~/.openclaw" if profile == "default" else f"~/.openclaw-{profile}"
+    return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser() / "workspace"

@@ -1,0 +1,1 @@
+"""Passages to signals to principles to axioms. Models propose; the code here decides."""

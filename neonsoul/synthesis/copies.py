@@ -1,0 +1,71 @@
+"""Telling a new thought from a repeated one: near copies of another signal, and recitals of SOUL.md."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+from neonsoul.core.text import skeleton
+
+Shingles = frozenset[tuple[str, str]]
+
+_SHARED_OF_BOTH = 0.5  # near copies share this much of their word pairs, counted over both
+_SHARED_OF_SHORTER = 0.75  # or the shorter stands this fully in the longer
+_TELLING = 6  # fewer pairs than this stand in a longer text by chance
+_COMMON = 50  # a pair in this many texts says nothing, and looking through them would be quadratic
+_CITES_SOUL = re.compile(
+    r"\b(?:(?:as|per|from|in|to|re-?read(?:ing)?|recit\w+|quot\w+) "
+    r"(?:my |the )?(?:SOUL(?:\.md)?|soul(?:\.md| file| doc))"
+    r"|(?:SOUL(?:\.md)?|[Mm]y soul(?: file)?)(?: says| tells| puts it| reminds| states|:))"
+    r"|(?:SOUL(?:\.md)?|灵魂文件)\s*[里中上]?\s*(?:说|写)"
+)
+
+
+def shingles(text: str) -> Shingles:
+    return frozenset(pairwise(skeleton(text)))
+
+
+class NearCopies:
+    """Texts by the word pairs in them."""
+
+    def __init__(self) -> None:
+        self._texts: list[tuple[str, Shingles]] = []
+        self._holders: dict[tuple[str, str], list[int]] = defaultdict(list)
+
+    def add(self, family: str, text: str) -> None:
+        self._texts.append((family, shingles(text)))
+        for pair in self._texts[-1][1]:
+            if len(self._holders[pair]) < _COMMON:
+                self._holders[pair].append(len(self._texts) - 1)
+
+    def family_of(self, text: str) -> str | None:
+        """The family of a known text that this one nearly repeats."""
+        pairs = shingles(text)
+        overlap = Counter(index for pair in pairs for index in self._holders.get(pair, ()))
+        for index in sorted(overlap, key=lambda index: (-overlap[index], index))[:10]:
+            family, other = self._texts[index]
+            shared, shorter = len(pairs & other), min(len(pairs), len(other))
+            if shared >= _SHARED_OF_BOTH * len(pairs | other) or (
+                shorter >= _TELLING and shared >= _SHARED_OF_SHORTER * shorter
+            ):
+                return family
+        return None
+
+
+class Recitals:
+    """The sentences of a SOUL.md."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        plain = (re.sub(r"\[[^\]\n]*\]\([^)\n]*\)", " ", text) for text in texts)
+        sentences = (sentence for text in plain for sentence in re.split(r"[.!?。！？][*_\s]+|[。！？\n]", text))
+        self._sentences = [pairs for sentence in sentences if len(pairs := shingles(sentence)) >= 2]
+
+    def recites(self, text: str) -> bool:
+        if _CITES_SOUL.search(text):
+            return True
+        pairs = shingles(text)
+        return any(
+            len(pairs & sentence) >= _SHARED_OF_SHORTER * len(sentence)
+            and (len(sentence) >= _TELLING - 1 or 2 * len(sentence) >= len(pairs))
+            for sentence in self._sentences
+        )

@@ -1,0 +1,63 @@
+"""Signals to principles, under ids that last."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from neonsoul.core.evidence import Link, Principle, Signal
+from neonsoul.core.state import State
+from neonsoul.core.text import digest, words
+from neonsoul.core.vocabulary import Subject
+from neonsoul.engines.protocol import Engine, Group, Grouping
+from neonsoul.synthesis.wording import sentence
+
+
+def distill(
+    fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle], before: State, engine: Engine
+) -> tuple[tuple[Signal, ...], tuple[Principle, ...]]:
+    """All signals with their links, and the principles that still have evidence."""
+    known = {principle.key: principle for principle in principles}
+    placing = [signal for signal in fresh if signal.subject is Subject.AGENT]
+    grouping = Grouping(())
+    if placing:
+        grouping = engine.group(placing, [signal for signal in settled if signal.subject is Subject.AGENT], principles)
+    released = set(grouping.released)
+    movable = released | {signal.key for signal in placing}
+    links: dict[str, dict[str, Link]] = defaultdict(dict)
+    for signal in settled:
+        if signal.key not in released:
+            links[signal.key] = {link.principle: link for link in signal.links}
+    taken = {key for found in links.values() for key in found} | {group.principle for group in grouping.groups}
+    heirs = _Heirs(before)
+    for group in sorted(grouping.groups, key=lambda group: (-len(group.members), group.text)):
+        key = group.principle
+        if key not in known:
+            if not (text := sentence(group.text)):
+                continue
+            key = heirs.key_for(group, taken) or digest(*words(text), size=8)
+            taken.add(key)
+            if key not in known or known[key].wording is None:
+                known[key] = Principle(key, text, group.dimension)
+        for member in group.members:
+            if member.signal in movable:
+                links[member.signal].setdefault(key, Link(key, member.stance, member.sure))
+    signals = tuple(
+        replace(signal, links=tuple(link for _, link in sorted(links[signal.key].items())))
+        for signal in sorted((*settled, *fresh), key=lambda signal: signal.key)
+    )
+    used = {link.principle for signal in signals for link in signal.links}
+    return signals, tuple(known[key] for key in sorted(used))
+
+
+class _Heirs:
+    """A new group that holds most of an earlier principle's evidence is that principle, so it keeps the id."""
+
+    def __init__(self, before: State) -> None:
+        self._principles_of = {signal.key: [link.principle for link in signal.links] for signal in before.signals}
+        self._sizes = Counter(key for keys in self._principles_of.values() for key in keys)
+
+    def key_for(self, group: Group, taken: set[str]) -> str | None:
+        shared = Counter(key for member in group.members for key in self._principles_of.get(member.signal, ()))
+        heirs = [key for key, count in shared.items() if key not in taken and 2 * count > self._sizes[key]]
+        return min(heirs, key=lambda key: (-shared[key], key), default=None)

@@ -1,0 +1,97 @@
+"""Counting one principle's evidence, and the gate that stops an agent from talking itself into a belief."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from neonsoul.core.evidence import Link, Principle, Signal
+from neonsoul.core.soul import Candidate, Citation
+from neonsoul.core.vocabulary import Discount, Provenance, Stance, Verdict
+
+MIN_N = 3
+
+
+def weigh(principle: Principle, linked: Iterable[tuple[Signal, Link]]) -> Candidate:
+    citations = _discount_repeats(
+        sorted(
+            (Citation(signal, place, link.stance, link.sure) for signal, link in linked for place in signal.places),
+            key=lambda citation: (citation.place.order, citation.signal.key),
+        )
+    )
+    citations = _discount_lone_doubts(citations)
+    verdict = verdict_on([citation for citation in citations if citation.counted])
+    citations = _discount_same_occasions(citations)
+    n = len({citation.place.occasion for citation in citations if citation.counted})
+    return Candidate(principle, tuple(citations), n, verdict)
+
+
+def verdict_on(evidence: Sequence[Citation]) -> Verdict:
+    """The gate itself, over evidence that holds no copy or recital."""
+    support = [citation for citation in evidence if citation.stance is not Stance.DENY]
+    kinds = {citation.provenance for citation in support}
+    if len({citation.place.occasion for citation in support}) < MIN_N:
+        return Verdict.EMERGING
+    if _contested(evidence):
+        return Verdict.CONTESTED
+    if kinds == {Provenance.SELF}:
+        return Verdict.SELF_ONLY
+    if len(kinds) == 1:
+        return Verdict.SINGLE_SOURCE
+    if Provenance.EXTERNAL not in kinds and all(citation.stance is Stance.ASSERT for citation in support):
+        return Verdict.NO_QUESTIONING
+    return Verdict.PASSED
+
+
+def _contested(evidence: Sequence[Citation]) -> bool:
+    """Whether the latest external evidence is a denial. Within one day, order is known only inside a file."""
+    external = [citation for citation in evidence if citation.provenance is Provenance.EXTERNAL]
+    latest = max((citation.place.day or date.min for citation in external), default=None)
+    last_in_file: dict[str, Citation] = {}
+    for citation in sorted(external, key=lambda citation: (citation.place.line, citation.stance is Stance.DENY)):
+        if (citation.place.day or date.min) == latest:
+            last_in_file[citation.place.file] = citation
+    return any(citation.stance is Stance.DENY for citation in last_in_file.values())
+
+
+def _discount_repeats(citations: list[Citation]) -> list[Citation]:
+    seen = set()
+    marked = []
+    for citation in citations:
+        # "I no longer want X" nearly copies "I want X", and is no repeat of it.
+        family = citation.signal.copy_of or citation.signal.key, citation.stance is Stance.DENY
+        if citation.signal.recital:
+            marked.append(replace(citation, discount=Discount.RECITAL))
+        else:
+            marked.append(replace(citation, discount=Discount.COPY) if family in seen else citation)
+            seen.add(family)
+    return marked
+
+
+def _discount_lone_doubts(citations: list[Citation]) -> list[Citation]:
+    """An unsure match counts only while the verdict would be the same without it."""
+    citations = list(citations)
+    while True:
+        evidence = [citation for citation in citations if citation.counted]
+        verdict = verdict_on(evidence)
+        doubts = (citation for citation in evidence if not citation.sure)
+        decisive = next((d for d in doubts if verdict_on([c for c in evidence if c is not d]) is not verdict), None)
+        if decisive is None:
+            return citations
+        citations[citations.index(decisive)] = replace(decisive, discount=Discount.UNSURE)
+
+
+def _discount_same_occasions(citations: list[Citation]) -> list[Citation]:
+    """Denials are no support, and an occasion's further lines count only if they add a provenance or a stance."""
+    chosen: dict[tuple[str, Provenance, Stance], Citation] = {}
+    for citation in sorted((c for c in citations if c.counted), key=lambda citation: not citation.sure):
+        chosen.setdefault((citation.place.occasion, citation.provenance, citation.stance), citation)
+    marked = []
+    for citation in citations:
+        if citation.counted and citation.stance is Stance.DENY:
+            marked.append(replace(citation, discount=Discount.DENIAL))
+        elif citation.counted and chosen[citation.place.occasion, citation.provenance, citation.stance] is not citation:
+            marked.append(replace(citation, discount=Discount.SAME_OCCASION))
+        else:
+            marked.append(citation)
+    return marked

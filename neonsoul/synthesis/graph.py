@@ -1,0 +1,33 @@
+"""The provenance graph. Edges run the way evidence flows: line, signal, principle, axiom."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import networkx as nx
+
+from neonsoul.core.soul import Soul
+
+if TYPE_CHECKING:
+    Graph: TypeAlias = nx.DiGraph[str]
+
+
+def provenance_graph(soul: Soul) -> "Graph":
+    graph: Graph = nx.DiGraph()
+    for candidate in (*soul.axioms, *soul.capped, *soul.blocked, *soul.emerging):
+        principle = candidate.principle
+        graph.add_node(principle.id, kind="principle", text=principle.text)
+        for citation in candidate.citations:
+            line = f"{citation.place.file}:{citation.place.line}"
+            graph.add_node(line, kind="line")
+            graph.add_node(citation.signal.id, kind="signal")
+            graph.add_edge(line, citation.signal.id)
+            graph.add_edge(citation.signal.id, principle.id, stance=str(citation.stance))
+    for axiom in soul.axioms:
+        graph.add_node(axiom.principle.axiom_id, kind="axiom", text=axiom.principle.text)
+        graph.add_edge(axiom.principle.id, axiom.principle.axiom_id)
+    return graph
+
+
+def principles_from(graph: "Graph", node: str) -> list[str]:
+    """The principles that a line or a signal bears on."""
+    reached = nx.descendants(graph, node) if node in graph else set()
+    return sorted(found for found in reached if graph.nodes[found]["kind"] == "principle")

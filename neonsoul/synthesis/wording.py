@@ -1,0 +1,70 @@
+"""Taking an engine's words into the state. What names no axiom, or is no sentence, is dropped."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from neonsoul.core.evidence import Principle, Statement, Wording
+from neonsoul.core.soul import Candidate
+from neonsoul.core.state import State
+from neonsoul.core.text import CJK, clip, is_cjk, one_line, words
+from neonsoul.core.vocabulary import GLYPH_OF, SECTION_OF
+from neonsoul.engines.protocol import Engine, Phrasing
+
+LONGEST_SENTENCE = 260
+_LONGEST_NOTATION = 40
+_MOST_TENSIONS = 5
+_NOTATION = re.compile(rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*")
+
+
+def sentence(text: str) -> str:
+    """The text as one closed line, or nothing if it is too short or too long to be a statement."""
+    text = one_line(text)
+    if len(words(text)) < 2 or len(text) > LONGEST_SENTENCE:
+        return ""
+    return text + ("。" if is_cjk(text) else ".") if text[-1].isalnum() else text
+
+
+def portray(state: State, axioms: Sequence[Candidate], engine: Engine) -> State:
+    """Word what is new. The engine is asked only when an axiom has joined, and old wording is never touched."""
+    keys = {axiom.principle.key for axiom in axioms}
+    joined = keys - set(state.portrayed)
+    known = {principle.key for principle in state.principles}
+    tensions = [tension for tension in state.tensions if known.issuperset(tension.principles)]
+    essence = state.essence if state.essence and known.issuperset(state.essence.principles) else None
+    portrayed = known & (keys | set(state.portrayed))
+    principles = state.principles
+    if joined or (keys and state.essence and not keys.issuperset(state.essence.principles)):
+        portrait = engine.portray(axioms)
+        principles = tuple(
+            _worded(p, portrait.phrasings.get(p.key)) if p.key in keys and p.wording is None else p for p in principles
+        )
+        # The essence stays while its axioms do, unless the soul has since doubled.
+        if not essence or not keys.issuperset(essence.principles) or 2 * len(joined) > len(keys):
+            essence = _checked(portrait.essence, keys)
+        for tension in filter(None, (_checked(found, keys) for found in portrait.tensions[:_MOST_TENSIONS])):
+            pair = tension.principles
+            if len(pair) == 2 and joined.intersection(pair) and all(set(t.principles) != set(pair) for t in tensions):
+                tensions.append(tension)
+    return replace(
+        state, principles=principles, essence=essence, tensions=tuple(tensions), portrayed=tuple(sorted(portrayed))
+    )
+
+
+def _checked(statement: Statement | None, keys: set[str]) -> Statement | None:
+    if not statement or not statement.principles or not keys.issuperset(statement.principles):
+        return None
+    text = sentence(statement.text)
+    return Statement(tuple(dict.fromkeys(statement.principles)), text) if text else None
+
+
+def _worded(principle: Principle, phrasing: Phrasing | None) -> Principle:
+    text = (phrasing and sentence(phrasing.text)) or principle.text
+    plain = f"{GLYPH_OF[principle.dimension]} {clip(text.removeprefix('I ').rstrip('.。'), _LONGEST_NOTATION)}"
+    if phrasing is None:
+        return replace(principle, wording=Wording(plain, SECTION_OF[principle.dimension]))
+    notation = one_line(phrasing.wording.notation)
+    usable = _NOTATION.fullmatch(notation) and len(notation) <= _LONGEST_NOTATION
+    wording = Wording(notation if usable else plain, phrasing.wording.section, sentence(phrasing.wording.detail))
+    return replace(principle, text=text, wording=wording)
