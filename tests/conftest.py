@@ -1,0 +1,150 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from neonsoul.cli import main
+from tests.support.loopback import serve
+from tests.support.models import Label, LabellingModel
+
+REPOSITORY = Path(__file__).parents[1]
+MODEL_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
+BRIEF, FULL, BACKUP = "I keep replies brief.", "I give the full detail.", "I make a backup first."
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+def by_keyword(text):
+    """The test model's whole mind: a keyword names the principle, and others the provenance and the stance."""
+    words = text.lower()
+    habit = next((word for word in words.replace(".", " ").split() if word.startswith("habit")), None)
+    principles = {"brief": BRIEF, "detail": FULL, "backup": BACKUP, "简短": BRIEF, "habit": f"I keep {habit}."}
+    if principle := next((said for keyword, said in principles.items() if keyword in words), None):
+        return Label(
+            principle,
+            provenance="external" if "ana " in words else "curated" if "handbook" in words else "self",
+            stance="deny" if "stop" in words else "question" if "wonder" in words else "assert",
+            sure="maybe" not in words,
+            dimension="voice-presence" if principle == BRIEF else "character-traits",
+            subject="user" if "hiking" in words else "agent",
+        )
+    return None
+
+
+class Space:
+    """A workspace, and the real command run in it against the loopback model."""
+
+    def __init__(self, root, server):
+        self.root, self.server = root, server
+        self.soul = root / "SOUL.md"
+        self.model = ["--model", "openai/test", "--api-base", server.url]
+        (root / "memory").mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def note(self, day, *lines):
+        with (self.root / f"memory/2026-03-{day:02}.md").open("a", encoding="utf-8") as file:
+            file.writelines(f"- {line}\n" for line in lines)
+
+    def transcript(self, name, *turns, day=20):
+        records = [{"type": "session", "id": name, "timestamp": f"2026-03-{day}T09:00:00Z"}] + [
+            {"type": "message", "message": {"role": role, "content": [{"type": "text", "text": text}]}}
+            for role, text in turns
+        ]
+        self.write(f"sessions/{name}.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+
+    def earn_brief(self):
+        self.note(1, "Disk usage is at forty percent.", "A brief answer got read at once.")
+        self.note(2, "Cut the summary down, since brief is kinder.")
+        self.note(3, 'Ana said: "Please be brief with me."')
+
+    def earn_backup(self):
+        self.note(4, "Took a backup before the migration.")
+        self.note(5, "No risky change without a backup from now on.")
+        self.note(6, "Ana thanked me for that backup.")
+
+    def run(self, *args, code=0, env=None):
+        command = [args[0], "--workspace", str(self.root), *map(str, args[1:])]
+        result = CliRunner().invoke(main, command, env=env, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    def json(self, *args, **options):
+        return json.loads(self.run(*args, "--json", **options).stdout)
+
+    def synthesize(self, *args):
+        return self.json("synthesize", *self.model, *args)
+
+    def fails(self, *args):
+        """The one line of a run that fails and changes nothing."""
+        before = self.results()
+        result = self.run(*args, code=1)
+        assert self.results() == before
+        (line,) = [line for line in result.stderr.splitlines() if line.startswith("Error: ")]
+        assert result.stderr.endswith(line + "\n")
+        return line
+
+    def audit(self):
+        return self.json("audit")
+
+    def results(self):
+        paths = [self.soul, *(self.root / ".neon-soul").glob("*.json"), self.root / ".neon-soul/PROVENANCE.md"]
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()}
+
+    def spawn(self, *args):
+        command = [sys.executable, "-m", "neonsoul", *args, "--workspace", str(self.root)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def git(self, *args):
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *map(str, args)]
+        return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout
+
+    def clone(self):
+        self.git("init")
+        self.git("add", "-A")
+        self.git("commit", "-m", "Soul")
+        self.git("clone", ".", self.root.with_name("clone"))
+        return Space(self.root.with_name("clone"), self.server)
+
+
+@pytest.fixture(autouse=True)
+def throwaway_home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("NEON_SOUL_", "OLLAMA_", "OPENCLAW_", "OPENAI_", "ANTHROPIC_", "XDG_")):
+            monkeypatch.delenv(name)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_HOME", MODEL_CACHE)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with serve(LabellingModel(by_keyword, opposed=(BRIEF, FULL))) as running:
+        yield running
+
+
+@pytest.fixture
+def space(tmp_path, server):
+    return Space(tmp_path / "agent", server)
+
+
+@pytest.fixture
+def souled(space):
+    """A workspace with one axiom, already synthesized."""
+    space.earn_brief()
+    space.synthesize()
+    space.server.bodies.clear()
+    return space

@@ -1,0 +1,1 @@
+"""Stand-ins for a language model, shared by the tests and the benchmarks."""

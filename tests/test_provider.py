@@ -1,0 +1,152 @@
+"""Real litellm against a loopback server: faults, bounds and whose say-so sends text."""
+
+import json
+import threading
+import time
+
+import pytest
+
+from tests.support.loopback import Reply
+from tests.support.models import kind_of, rows_of
+
+
+@pytest.fixture
+def pending(souled):
+    souled.earn_backup()
+    return souled
+
+
+def test_garbled_replies_are_retried_and_never_cached_as_nothing(pending):
+    pending.server.queued = [Reply('{"signals": [{"passage": 1, "quo', finish="length"), Reply("I found some values!")]
+    result = pending.synthesize()
+    assert (result["model_requests"], result["metrics"]["axioms"]) == (6, 2)
+    assert (result["prompt_tokens"], result["completion_tokens"]) == (600, 60)
+
+
+@pytest.mark.parametrize(
+    ("reply", "attempts", "cause"),
+    [
+        (Reply("boom", 500, {"Retry-After": "0"}), 4, "boom"),
+        (Reply("bad key", 401), 1, "set its key"),
+        (Reply("no such model", 404), 1, "check --model"),
+        (Reply("later", 429, {"Retry-After": "3600"}), 1, "3600 s"),
+        (Reply('{"signals": "none"}'), 4, "not the JSON asked for"),
+    ],
+)
+def test_a_failure_changes_nothing_and_the_next_run_succeeds(pending, reply, attempts, cause):
+    pending.server.queued = [reply] * attempts
+    assert cause in pending.fails("synthesize")
+    assert len(pending.server.bodies) == attempts
+    assert pending.synthesize()["metrics"]["axioms"] == 2
+
+
+def test_retry_after_is_honoured(pending):
+    answer, times = pending.server.model, []
+
+    def limited(prompt):
+        times.append(time.monotonic())
+        return Reply("slow down", 429, {"Retry-After": "2"}) if len(times) == 1 else answer(prompt)
+
+    pending.server.model = limited
+    pending.synthesize()
+    assert times[1] - times[0] >= 2
+
+
+def test_a_request_that_times_out_is_retried(pending):
+    answer, release = pending.server.model, threading.Event()
+    pending.server.model = lambda prompt: (len(pending.server.bodies) == 1 and release.wait(30)) or answer(prompt)
+    assert pending.synthesize("--timeout", 2)["model_requests"] == 5
+    release.set()
+
+
+def test_requests_run_side_by_side_up_to_the_bound(space):
+    answer, meeting, active, peak = space.server.model, threading.Barrier(2), [], []
+
+    def paired(prompt):
+        active.append(prompt)
+        peak.append(len(active))
+        meeting.wait(20)
+        active.remove(prompt)
+        return answer(prompt)
+
+    space.server.model = paired
+    space.note(1, *(f"Checked the {'x' * n} queue today." for n in range(1, 25)))
+    assert space.synthesize("--batch-size", 4, "--concurrency", 2)["model_requests"] == 6
+    assert max(peak) == 2
+
+
+def test_max_requests_stops_the_run_and_the_next_resumes(pending):
+    assert "--max-requests 2" in pending.fails("synthesize", "--max-requests", 2)
+    assert pending.synthesize("--max-requests", 2)["metrics"]["axioms"] == 2
+    assert len(pending.server.bodies) == 4
+
+
+def test_a_failed_reset_keeps_the_old_caches_and_resumes(pending):
+    assert "--max-requests" in pending.fails("synthesize", "--reset", "--max-requests", 1)
+    assert pending.synthesize("--reset")["model_requests"] == 3
+    assert not (pending.root / ".neon-soul/cache/rebuild").exists()
+
+
+def test_the_time_budget_stops_the_run(pending):
+    assert "--time-budget" in pending.fails("synthesize", "--time-budget", "0.0000001")
+
+
+def test_batches_shrink_to_fit_a_small_context(space):
+    answer = space.server.model
+    too_long = Reply("This model's maximum context length is 2048 tokens", 400)
+    space.server.model = lambda prompt: too_long if len(rows_of(prompt)) > 20 else answer(prompt)
+    space.earn_brief()
+    space.note(9, *(f"Checked the {'x' * n} queue today." for n in range(1, 40)))
+    assert space.synthesize()["metrics"]["axioms"] == 1
+
+
+def test_a_server_that_takes_no_schema_is_asked_without_one(pending):
+    pending.server.queued = [Reply("response_format is not supported", 400)]
+    pending.synthesize()
+    assert ["response_format" in body for body in pending.server.bodies] == [True] + [False] * 4
+
+
+def test_a_quote_that_is_not_in_the_passage_makes_no_signal(space):
+    space.note(1, "09:00 the disk is ok")
+    found = {
+        "quote": "I value courage",
+        "lesson": "",
+        "subject": "agent",
+        "dimension": "identity-core",
+        "provenance": "self",
+    }
+    space.server.queued = [Reply(json.dumps({"signals": [{"passage": 1, **found}, {"passage": 99, **found}]}))]
+    assert space.synthesize()["metrics"]["signals"] == 0
+
+
+def test_a_sentence_that_names_no_axiom_is_dropped(space):
+    answer = space.server.model
+    stray = {"axiom": 7, "text": "I adore crypto.", "detail": "", "notation": "", "section": "vibe"}
+    composed = json.dumps({"wordings": [stray], "essence": {"axioms": [], "text": "I adore crypto."}})
+    space.server.model = lambda prompt: composed if kind_of(prompt) == "compose" else answer(prompt)
+    space.earn_brief()
+    space.synthesize()
+    assert "I keep replies brief." in space.soul.read_text()
+    assert "crypto" not in space.soul.read_text()
+
+
+def test_a_recorded_model_gets_no_text_until_it_is_named_on_this_machine(souled):
+    clone = souled.clone()
+    clone.note(9, "Ana wants even this brief.")
+    assert "--model local" in clone.fails("synthesize")
+    assert souled.server.bodies == []
+
+
+@pytest.mark.parametrize(
+    "setting", ['api_base = "http://127.0.0.1:1"', 'model = "gpt-4o"', 'memory = ["../elsewhere"]']
+)
+def test_the_settings_file_can_name_no_server_model_or_outside_path(souled, setting):
+    souled.write(".neon-soul/settings.toml", setting)
+    assert "settings.toml" in souled.fails("synthesize")
+
+
+def test_the_originals_ollama_variables_name_the_model(space):
+    space.earn_brief()
+    result = space.json("synthesize", env={"OLLAMA_MODEL": "llama3", "OLLAMA_BASE_URL": space.server.url})
+    assert (result["engine"], result["metrics"]["axioms"]) == ("ollama_chat/llama3", 1)
+    assert space.server.bodies[0]["options"]["num_ctx"] > 8000
