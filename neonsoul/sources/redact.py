@@ -44,13 +44,14 @@ _IN_URL = re.compile(r"://[^\s:/@]{0,100}:(?P<secret>[^\s/]{1,200})@")
 _PASSWORD = (
     r"pass(?:word|phrase|code|wd)|pwd?|pin|(?:door|gate|alarm|access|recovery|backup|safe|lock ?box|wi-?fi) code"
 )
-_KEY = r"secret|token|key|credentials?|bearer|authorization: basic|login"
+_KEY = r"secret|token|key|credentials?|bearer|authorization: basic|log-?in|code|account|username"
 _KEYWORD = re.compile(
-    rf"(?<![a-z])(?:(?P<password>{_PASSWORD})|(?:api|access|auth|client)?(?:{_KEY}))(?![a-z])|(?P<zh>密码|口令|密钥|令牌)",
+    rf"(?<![a-z])(?:(?P<password>{_PASSWORD})|(?:api|access|auth|client)?(?:{_KEY}))(?![a-z])|(?P<zh>密码|口令|密钥|令牌)|账号|帐号|账户",
     re.IGNORECASE,
 )
-_NEXT_WORD = re.compile(r"(?P<gap>[\s*\"'`“‘(:：=,是为]*)(?P<word>[!#-&*-+\--9;-_a-~]+)")
-_WORDS_AFTER_KEYWORD = 7
+_NEXT_WORD = re.compile(r"(?P<gap>[\s*\"'`“‘(（:：=,，—→是为改成默认]*)(?P<word>[!#-&*-+\--9;-_a-~]+)")
+_WORDS_AFTER_KEYWORD = 10
+_NAME_AND_PASSWORD = re.compile(r"[*\s]*(?:is|[:：=])[*\s`]*[\w.@-]{1,60}`? ?/ ?`?(?P<secret>[!-_a-~]{4,})")
 _QUOTED = re.compile(r"[*\s]*(?:is|was|[:：=是为])[*\s]*(?:now )?[\"'`“‘](?P<secret>[^\"'`”’\n]{4,100})[\"'`”’]")
 _NOT_SECRET = re.compile(
     r"[~./$<\[@#].*|https?|//.*|[A-Z]+(?:_[A-Z]+)+|.*\.(?:json|md|txt|py|env|pem|ya?ml|toml|sh)|\d{4}-\d\d-\d\d.*|(?:19|20)\d\d"
@@ -91,6 +92,8 @@ def _named(line: str) -> Iterator[tuple[int, int]]:
         password = bool(keyword["password"] or keyword["zh"])
         if password and (quoted := _QUOTED.match(line, keyword.end())):
             yield quoted.span("secret")
+        if pair := _NAME_AND_PASSWORD.match(line, keyword.end()):
+            yield from [pair.span("secret")] * _is_credential(pair["secret"], password=True, assigned=False)
         position = keyword.end()
         for distance in range(_WORDS_AFTER_KEYWORD):
             if not (following := _NEXT_WORD.match(line, position)):

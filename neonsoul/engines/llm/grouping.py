@@ -44,7 +44,7 @@ def group(
 
 def grouping_request(batch: Sequence[Signal], known: Sequence[Group]) -> Request:
     signals = [
-        {"signal": number, "from": signal.provenance, "text": signal.text or signal.lesson}
+        {"signal": number, "from": signal.provenance, "text": signal.text, "lesson": signal.lesson}
         for number, signal in enumerate(batch, 1)
     ]
     principles = [{"id": f"P{number}", "text": group.text} for number, group in enumerate(known, 1)]

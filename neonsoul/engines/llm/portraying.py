@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from neonsoul.core.evidence import People, Statement, Wording
 from neonsoul.core.soul import Candidate
+from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.replies import Composition, FoundStatement, Tensions
 from neonsoul.engines.llm.requests import Request
@@ -34,8 +35,10 @@ def portray(asker: Asker, axioms: Sequence[Candidate], people: People) -> Portra
 
 def _row(number: int, axiom: Candidate) -> dict[str, object]:
     """Private quotes are held back, because what the model writes from them is committed."""
-    quotes = [citation.place.quote for citation in axiom.counted if not citation.place.private]
+    shown = [citation for citation in axiom.counted if citation.sure and not citation.place.private]
+    quotes = [citation.place.quote for citation in shown if citation.stance is Stance.ASSERT]
+    doubts = [citation.place.quote for citation in shown if citation.stance is Stance.QUESTION][:2]
     spread = quotes[:: max(1, len(quotes) // _QUOTES_SHOWN)][:_QUOTES_SHOWN]
     if axiom.principle.wording:
-        return {"axiom": number, "text": axiom.principle.text, "worded": True, "evidence": spread[:2]}
-    return {"axiom": number, "text": axiom.principle.text, "evidence": spread}
+        return {"axiom": number, "text": axiom.principle.text, "worded": True, "evidence": spread[:2], "doubts": doubts}
+    return {"axiom": number, "text": axiom.principle.text, "evidence": spread, "doubts": doubts}
