@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: install demo test lint train lock
+
+install: $(INSTALLED)
+
+# torch goes in first and alone, so that PIP_TORCH can steer it to a CPU build (see docs/install.md).
+$(INSTALLED): pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet $(PIP_TORCH) --constraint requirements.lock torch
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@
+
+demo: install
+	rm -rf demo
+	cp -R fixtures/wren demo
+	$(BIN)/neon-soul synthesize --workspace demo --cache-dir cache --quote-private
+	@cat demo/SOUL.md
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+train: install
+	$(BIN)/python -m training
+
+lock: install
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
