@@ -24,6 +24,7 @@ FAKE = "Zx9" + "Qw4Er7Ty1Ui8Op2As5Df6Gh3Jk0Lm9Nb"
         ("数据库密码是{}，别忘了", "abc12345"),
         ("account: admin / {}", "admin321"),
         ("重置密码（默认{}）", "654321"),
+        ("后台的密码上周换成了 {}，记一下", "Tulip2031x"),
         ("Her code for the portal, which she sent me, is {}", "otter-Canyon-4471"),
         ("found {} in the log", FAKE),
         ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\nafter", "MIIEowIBAAKCAQEAabcdefgh\nabc="),
@@ -41,6 +42,7 @@ def test_a_secret_is_redacted_and_lines_stay_put(text, secret):
     [
         "Never paste a password into chat.",
         "Key insight: honesty compounds.",
+        "密码校验的逻辑是在 validator 里做的。",
         "The token lives in ~/.config/app/token.json and $API_TOKEN.",
         "Fixed in 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b, see https://example.invalid/a/b-2026.",
         "Session 123e4567-e89b-12d3-a456-426614174000 ended.",

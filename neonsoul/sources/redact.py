@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from neonsoul.core.text import REDACTED
+from neonsoul.core.text import CJK, REDACTED
 
 # detect-secrets knows the vendors' formats. Its other plugins expect source code, so prose has rules here.
 _VENDORS = (
@@ -49,7 +49,9 @@ _KEYWORD = re.compile(
     rf"(?<![a-z])(?:(?P<password>{_PASSWORD})|(?:api|access|auth|client)?(?:{_KEY}))(?![a-z])|(?P<zh>密码|口令|密钥|令牌)|账号|帐号|账户",
     re.IGNORECASE,
 )
-_NEXT_WORD = re.compile(r"(?P<gap>[\s*\"'`“‘(（:：=,，—→是为改成默认]*)(?P<word>[!#-&*-+\--9;-_a-~]+)")
+_GAP = r"[\s*\"'`“‘「(（:：=,，—→]"
+_NEXT_WORD = re.compile(rf"(?P<gap>{_GAP}*+(?:[{CJK}]{_GAP}*+){{0,12}})(?P<word>[!#-&*-+\--9;-_a-~]+)")
+_ASSIGNS = re.compile(rf"(?=.*[:：=是为])(?:{_GAP}|[是为改成默认])*")
 _WORDS_AFTER_KEYWORD = 10
 _NAME_AND_PASSWORD = re.compile(r"[*\s]*(?:is|[:：=])[*\s`]*[\w.@-]{1,60}`? ?/ ?`?(?P<secret>[!-_a-~]{4,})")
 _QUOTED = re.compile(r"[*\s]*(?:is|was|[:：=是为])[*\s]*(?:now )?[\"'`“‘](?P<secret>[^\"'`”’\n]{4,100})[\"'`”’]")
@@ -99,7 +101,7 @@ def _named(line: str) -> Iterator[tuple[int, int]]:
             if not (following := _NEXT_WORD.match(line, position)):
                 break
             word, position = following["word"].rstrip(".;*"), following.end()
-            assigned = distance == 0 and bool(set(following["gap"]) & set(":：=是为"))
+            assigned = distance == 0 and bool(_ASSIGNS.fullmatch(following["gap"]))
             last = not re.match(r"\s+\w", line[position : position + 3])
             if _is_credential(word, password=password, assigned=assigned and (last or "=" in following["gap"])):
                 yield following.start("word"), following.start("word") + len(word)
