@@ -54,7 +54,13 @@ def test_retry_after_is_honoured(pending):
 
 def test_a_request_that_times_out_is_retried(pending):
     answer, release = pending.server.model, threading.Event()
-    pending.server.model = lambda prompt: (len(pending.server.bodies) == 1 and release.wait(30)) or answer(prompt)
+
+    def slow_at_first(prompt):
+        if len(pending.server.bodies) == 1:
+            release.wait(30)
+        return answer(prompt)
+
+    pending.server.model = slow_at_first
     assert pending.synthesize("--timeout", 2)["model_requests"] == 5
     release.set()
 

@@ -9,11 +9,11 @@ from neonsoul.engines.protocol import Usage
 from neonsoul.sources.tokens import count_tokens
 
 # The extraction prompts are counted. The rest is a guess from the recorded run on the demo workspace.
-_SIGNAL_SHARE = 0.25
-_TOKENS_TO_REPORT_A_SIGNAL = 75
-_TOKENS_TO_SHOW_A_SIGNAL = 55
+_SIGNAL_SHARE = 0.25  # between the demo workspace (0.43) and a real development log (0.07)
+_TOKENS_TO_REPORT_A_SIGNAL = 65
+_TOKENS_TO_SHOW_A_SIGNAL = 65
 _TOKENS_TO_PLACE_A_SIGNAL = 15
-_WORDING_PROMPT, _WORDING_REPLY = 6000, 1200
+_WORDING_PROMPT, _WORDING_REPLY = 5600, 750
 
 
 def estimate(passages: Sequence[Passage], people: People, size: int) -> Usage:
