@@ -1,0 +1,66 @@
+"""Real language models through litellm: a strong one's recorded replies, and a very weak one live."""
+
+import re
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.score import quote_holds
+from neonsoul.cli import main
+from neonsoul.sources.tokens import count_tokens
+from tests.conftest import REPOSITORY
+from tests.support.loopback import Reply
+from tests.support.models import replaying
+
+LINK = re.compile(r" ?\[[^\]]*\]\([^)]*\)")
+
+
+@pytest.fixture
+def wren(space):
+    shutil.copytree(REPOSITORY / "fixtures/wren", space.root, dirs_exist_ok=True)
+    space.server.model = replaying(REPOSITORY / "fixtures/wren-replies")
+    return space
+
+
+def generated(space):
+    return LINK.sub("", space.soul.read_text().split("-->", 1)[1].rsplit("<!--", 1)[0])
+
+
+def test_a_strong_models_replies_give_the_demo_soul(wren):
+    result = wren.synthesize()
+    audit = wren.audit()
+    assert result["model_requests"] == 5
+    assert len(audit["axioms"]) == 10
+    assert {held["reason"] for held in audit["blocked"]} >= {"self-only", "contested"}
+    assert all(quote_holds(evidence, wren.root) for axiom in audit["axioms"] for evidence in axiom["evidence"])
+    assert all(axiom["text"] in generated(wren) for axiom in audit["axioms"])
+    assert not any(held["text"] in generated(wren) for held in audit["blocked"])
+    assert 200 <= len(generated(wren).split()) <= 500
+
+
+def test_ten_axioms_in_notation_take_about_a_hundred_tokens(wren):
+    wren.synthesize("--format", "notation")
+    assert generated(wren).count("\n- ") == 10
+    assert 70 <= count_tokens(generated(wren)) <= 130
+
+
+def test_a_weak_model_gives_a_poor_soul_or_a_clear_error_never_a_corrupt_one(souled):
+    from transformers import pipeline
+
+    model = pipeline("text-generation", "HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype="float32")
+
+    def answer(prompt):
+        chat = model([{"role": "user", "content": prompt}], max_new_tokens=60, do_sample=False)
+        return Reply(chat[0]["generated_text"][-1]["content"])
+
+    souled.server.model = answer
+    souled.earn_backup()
+    before = souled.results()
+    result = CliRunner().invoke(main, ["synthesize", "--workspace", str(souled.root)], catch_exceptions=False)
+    assert souled.server.bodies
+    if result.exit_code:
+        assert "openai/test failed 4 times (its reply was not the JSON asked for" in result.stderr
+        assert souled.results() == before
+    assert souled.json("status")["soul"] == "current"
+    assert all(quote_holds(e, souled.root) for axiom in souled.audit()["axioms"] for e in axiom["evidence"])
