@@ -1,0 +1,30 @@
+"""Train the local engine's parts: `python -m training [STEP...]`, by default all steps in order."""
+
+import sys
+
+import torch
+from safetensors.torch import load_file
+
+from neonsoul.engines.local.masking import LEXICON
+from neonsoul.engines.local.parts import CENTRES
+from training.catalogue import build_catalogue
+from training.corpus import read_corpus
+from training.encoders import PLANS, train
+from training.screen import train_screen
+
+corpus = read_corpus()
+STEPS = {
+    "lexicon": lambda: LEXICON.write_text("\n".join(sorted(corpus.lexicon())) + "\n", encoding="utf-8"),
+    "screen": lambda: train_screen(corpus),
+    "reader": lambda: train(PLANS["reader"], corpus),
+    "values": lambda: train(PLANS["values"], corpus),
+    "catalogue": lambda: build_catalogue(corpus),
+    "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CENTRES)["centres"].float()),
+}
+
+if unknown := set(sys.argv[1:]) - set(STEPS):
+    sys.exit(f"no such step: {', '.join(sorted(unknown))}; the steps are {', '.join(STEPS)}")
+torch.set_num_threads(2)  # the order of a sum depends on it
+torch.set_flush_denormal(True)
+for name in sys.argv[1:] or STEPS:
+    STEPS[name]()

@@ -1,0 +1,39 @@
+"""The tuning workspaces as labelled passages, read by the product's own readers."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.score import unpack
+from neonsoul.core.evidence import Passage
+from neonsoul.core.progress import silent
+from neonsoul.core.settings import Options
+from neonsoul.run.intake import take_in
+from neonsoul.run.survey import survey
+from neonsoul.store.workspace import Workspace
+
+TUNE = Path(__file__).with_name("workspaces") / "tune"
+
+
+@dataclass(frozen=True)
+class Labelled:
+    workspace: str
+    passage: Passage
+    tags: dict[str, str]
+
+    @property
+    def theme(self) -> str | None:
+        """Set for evidence that is no trap."""
+        return None if "trap" in self.tags else self.tags.get("t")
+
+
+def labelled_passages(folder: Path = TUNE) -> list[Labelled]:
+    found = []
+    for source in sorted(folder.iterdir()):
+        with tempfile.TemporaryDirectory() as scratch:
+            labels = unpack(source, Path(scratch))
+            for passage in take_in(survey(Workspace.find(scratch), Options()), silent).new:
+                lines = range(passage.place.line, passage.place.end_line + 1)
+                tags = next((labels[at] for line in lines if (at := (passage.place.file, line)) in labels), {})
+                found.append(Labelled(source.name, passage, tags))
+    return found
