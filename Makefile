@@ -29,8 +29,9 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Without these, glibc hands each large tensor back to the kernel and training spends its time on page faults.
 train: install
-	$(BIN)/python -m training
+	MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=4000000000 $(BIN)/python -m training
 
 lock: install
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

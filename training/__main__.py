@@ -7,17 +7,26 @@ from safetensors.torch import load_file
 
 from neonsoul.engines.local.masking import LEXICON
 from neonsoul.engines.local.parts import CENTRES
+from neonsoul.engines.local.sentences import VERBS
 from training.catalogue import build_catalogue
 from training.corpus import read_corpus
-from training.encoders import PLANS, train
+from training.encoders import train
+from training.plans import PLANS
 from training.screen import train_screen
 
 corpus = read_corpus()
+
+
+def write_words() -> None:
+    for path, words in ((LEXICON, corpus.lexicon()), (VERBS, corpus.verbs())):
+        path.write_text("\n".join(sorted(words)) + "\n", encoding="utf-8")
+
+
 STEPS = {
-    "lexicon": lambda: LEXICON.write_text("\n".join(sorted(corpus.lexicon())) + "\n", encoding="utf-8"),
+    "words": write_words,
     "screen": lambda: train_screen(corpus),
-    "reader": lambda: train(PLANS["reader"], corpus),
     "values": lambda: train(PLANS["values"], corpus),
+    "reader": lambda: train(PLANS["reader"], corpus),
     "catalogue": lambda: build_catalogue(corpus),
     "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CENTRES)["centres"].float()),
 }

@@ -3,40 +3,43 @@
 import json
 import random
 
-import torch
-from safetensors.torch import save_file
+import numpy as np
+from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
-from torch.nn import functional
 
+from neonsoul.core.progress import silent
 from neonsoul.core.vocabulary import Dimension
-from neonsoul.engines.local.parts import CATALOGUE, CENTRES, READER, READER_SHARE, VALUES
+from neonsoul.engines.local.parts import CATALOGUE, CENTRES
+from neonsoul.engines.local.senses import Senses, unit
+from neonsoul.store.cache import open_caches
+from training.backbone import WORK
 from training.corpus import Corpus
-from training.encoders import PLANS, SEED, Model
+from training.encoders import SEED
 
-_LINES_A_CENTRE = 12
+_LINES_A_CENTRE = 5
 
 
 def build_catalogue(corpus: Corpus) -> None:
     """Write the catalogue, its centres and the dimension head."""
-    numbers = {name: number for number, name in enumerate(corpus.values)}
-    shown: dict[str, list[str]] = {name: [] for name in corpus.values}
+    shown = {name: [value.statement] for name, value in corpus.values.items()}
     for line in random.Random(SEED).sample(corpus.lines, len(corpus.lines)):
-        if line.value and not line.chinese and len(shown[line.value]) < _LINES_A_CENTRE:
+        if line.value and not line.chinese and len(shown[line.value]) < _LINES_A_CENTRE and line.prefix != "a":
             shown[line.value].append(line.text)
-    halves = []
-    for part, share in ((VALUES, 1 - READER_SHARE), (READER, READER_SHARE)):
-        model = Model(PLANS[part.name])
-        model.restore()
-        lines = list(filter(model.plan.takes, corpus.lines))
-        chosen = [(x.value, s) for x, s in zip(lines, model.states_of(lines), strict=True) if x.value and x.text in shown[x.value]]
-        halves.append(model.vectors([states for _, states in chosen]) * share**0.5)
-    vectors, owners = torch.cat(halves, 1), torch.tensor([numbers[value] for value, _ in chosen])
-    centres = functional.normalize(torch.zeros(len(numbers), vectors.shape[1]).index_add(0, owners, vectors), dim=-1)
+    with open_caches(WORK / "cache", rebuild=False) as caches:
+        vectors = Senses(caches.generalization, silent).vectors([text for texts in shown.values() for text in texts])
+    owners = np.repeat(np.arange(len(shown)), [len(texts) for texts in shown.values()])
+    centres = np.zeros((len(shown), vectors.shape[1]), np.float32)
+    np.add.at(centres, owners, vectors)
 
-    dimensions = torch.tensor([list(Dimension).index(v.dimension or Dimension.CHARACTER) for v in corpus.values.values()])
-    head = LogisticRegression(C=2, max_iter=300).fit(vectors.numpy(), dimensions[owners].numpy())
-    weights = {"dimension_weight": torch.tensor(head.coef_), "dimension_bias": torch.tensor(head.intercept_)}
-    save_file({name: tensor.half().contiguous() for name, tensor in {"centres": centres, **weights}.items()}, CENTRES)
+    dimensions = np.array([list(Dimension).index(v.dimension or Dimension.CHARACTER) for v in corpus.values.values()])
+    head = LogisticRegression(C=2, max_iter=300).fit(vectors, dimensions[owners])
+    arrays = {
+        "centres": unit(centres),
+        "sentences": vectors[np.unique(owners, return_index=True)[1]],
+        "dimension_weight": head.coef_,
+        "dimension_bias": head.intercept_,
+    }
+    save_file({name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}, CENTRES)
     CATALOGUE.write_text("".join(_entry(corpus, name) + "\n" for name in corpus.values), encoding="utf-8")
 
 

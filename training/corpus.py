@@ -66,6 +66,14 @@ class Corpus:
         calendar_words = {name.lower() for name in (*calendar.day_name, *calendar.month_name[1:])}
         return {word for word, count in lower.items() if count > named[word]} | calendar_words | {"english", "chinese"}
 
+    def verbs(self) -> set[str]:
+        """The words that follow "I" at the start of a value's sentence, or "I won't" and the like anywhere."""
+        opening = re.compile(r"I (?:(?:always|never|only|don't|do not|won't) )?([a-z]+) ")
+        found = {match[1] for x in self.lines if x.prefix == "a" and (match := opening.match(x.text))}
+        found |= {word for x in self.lines for word in re.findall(r"\bI(?:'ll| don't| won't) ([a-z]+) ", x.text)}
+        others = re.compile(r"always|never|only|would|will|can|cannot|still|often|just|first|not|even|now|also|\w+[^p]ly")
+        return {word for word in found if not others.fullmatch(word)}
+
 
 def read_corpus() -> Corpus:
     corpus = Corpus()

@@ -4,52 +4,26 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import Tensor
 
 from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.heads import Heads
 from neonsoul.engines.local.masking import masked
-from neonsoul.engines.local.parts import KINDS, MULTILINGUAL, READER, VALUES, Part
+from neonsoul.engines.local.parts import KINDS, MULTILINGUAL
 from training.backbone import Backbone
 from training.corpus import PREFIXES, Corpus, Line
 from training.losses import IGNORED, ValueLoss, label_loss
+from training.plans import Plan
 from training.tuning import labelled_passages
 
 SEED = 7
 _VALUES_A_BATCH, _LINES_A_VALUE = 16, 4
 _TOKENS_KEPT = 0.92
-
-
-@dataclass(frozen=True)
-class Plan:
-    part: Part
-    layers: int
-    rank: int
-    value_width: int
-    epochs: int
-    rate: float
-    labels: bool
-
-    def takes(self, line: Line) -> bool:
-        if self.part is MULTILINGUAL:  # English lines lend it their variety
-            return line.chinese or len(line.text) % 4 == 0
-        return not line.chinese and (self.labels or line.value is not None)
-
-
-PLANS = {
-    plan.part.name: plan
-    for plan in (
-        Plan(VALUES, layers=9, rank=24, value_width=256, epochs=3, rate=7e-4, labels=False),
-        Plan(READER, layers=8, rank=20, value_width=128, epochs=3, rate=1.5e-3, labels=True),
-        Plan(MULTILINGUAL, layers=8, rank=20, value_width=384, epochs=3, rate=1.5e-3, labels=True),
-    )
-}
 
 
 class Model(torch.nn.Module):
@@ -75,11 +49,6 @@ class Model(torch.nn.Module):
     def save(self) -> None:
         tensors = self.backbone.exported() | {f"heads/{name}": t for name, t in self.heads.state_dict().items()}
         save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, self.plan.part.weights)
-
-    def restore(self) -> None:
-        saved = {name: tensor.float() for name, tensor in load_file(self.plan.part.weights).items()}
-        self.backbone.restore(saved)
-        self.heads.load_state_dict({n.removeprefix("heads/"): t for n, t in saved.items() if n.startswith("heads/")})
 
 
 def train(plan: Plan, corpus: Corpus, anchors: Tensor | None = None) -> None:
@@ -109,7 +78,7 @@ def train(plan: Plan, corpus: Corpus, anchors: Tensor | None = None) -> None:
         if step % 100 == 0 or step == len(batches):
             figures = f"loss {loss.item():.2f}, neighbour {check():.3f}, {time.monotonic() - started:.0f} s"
             print(f"{plan.part.name}: step {step} of {len(batches)}, {figures}", flush=True)
-            model.save()
+    model.save()
 
 
 def _labels(line: Line) -> list[int]:

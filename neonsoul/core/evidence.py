@@ -4,7 +4,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from neonsoul.core.text import digest, skeleton
+from neonsoul.core.text import digest, skeleton, words
 from neonsoul.core.vocabulary import Dimension, Provenance, Section, Speaker, Stance, Subject
 
 
@@ -93,6 +93,11 @@ class Principle(Value, frozen=True):
     text: str
     dimension: Dimension
     wording: Wording | None = None
+
+    @staticmethod
+    def key_of(text: str) -> str:
+        """The key of a principle that is first given this text. It stays when the text changes."""
+        return digest(*words(text), size=8)
 
     @property
     def id(self) -> str:

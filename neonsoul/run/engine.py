@@ -69,6 +69,6 @@ def worth_asking(survey: Survey, passages: Sequence[Passage]) -> Sequence[Passag
     """Spare a language model the obvious noise of a large memory."""
     if survey.choices.judge == LOCAL or not survey.options.screen or len(passages) <= SCREEN_ABOVE:
         return passages
-    from neonsoul.engines.local.screen import for_language_model
+    from neonsoul.engines.local.screen import FOR_LANGUAGE_MODEL, survivors
 
-    return for_language_model(passages)
+    return survivors(passages, FOR_LANGUAGE_MODEL)

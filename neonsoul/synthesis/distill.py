@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from neonsoul.core.evidence import Link, Principle, Signal
 from neonsoul.core.state import State
-from neonsoul.core.text import digest, words
 from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
 from neonsoul.synthesis.wording import sentence
@@ -35,7 +34,7 @@ def distill(
         if key not in known:
             if not (text := sentence(group.text)):
                 continue
-            key = heirs.key_for(group, taken) or digest(*words(text), size=8)
+            key = heirs.key_for(group, taken) or Principle.key_of(text)
             taken.add(key)
             if key not in known or known[key].wording is None:
                 known[key] = Principle(key, text, group.dimension)

@@ -23,13 +23,20 @@ class Catalogue:
     def __init__(self) -> None:
         self.values = msgspec.json.Decoder(Known).decode_lines(CATALOGUE.read_bytes())
         saved = {name: array.astype(np.float32) for name, array in load_file(CENTRES).items()}
-        self.centres: Floats = saved["centres"]
+        self._centres, self._sentences = saved["centres"], saved["sentences"]
         self._weight, self._bias = saved["dimension_weight"], saved["dimension_bias"]
 
-    def nearest(self, vector: Floats) -> tuple[int, float]:
-        """The place of the known value most like a vector of length one, and the cosine between them."""
-        cosines = self.centres @ vector
-        return int(cosines.argmax()), float(cosines.max())
+    def cosines(self, vectors: Floats) -> Floats:
+        """With the centre of each known value."""
+        return vectors @ self._centres.T
+
+    def nearest(self, vector: Floats, count: int) -> list[int]:
+        """The places of the known values most like a vector, the nearest first."""
+        return [int(place) for place in np.argsort(-self.cosines(vector), kind="stable")[:count]]
+
+    def fit(self, place: int, vector: Floats) -> float:
+        """How well a known value's sentence says what the vector shows."""
+        return float(self._sentences[place] @ vector)
 
     def dimension(self, vector: Floats) -> Dimension:
         return list(Dimension)[int((self._weight @ vector + self._bias).argmax())]

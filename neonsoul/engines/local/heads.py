@@ -5,8 +5,6 @@ from torch import Tensor, nn
 
 from neonsoul.engines.local.parts import HEADS
 
-MAX_TOKENS = 96
-
 
 class _Pool(nn.Module):
     """A weighted mean that learns which tokens carry the lesson. It starts as the plain mean."""

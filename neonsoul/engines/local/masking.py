@@ -8,7 +8,7 @@ from neonsoul.engines.local.parts import WEIGHTS
 
 LEXICON = WEIGHTS / "lexicon.txt"
 _MARKUP = re.compile(r"\*\*|__|[`*]|https?://\S+|(?<=\])\([^)\s]*\)")
-_BOT = re.compile(r"@?\b(?:[A-Z]\w*Bot|\w+[-_]bot)\b")
+BOT = re.compile(r"@?\b(?:[A-Z]\w*Bot|\w+[-_]bot)\b")
 _CAPITALISED = re.compile(r"@\w+|\b[A-ZÀ-Þ][a-zß-ÿĀ-ž]{2,}(?:[A-Z][a-z]+)*\b")
 _ENDINGS = ("ed", "ing", "ly", "tion", "ness", "ment")
 _STAND_IN = "Sam"
@@ -30,6 +30,6 @@ def names_in(text: str) -> list[str]:
 
 def masked(text: str, lexicon: Set[str] | None = None) -> str:
     known = common_words() if lexicon is None else lexicon
-    text = _BOT.sub("the bot", _MARKUP.sub("", text))
+    text = BOT.sub("the bot", _MARKUP.sub("", text))
     text = _CAPITALISED.sub(lambda word: _STAND_IN if is_name(word[0], known) else word[0], text)
     return re.sub(rf"{_STAND_IN}(?: {_STAND_IN}\b)+", _STAND_IN, text)

@@ -20,6 +20,7 @@ from neonsoul.engines.local.parts import WEIGHTS
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
 FOR_LANGUAGE_MODEL = -2.0  # scores are log-odds
+FOR_READER = -1.2
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
 
@@ -35,12 +36,12 @@ def scores(texts: Sequence[str]) -> list[float]:
     return [bias + float(weights[found].sum()) / len(found) ** 0.5 for found in map(features, texts)]
 
 
-def for_language_model(passages: Sequence[Passage]) -> list[Passage]:
+def survivors(passages: Sequence[Passage], lowest: float) -> list[Passage]:
     """All but the obvious noise. What a person typed, and languages that the screen never saw, always pass."""
     return [
         passage
         for passage, score in zip(passages, scores([passage.text for passage in passages]), strict=True)
-        if score >= FOR_LANGUAGE_MODEL or passage.speaker is Speaker.USER or not is_known_language(passage.text)
+        if score >= lowest or passage.speaker is Speaker.USER or not is_known_language(passage.text)
     ]
 
 

@@ -67,14 +67,21 @@ class Senses:
         keys = {text: digest(_version(part), text, size=24) for text in shown}
         rows = {text: row for text, key in keys.items() if (row := self._layer.get(key, bytes))}
         if missing := [text for text in keys if text not in rows]:
-            self._progress(stage, len(rows), len(keys))
             from neonsoul.engines.local.encoder import load_encoder
+            from neonsoul.engines.local.hub import model_folder
 
-            for batch, found in load_encoder(part, part.location).encode(missing):
+            encoder = load_encoder(part, model_folder(part.base, self._progress))
+            for batch, found in encoder.encode(missing):
                 rows |= {text: row.astype("<f2").tobytes() for text, row in zip(batch, found, strict=True)}
                 self._layer.put({keys[text]: rows[text] for text in batch})
                 self._progress(stage, len(rows), len(keys))
         return [np.frombuffer(rows[text], "<f2").astype(np.float32) for text in shown]
+
+
+def unit(vectors: Floats) -> Floats:
+    """Each vector at length one. A vector of zeros stays as it is."""
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
 
 
 @cache

@@ -1,0 +1,48 @@
+"""Which passages are signals. The screen sees them all, and the reader only those that it lets through."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from neonsoul.core.evidence import Passage, People
+from neonsoul.core.vocabulary import Subject
+from neonsoul.engines.local import screen
+from neonsoul.engines.local.catalogue import catalogue
+from neonsoul.engines.local.languages import is_known_language
+from neonsoul.engines.local.parts import KINDS
+from neonsoul.engines.local.senses import Odds, Senses
+from neonsoul.engines.local.whose import whose
+from neonsoul.engines.protocol import Judgement
+
+SIGNAL_AT = 0.0
+_SCREEN_SHARE = 0.7
+
+
+def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[str, Judgement]:
+    texts = [passage.text for passage in passages]
+    found = [
+        (passage, odds)
+        for passage, odds, strength in zip(passages, senses.odds(texts), strengths(senses, texts), strict=True)
+        if strength >= SIGNAL_AT
+    ]
+    vectors = senses.vectors([passage.text for passage, _ in found])
+    return {
+        passage.key: Judgement(
+            passage.text, _subject(odds), catalogue().dimension(vector), whose(passage, odds.provenance, people)
+        )
+        for (passage, odds), vector in zip(found, vectors, strict=True)
+    }
+
+
+def strengths(senses: Senses, texts: Sequence[str]) -> list[float]:
+    """The log-odds that each text is a signal. The screen errs on other texts than the reader, so it has a say."""
+    found = []
+    for text, odds, score in zip(texts, senses.odds(texts), screen.scores(texts), strict=True):
+        chance = float(np.clip(odds.kind[KINDS.index(_subject(odds))], 1e-4, 1 - 1e-4))
+        found.append(math.log(chance / (1 - chance)) + _SCREEN_SHARE * score * is_known_language(text))
+    return found
+
+
+def _subject(odds: Odds) -> Subject:
+    return max(Subject, key=lambda subject: odds.kind[KINDS.index(subject)])

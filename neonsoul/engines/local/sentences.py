@@ -1,0 +1,100 @@
+"""The sentences of a passage that still make sense away from their day."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from neonsoul.core.text import REDACTED, is_cjk, word_count
+from neonsoul.engines.local.masking import names_in
+from neonsoul.engines.local.parts import WEIGHTS
+
+VERBS = WEIGHTS / "verbs.txt"
+_SHORTEST, _LONGEST = 5, 26  # words
+_MARKUP = re.compile(r"\*\*|__|[*\"“”「」]")
+_SPOKEN = re.compile(r"[\"“「]([^\"“”「」]+)[\"”」]")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)\s+(?=[A-Z])|(?<=[。！？])")
+_CLAUSE_END = re.compile(r"[:：;；] ?| [—–-] |——|, (?=(?:so|and|but) I\b|because |since )")
+_LEAD_IN = re.compile(
+    r"(?:(?:so|and|but|now|because|since|from now on|going forward|in future|next time|please),? |所以|因为|以后|今后|，)+",
+    re.IGNORECASE,
+)
+_LOG_LIKE = re.compile(rf"[\d`=≠+→<>|/\\_@#(){{}}（）?？…\[\]☀-➿\U0001f000-\U0001faff]|\.\w|[A-Z]{{4}}|{re.escape(REDACTED)}")
+# Words that point at something outside the sentence.
+_POINTS_AWAY = re.compile(
+    r"\b(?:you|your|yours|he|him|his|she|her|hers|this|these|those|here|again|too|both|same|instead$)\b"
+    r"|^(?:(?!\b(?:an?|the|my|what|every|each)\b).)*\b(?:it|its|them|they|their|that|so)\b"
+    r"|[你您他她这那它]",
+    re.IGNORECASE,
+)
+_PAST = re.compile(
+    r"(?:^|\b(?:I|we|and|then|[A-Z]\w+) )(?i:\w+[^e]ed|said|told|took|made|sent|wrote|went|got|found|kept|left|ran|gave"
+    r"|came|saw|spent|held|built|brought|thought|felt|paid|lost|caught|broke|chose|put the|put all)\b"
+    r"|(?i:\b(?:was|were|had|did|didn't|wasn't|today|yesterday|tomorrow|tonight|\w{3,6}day)\b)|了|[今昨明]天"
+)
+_STATES = re.compile(r" (?:is|isn't|are|aren't|has|does|can|cannot|can't|should|must|will|won't|deserves?|beats|means) ")
+_GENERIC = re.compile(r"(?i:an?|every|each|no|nobody|nothing|people|whoever|what|when|if) .*?\b([a-z]+)s ")
+_VOW = re.compile(r"I(?:'d|'ll)? (?:(?:always|never|only|don't|do not|won't|will not|will|would|now) )?([a-z]+)")
+_ORDER = re.compile(r"(?:(?:always|never|only|don't|do not) )?([a-z]+) ")
+# "Report delays are rare" opens with a verb's spelling, and is no order.
+_HAS_SUBJECT = re.compile(r"(?:(?!wh|that|if|it |they )\S+ ){1,4}(?:is|isn't|are|has|will|can|should|must|beats|means)\b")
+_LEANS = re.compile(r"^(?:That|It|This|They|His|Her|So|But|And)\b|\b(?i:this|these|those|here)\b|^[这那它]")
+_SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
+_CHINESE_RULE = re.compile("[不要先才必宁该得别]")
+
+
+@cache
+def _verbs() -> frozenset[str]:
+    """Verbs in the present tense, as the corpus uses them."""
+    return frozenset(VERBS.read_text(encoding="utf-8").split()) | {"rather", "sooner"}
+
+
+def vows(text: str, own: bool) -> Iterator[str]:
+    """First-person sentences, and orders made into them. Unless the words are its `own`, their "I" is not the agent."""
+    for part in _standalone(text, own):
+        if is_cjk(part):
+            if "我" in part and "我们" not in part and _CHINESE_RULE.search(part):
+                yield _closed(part)
+            continue
+        lowered = part[0].lower() + part[1:]
+        order = _ORDER.match(lowered)
+        said = f"I {lowered}" if order and order[1] != "be" and not _HAS_SUBJECT.match(lowered) else part
+        if (vow := _VOW.match(said)) and vow[1] in _verbs():
+            yield _closed(said)
+
+
+def maxims(text: str, own: bool) -> Iterator[str]:
+    """General statements."""
+    for part in _standalone(text, own):
+        if is_cjk(part):
+            general = _CHINESE_RULE.search(part) and "我" not in part and "说" not in part
+        else:
+            verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in _verbs())
+            general = verb and not names_in(part) and not re.search(r"^I\b|, \w+ \w+$|, which I", part)
+        if general:
+            yield _closed(part)
+
+
+def remarks(text: str, own: bool) -> Iterator[str]:
+    """Whole sentences in the present tense, to be quoted. Of someone else's passage, only the words that they spoke."""
+    spoken = text if own else " ".join(_SPOKEN.findall(text)) or text
+    for sentence in _SENTENCE_END.split(_MARKUP.sub("", spoken)):
+        part = re.split("[:：] ?", sentence.strip().rstrip(".!。！"))[-1]
+        if _is_clean(part) and not (names_in(part) or _LEANS.search(part)):
+            yield _closed(part)
+
+
+def _standalone(text: str, own: bool) -> Iterator[str]:
+    for sentence in _SENTENCE_END.split(_MARKUP.sub("", text).replace("’", "'")):
+        for clause in _CLAUSE_END.split(sentence):
+            part = clause.strip().rstrip(".!。！")
+            part = part[lead.end() :] if (lead := _LEAD_IN.match(part)) else part
+            if _is_clean(part) and not _POINTS_AWAY.search(part) and (own or not _SPEAKER.search(part)):
+                yield part
+
+
+def _is_clean(part: str) -> bool:
+    return _SHORTEST <= word_count(part) <= _LONGEST and not (_LOG_LIKE.search(part) or _PAST.search(part))
+
+
+def _closed(part: str) -> str:
+    return part[0].upper() + part[1:] + ("。" if is_cjk(part) else ".")
