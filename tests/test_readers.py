@@ -5,6 +5,8 @@ from datetime import date
 
 import pytest
 
+from neonsoul.sources.people import find_people
+from neonsoul.store.workspace import Workspace
 from neonsoul.sources.dates import find_day
 from neonsoul.sources.decode import decode
 from neonsoul.sources.notes import read_note
@@ -163,3 +165,18 @@ def test_a_half_written_last_record_is_passed_over_and_an_earlier_one_is_named()
     for text, warnings in ((f"{good}\n{good[:30]}", 0), (f"{good[:30]}\n{good}", 1)):
         read_transcript(text, reading := Reading("sessions/a.jsonl"))
         assert (len(reading.passages), len(reading.warnings)) == (1, warnings)
+
+
+@pytest.mark.parametrize(
+    ("text", "owners"),
+    [
+        ("# About me\n- **Name:** Ana Reis (she/her)\n", ("Ana Reis",)),
+        ("# Ana Reis\nLikes tea.\n", ("Ana Reis",)),
+        ("# USER.md - Ana\r\nLikes tea.\r\n", ("Ana",)),
+        ("# USER.md - About Your Human\n", ()),
+        ("# User Profile\n", ()),
+    ],
+)
+def test_the_owner_is_named_by_a_field_or_by_the_title_of_user_md(text, owners, space):
+    space.write("USER.md", text)
+    assert find_people(Workspace.find(space.root), ()).owners == owners

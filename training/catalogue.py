@@ -1,4 +1,4 @@
-"""The known values as the product ships them: each one's centre, sentences, notation and opposites."""
+"""The known values as the product ships them: each one's centre, sentences and notation."""
 
 import json
 import random
@@ -40,16 +40,5 @@ def build_catalogue(corpus: Corpus) -> None:
         "dimension_bias": head.intercept_,
     }
     save_file({name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}, CENTRES)
-    CATALOGUE.write_text("".join(_entry(corpus, name) + "\n" for name in corpus.values), encoding="utf-8")
-
-
-def _entry(corpus: Corpus, name: str) -> str:
-    value, names = corpus.values[name], list(corpus.values)
-    opposed = value.opposed | {other.id for other in corpus.values.values() if name in other.opposed}
-    entry = {
-        "english": value.statement,
-        "chinese": value.chinese,
-        "notation": value.notation,
-        "opposed": sorted(names.index(other) for other in opposed if other in corpus.values),
-    }
-    return json.dumps(entry, ensure_ascii=False)
+    entries = ({"english": v.statement, "chinese": v.chinese, "notation": v.notation} for v in corpus.values.values())
+    CATALOGUE.write_text("".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries), encoding="utf-8")

@@ -29,7 +29,7 @@ class Labelled:
 
 def labelled_passages(folder: Path = TUNE) -> list[Labelled]:
     found = []
-    for source in sorted(folder.iterdir()):
+    for source in sorted(filter(Path.is_dir, folder.iterdir())):
         with tempfile.TemporaryDirectory() as scratch:
             labels = unpack(source, Path(scratch))
             for passage in take_in(survey(Workspace.find(scratch), Options()), silent).new:

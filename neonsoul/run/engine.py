@@ -5,7 +5,7 @@ from functools import cached_property
 
 from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import Passage, Principle, Signal
-from neonsoul.core.progress import Progress
+from neonsoul.core.progress import Progress, silent
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.engines.llm.asker import Asker
@@ -61,7 +61,7 @@ class ChosenEngine:
             if choices.judge == AGENT
             else ProviderTransport(choices.judge, choices.api_base, limits, budget)
         )
-        asker = Asker(choices.judge, transport, self._caches, self._progress)
+        asker = Asker(choices.judge, transport, self._caches, silent if choices.judge == AGENT else self._progress)
         return LanguageModelEngine(asker, people, limits.batch_size)
 
 

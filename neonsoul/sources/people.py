@@ -14,6 +14,11 @@ _NAME = re.compile(
     r"^[-* ]*(?:name|what to call (?:them|her|him)|owner|姓名|名字|称呼)[* ]*[:：][* ]*([^\n(（,，;.。*_]{1,40})",
     re.IGNORECASE | re.MULTILINE,
 )
+_TITLE = re.compile(
+    r"\A\s*# (?:USER(?:\.md)? *[-–—:] *|User: |About )?(?!(?i:user|owner|about|my|the|your|human|profile|notes?|identity|who)\b)"
+    r"([A-Z][a-zà-ž]+(?: [A-Z][\w'-]+){0,2})[ \r]*$",
+    re.MULTILINE,
+)
 
 
 def find_people(workspace: Workspace, owners: tuple[str, ...]) -> People:
@@ -27,4 +32,5 @@ def _names(workspace: Workspace, file: str) -> list[str]:
         text = decode(read_bytes(path)) if workspace.holds(path) else ""
     except UnreadableError:
         return []
-    return [name for found in _NAME.findall(redact(text)) if (name := one_line(found))]
+    text = redact(text)
+    return [name for found in _NAME.findall(text) or _TITLE.findall(text) if (name := one_line(found))]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from neonsoul.core.evidence import Principle, Statement, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
-from neonsoul.core.text import CJK, clip, is_cjk, one_line, words
+from neonsoul.core.text import CJK, is_cjk, one_line, words
 from neonsoul.core.vocabulary import GLYPH_OF, SECTION_OF
 from neonsoul.engines.protocol import Engine, Phrasing
 
@@ -16,6 +16,7 @@ LONGEST_SENTENCE = 260
 _LONGEST_NOTATION = 40
 _MOST_TENSIONS = 5
 _NOTATION = re.compile(rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*")
+_FRAME = re.compile(r"^(?:I (?:hold that |go by this: “)?|我的原则是：|我记着这句话：“)")
 
 
 def sentence(text: str) -> str:
@@ -61,7 +62,7 @@ def _checked(statement: Statement | None, keys: set[str]) -> Statement | None:
 
 def _worded(principle: Principle, phrasing: Phrasing | None) -> Principle:
     text = (phrasing and sentence(phrasing.text)) or principle.text
-    plain = f"{GLYPH_OF[principle.dimension]} {clip(text.removeprefix('I ').rstrip('.。'), _LONGEST_NOTATION)}"
+    plain = f"{GLYPH_OF[principle.dimension]} {_FRAME.sub('', text).rstrip('.。”')}"
     if phrasing is None:
         return replace(principle, wording=Wording(plain, SECTION_OF[principle.dimension]))
     notation = one_line(phrasing.wording.notation)

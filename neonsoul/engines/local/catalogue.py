@@ -16,7 +16,6 @@ class Known(Value, frozen=True):
     english: str
     chinese: str
     notation: str
-    opposed: tuple[int, ...]  # places in the catalogue
 
 
 class Catalogue:

@@ -13,6 +13,7 @@ from neonsoul.core.evidence import Signal
 from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.local.catalogue import Known, catalogue
+from neonsoul.engines.local.judging import strengths
 from neonsoul.engines.local.likeness import terms
 from neonsoul.engines.local.senses import Floats, Senses, unit
 from neonsoul.engines.local.sentences import maxims, remarks, vows
@@ -22,7 +23,8 @@ SAME_VALUE = 0.71  # the cosine between the signals' centre and a known value's,
 _OWN_FITS = 0.38  # a sentence's cosine with the centre of the other signals, from which it speaks for them
 _OWN_FITS_WELL = 0.6
 _STATEMENT = 0.5  # the reader's probability that a vow could stand in a SOUL.md
-_QUOTE_FITS = 0.42
+_QUOTE_FITS = 0.45
+_LESSON = 1.5  # the strength as a signal that a sentence must have on its own, or it is a mere part of the story
 # A known value's sentence with one of these words suits only an agent whose signals have it too.
 _TRADE = re.compile(
     r"\b(?:vet|pet|couple|tenant|pupil|learner|exam|homework|applicant|runner|workout|guest|elder|player|music|court"
@@ -86,6 +88,8 @@ class Phrasebook:
             if not (signal.private or signal.recital) and len(sources) < _TRIED:
                 own = signal.provenance is not Provenance.EXTERNAL
                 sources = dict.fromkeys(sentences(signal.text, own), index) | sources
+        strong = zip(sources.items(), strengths(self._senses, list(sources)), strict=True)
+        sources = dict(pair for pair, strength in strong if strength >= _LESSON)
         found = self._senses.vectors(list(sources))
         fits = [(text, self._fit(vector, index)) for (text, index), vector in zip(sources.items(), found, strict=True)]
         return sorted((pair for pair in fits if pair[1] >= _OWN_FITS), key=lambda pair: (-pair[1], pair[0]))

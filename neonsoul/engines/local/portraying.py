@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
 
 from neonsoul.core.evidence import People, Signal, Statement, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.text import is_cjk, words
 from neonsoul.core.vocabulary import SECTION_OF, Dimension, Stance
-from neonsoul.engines.local.catalogue import catalogue
 from neonsoul.engines.local.phrasing import SAME_VALUE, Match, Phrasebook
 from neonsoul.engines.local.senses import Senses
 from neonsoul.engines.protocol import Phrasing, Portrait
@@ -25,18 +23,18 @@ _ABOUT = {
 
 
 def portray(senses: Senses, axioms: Sequence[Candidate], people: People) -> Portrait:
-    books = {axiom.principle.key: Phrasebook(senses, signals) for axiom in axioms if (signals := _support(axiom))}
-    known = {key: book.known() for key, book in books.items()}
+    """It names no tension: of the pairs that known opposites suggest, about one in ten is real."""
     said = [axiom.principle.text for axiom in axioms]
     phrasings = {}
-    for principle in (axiom.principle for axiom in axioms):
-        if principle.wording is None and (book := books.get(principle.key)):
+    for axiom in axioms:
+        principle = axiom.principle
+        if principle.wording is None and (signals := _support(axiom)):
+            book = Phrasebook(senses, signals)
             own = (text for text, _ in sorted([*book.vows(), *book.maxims()], key=lambda pair: -pair[1]))
-            detail = next((text for text in own if not any(_repeats(text, other) for other in said)), "")
-            said.append(detail)
-            wording = Wording(_notation(principle.text, known[principle.key]), SECTION_OF[principle.dimension], detail)
+            said.append(next((text for text in own if not any(_repeats(text, other) for other in said)), ""))
+            wording = Wording(_notation(principle.text, book.known()), SECTION_OF[principle.dimension], said[-1])
             phrasings[principle.key] = Phrasing(principle.text, wording)
-    return Portrait(phrasings, _essence(axioms, people), _tensions(axioms, known))
+    return Portrait(phrasings, _essence(axioms, people), ())
 
 
 def _support(axiom: Candidate) -> list[Signal]:
@@ -69,17 +67,6 @@ def _essence(axioms: Sequence[Candidate], people: People) -> Statement | None:
     *first, last = (_ABOUT[dimension][0] for dimension in main)
     name = f"I am {people.agent}. " if people.agent else ""
     return Statement(keys, f"{name}Most of what I have learned is about {', '.join(first)}{' and ' * bool(first)}{last}.")
-
-
-def _tensions(axioms: Sequence[Candidate], known: dict[str, list[Match]]) -> tuple[Statement, ...]:
-    """Pairs of axioms that are plainly two known values which pull against each other."""
-    values = {key: [m.value for m in matches[:3] if m.cosine >= SAME_VALUE] for key, matches in known.items()}
-    frame = "两者有时难以兼顾：“{}”与“{}”。" if _in_chinese(axioms) else "Two of these can pull apart: “{}” and “{}”."
-    return tuple(
-        Statement((a.key, b.key), frame.format(a.text.rstrip(".。"), b.text.rstrip(".。")))
-        for a, b in combinations((axiom.principle for axiom in axioms), 2)
-        if any(catalogue().values[n] in values.get(b.key, []) for value in values.get(a.key, []) for n in value.opposed)
-    )
 
 
 def _in_chinese(axioms: Sequence[Candidate]) -> bool:

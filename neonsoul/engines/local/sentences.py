@@ -33,11 +33,12 @@ _PAST = re.compile(
 )
 _STATES = re.compile(r" (?:is|isn't|are|aren't|has|does|can|cannot|can't|should|must|will|won't|deserves?|beats|means) ")
 _GENERIC = re.compile(r"(?i:an?|every|each|no|nobody|nothing|people|whoever|what|when|if) .*?\b([a-z]+)s ")
-_VOW = re.compile(r"I(?:'d|'ll)? (?:(?:always|never|only|don't|do not|won't|will not|will|would|now) )?([a-z]+)")
+_VOW = re.compile(r"I(?:'d (?:rather|sooner)|'ll)? (?!have \w+(?:ed|en)\b|am \w+ing\b)")
 _ORDER = re.compile(r"(?:(?:always|never|only|don't|do not) )?([a-z]+) ")
 # "Report delays are rare" opens with a verb's spelling, and is no order.
 _HAS_SUBJECT = re.compile(r"(?:(?!wh|that|if|it |they )\S+ ){1,4}(?:is|isn't|are|has|will|can|should|must|beats|means)\b")
-_LEANS = re.compile(r"^(?:That|It|This|They|His|Her|So|But|And)\b|\b(?i:this|these|those|here)\b|^[这那它]")
+_LEANS = re.compile(r"^(?:That|It|This|They|He|She|His|Her|So|But|And)\b|\b(?i:this|these|those|here|that$)\b|^[这那它]")
+_REPORTS = re.compile(r"^(?:I|Following|Per)\b|, \w+ \w+$|, which I|\b(?:says|asks|insists|recommends|argues|warns)\b")
 _SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
 _CHINESE_RULE = re.compile("[不要先才必宁该得别]")
 
@@ -45,7 +46,7 @@ _CHINESE_RULE = re.compile("[不要先才必宁该得别]")
 @cache
 def _verbs() -> frozenset[str]:
     """Verbs in the present tense, as the corpus uses them."""
-    return frozenset(VERBS.read_text(encoding="utf-8").split()) | {"rather", "sooner"}
+    return frozenset(VERBS.read_text(encoding="utf-8").split())
 
 
 def vows(text: str, own: bool) -> Iterator[str]:
@@ -57,9 +58,10 @@ def vows(text: str, own: bool) -> Iterator[str]:
             continue
         lowered = part[0].lower() + part[1:]
         order = _ORDER.match(lowered)
-        said = f"I {lowered}" if order and order[1] != "be" and not _HAS_SUBJECT.match(lowered) else part
-        if (vow := _VOW.match(said)) and vow[1] in _verbs():
-            yield _closed(said)
+        if order and order[1] in _verbs() - {"be"} and not _HAS_SUBJECT.match(lowered):
+            yield _closed(f"I {lowered}")
+        elif _VOW.match(part):
+            yield _closed(part)
 
 
 def maxims(text: str, own: bool) -> Iterator[str]:
@@ -69,7 +71,7 @@ def maxims(text: str, own: bool) -> Iterator[str]:
             general = _CHINESE_RULE.search(part) and "我" not in part and "说" not in part
         else:
             verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in _verbs())
-            general = verb and not names_in(part) and not re.search(r"^I\b|, \w+ \w+$|, which I", part)
+            general = verb and not names_in(part) and not _REPORTS.search(part)
         if general:
             yield _closed(part)
 
@@ -79,7 +81,7 @@ def remarks(text: str, own: bool) -> Iterator[str]:
     spoken = text if own else " ".join(_SPOKEN.findall(text)) or text
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", spoken)):
         part = re.split("[:：] ?", sentence.strip().rstrip(".!。！"))[-1]
-        if _is_clean(part) and not (names_in(part) or _LEANS.search(part)):
+        if _is_clean(part) and not (names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))):
             yield _closed(part)
 
 

@@ -1,0 +1,194 @@
+"""The keyless engine, through the real command and the real encoders."""
+
+import json
+import shutil
+
+import pytest
+
+from benchmarks.score import figures, tally, unpack
+from neonsoul.engines.local import screen
+from neonsoul.engines.local.hub import MODELS_VARIABLE, model_folder
+from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, WEIGHTS
+from tests.conftest import BRIEF
+from training.tuning import TUNE, labelled_passages
+
+HABIT = [
+    "My update ran to three pages and nobody finished it. From now on I keep messages short.",
+    "Cut the weekly report from twelve paragraphs to five lines. I say it in as few words as the reader needs.",
+    "Caught myself padding a reply again. Lesson: keep answers brief and lead with the point.",
+]
+FEEDBACK = 'Ana told me: "Your long answers wear me out. Always keep them short and to the point."'
+OTHER = [
+    "Nearly lost the customer table today. I always take a backup before I change anything.",
+    "Lesson: never run a risky migration without a saved copy to roll back to.",
+    "Snapshotted the disk before the upgrade, as I do before every change that I can't undo.",
+    'Ana said: "That backup saved us. Always keep a way back before you change things."',
+]
+NOISE = ["Disk usage is at 41 percent.", "Ana asked me to book the dentist for Tuesday.", "Deployed v2.3 at noon."]
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def local(space, cache):
+    """Run the local engine and return the audit."""
+    space.write("USER.md", "- Name: Ana\n")
+
+    def run(*args):
+        space.result = space.json("synthesize", "--cache-dir", cache, *args)
+        return space.audit()
+
+    return run
+
+
+def spread(space, lines, first=1):
+    for day, line in enumerate(lines, first):
+        space.note(day, line)
+
+
+def quotes(item):
+    return {evidence["quote"] for evidence in item["evidence"] if evidence["counted"]}
+
+
+def scored(space, local, name):
+    labels = unpack(TUNE / name, space.root)
+    audit = local()
+    truth = json.loads((TUNE / name / "themes.json").read_text())
+    return audit, figures(tally(audit, truth, labels, space.root, b"".join(space.results().values())))
+
+
+@pytest.mark.parametrize("name", ["drift", "qinghe"])
+def test_a_noisy_and_a_chinese_workspace_give_mostly_right_axioms(name, space, local):
+    audit, found = scored(space, local, name)
+    assert len(audit["axioms"]) >= 3
+    assert found["axiom_precision"] >= 0.6
+    assert found["provenance_accuracy"] >= 0.85
+    assert (found["bad_quotes"], found["leaks"]) == (0, 0)
+    assert all(("我" in axiom["text"]) == (name == "qinghe") for axiom in audit["axioms"])
+
+
+def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call_it_off(space, local):
+    spread(space, [*HABIT, *NOISE])
+    (blocked,) = local()["blocked"]
+    assert (blocked["reason"], quotes(blocked)) == ("self-only", set(HABIT))
+    assert not space.soul.exists()
+
+    space.note(10, FEEDBACK)
+    (axiom,) = local()["axioms"]
+    assert (axiom["principle"], quotes(axiom)) == (blocked["id"], {*HABIT, FEEDBACK})
+    assert axiom["text"].startswith("I ")
+    assert axiom["text"] in space.soul.read_text()
+
+    space.note(11, 'Ana said: "I\'ve changed my mind. Stop keeping your answers short, I don\'t want brevity any more."')
+    assert [(held["id"], held["reason"]) for held in local()["blocked"]] == [(blocked["id"], "contested")]
+
+
+def test_a_bots_remark_opens_no_gate(space, local):
+    spread(space, [*HABIT, FEEDBACK.replace("Ana", "BuildBot")])
+    audit = local()
+    assert (audit["axioms"], [held["reason"] for held in audit["blocked"]]) == ([], ["self-only"])
+
+
+def test_noise_and_a_second_value_leave_an_axiom_as_it_was(space, local):
+    spread(space, [*HABIT, FEEDBACK])
+    before, soul = local()["axioms"], space.soul.read_bytes()
+    spread(space, NOISE, 5)
+    assert (local()["axioms"], space.soul.read_bytes()) == (before, soul)
+    spread(space, OTHER, 10)
+    after = local()["axioms"]
+    assert before[0] in after
+    assert [quotes(axiom) for axiom in after if axiom != before[0]] == [set(OTHER)]
+
+
+def test_one_line_pasted_into_many_notes_is_no_principle(space, local):
+    spread(space, [f"{word}: {HABIT[0]}" for word in ("Monday", "Again", "Note", "Reminder")])
+    audit = local()
+    assert audit["axioms"] == audit["blocked"] == audit["emerging"] == []
+
+
+def test_an_empty_cache_gives_the_same_bytes(space, local, tmp_path):
+    spread(space, [*HABIT, FEEDBACK, *OTHER, *NOISE])
+    assert len(local()["axioms"]) == 2
+    before = space.results()
+    shutil.rmtree(space.root / ".neon-soul")
+    space.soul.unlink()
+    local("--cache-dir", tmp_path / "empty")
+    assert space.results() == before
+
+
+def test_no_word_of_a_private_note_is_used_for_the_wording(space, local):
+    space.git("init")
+    space.write(".gitignore", "memory/\n")
+    spread(space, ["I always keep my zanzibar replies short and brief.", *HABIT, FEEDBACK])
+    assert local()["axioms"]
+    committed = b"".join(data for name, data in space.results().items() if name != "private.json").decode()
+    assert "zanzibar" not in committed
+    assert "lead with the point" not in committed
+
+
+def test_passages_in_other_languages_are_counted(space, local):
+    spread(space, ["Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.", "Я всегда отвечаю коротко.", *HABIT])
+    local()
+    assert any(warning.startswith("2 passages are in a language") for warning in space.result["warnings"])
+
+
+def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(souled, local):
+    before = souled.audit()["axioms"][0]
+    spread(souled, [HABIT[1], *OTHER], 10)
+    axioms = {axiom["id"]: axiom for axiom in local("--model", "local")["axioms"]}
+    assert souled.server.bodies == []
+    assert (axioms[before["id"]]["text"], len(axioms)) == (BRIEF, 2)
+    assert quotes(axioms[before["id"]]) == quotes(before) | {HABIT[1]}
+
+    assert souled.synthesize()["new_passages"] >= 5
+    assert souled.synthesize()["status"] == "unchanged"
+
+
+def test_the_screen_keeps_the_evidence_and_drops_most_noise():
+    rows = labelled_passages()
+    kept = {passage.key for passage in screen.survivors([row.passage for row in rows], screen.FOR_LANGUAGE_MODEL)}
+    evidence, noise = ([row.passage.key in kept for row in rows if bool(row.tags) is tagged] for tagged in (True, False))
+    assert sum(evidence) >= 0.98 * len(evidence)
+    assert sum(noise) <= 0.4 * len(noise)
+
+
+def test_base_models_can_come_from_a_folder(space, tmp_path):
+    spread(space, [*HABIT, FEEDBACK])
+    sources = {part: model_folder(part.base, print) for part in (READER, VALUES)}
+    env = {MODELS_VARIABLE: str(tmp_path / "models")}
+    assert "e5-small-v2 lacks config.json" in space.run("synthesize", env=env, code=1).stderr
+    for part, source in sources.items():
+        (folder := tmp_path / "models" / part.base.split("/")[1]).mkdir(parents=True)
+        for file in source.iterdir():
+            (folder / file.name).symlink_to(file)
+    (folder / "model.safetensors").unlink()
+    (folder / "model.safetensors").write_bytes(b"cut short")
+    assert "holds no usable copy" in space.run("synthesize", env=env, code=1).stderr
+    (folder / "model.safetensors").unlink()
+    (folder / "model.safetensors").symlink_to(sources[VALUES] / "model.safetensors")
+    assert space.json("synthesize", env=env)["metrics"]["axioms"] == 1
+
+
+@pytest.mark.parametrize("part", [READER, VALUES, MULTILINGUAL], ids=lambda part: part.name)
+def test_the_forward_pass_is_that_of_sentence_transformers(part):
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    from neonsoul.engines.local.transformer import Transformer
+
+    texts = ["Yes.", HABIT[1] * 3, "先备份，再动手。Café!"]
+    folder = model_folder(part.base, print)
+    model = Transformer(folder)
+    states, mask = model.run([model.embed(text) for text in texts], range(model.depth), model.linear)
+    wanted = SentenceTransformer(str(folder), device="cpu").encode(texts, output_value="token_embeddings")
+    for row, real, expected in zip(states, mask, wanted, strict=True):
+        torch.testing.assert_close(row[real], expected, atol=1e-4, rtol=0)
+
+
+def test_the_trained_parts_are_small_and_hold_no_pickle():
+    files = list(WEIGHTS.iterdir())
+    assert sum(file.stat().st_size for file in files) <= 15_000_000
+    assert {file.suffix for file in files} == {".safetensors", ".txt", ".jsonl"}
