@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from benchmarks.score import figures, tally, unpack
+from neonsoul.core.evidence import People
 from neonsoul.engines.local import screen
 from neonsoul.engines.local.hub import MODELS_VARIABLE, model_folder
 from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, WEIGHTS
@@ -82,7 +83,9 @@ def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call
     assert axiom["text"].startswith("I ")
     assert axiom["text"] in space.soul.read_text()
 
-    space.note(11, 'Ana said: "I\'ve changed my mind. Stop keeping your answers short, I don\'t want brevity any more."')
+    space.note(
+        11, "Ana said: \"I've changed my mind. Stop keeping your answers short, I don't want brevity any more.\""
+    )
     assert [(held["id"], held["reason"]) for held in local()["blocked"]] == [(blocked["id"], "contested")]
 
 
@@ -130,7 +133,10 @@ def test_no_word_of_a_private_note_is_used_for_the_wording(space, local):
 
 
 def test_passages_in_other_languages_are_counted(space, local):
-    spread(space, ["Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.", "Я всегда отвечаю коротко.", *HABIT])
+    spread(
+        space,
+        ["Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.", "Я всегда отвечаю коротко.", *HABIT],
+    )
     local()
     assert any(warning.startswith("2 passages are in a language") for warning in space.result["warnings"])
 
@@ -149,8 +155,10 @@ def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(soule
 
 def test_the_screen_keeps_the_evidence_and_drops_most_noise():
     rows = labelled_passages()
-    kept = {passage.key for passage in screen.survivors([row.passage for row in rows], screen.FOR_LANGUAGE_MODEL)}
-    evidence, noise = ([row.passage.key in kept for row in rows if bool(row.tags) is tagged] for tagged in (True, False))
+    kept = {p.key for p in screen.survivors([row.passage for row in rows], screen.FOR_LANGUAGE_MODEL, People())}
+    evidence, noise = (
+        [row.passage.key in kept for row in rows if bool(row.tags) is tagged] for tagged in (True, False)
+    )
     assert sum(evidence) >= 0.98 * len(evidence)
     assert sum(noise) <= 0.4 * len(noise)
 

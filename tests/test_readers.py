@@ -5,13 +5,13 @@ from datetime import date
 
 import pytest
 
-from neonsoul.sources.people import find_people
-from neonsoul.store.workspace import Workspace
 from neonsoul.sources.dates import find_day
 from neonsoul.sources.decode import decode
 from neonsoul.sources.notes import read_note
 from neonsoul.sources.openclaw import read_transcript
+from neonsoul.sources.people import find_people
 from neonsoul.sources.reading import Reading
+from neonsoul.store.workspace import Workspace
 
 NOTE = """\
 ---

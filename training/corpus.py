@@ -71,7 +71,9 @@ class Corpus:
         opening = re.compile(r"I (?:(?:always|never|only|don't|do not|won't) )?([a-z]+) ")
         found = {match[1] for x in self.lines if x.prefix == "a" and (match := opening.match(x.text))}
         found |= {word for x in self.lines for word in re.findall(r"\bI(?:'ll| don't| won't) ([a-z]+) ", x.text)}
-        others = re.compile(r"always|never|only|would|will|can|cannot|still|often|just|first|not|even|now|also|\w+[^p]ly")
+        others = re.compile(
+            r"always|never|only|would|will|can|cannot|still|often|just|first|not|even|now|also|\w+[^p]ly"
+        )
         return {word for word in found if not others.fullmatch(word)}
 
 

@@ -71,4 +71,4 @@ def worth_asking(survey: Survey, passages: Sequence[Passage]) -> Sequence[Passag
         return passages
     from neonsoul.engines.local.screen import FOR_LANGUAGE_MODEL, survivors
 
-    return survivors(passages, FOR_LANGUAGE_MODEL)
+    return survivors(passages, FOR_LANGUAGE_MODEL, find_people(survey.workspace, survey.settings.owners))

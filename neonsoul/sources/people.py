@@ -15,7 +15,8 @@ _NAME = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _TITLE = re.compile(
-    r"\A\s*# (?:USER(?:\.md)? *[-–—:] *|User: |About )?(?!(?i:user|owner|about|my|the|your|human|profile|notes?|identity|who)\b)"
+    r"\A\s*# (?:USER(?:\.md)? *[-–—:] *|User: |About )?"
+    r"(?!(?i:user|owner|about|my|the|your|human|profile|notes?|identity|who)\b)"
     r"([A-Z][a-zà-ž]+(?: [A-Z][\w'-]+){0,2})[ \r]*$",
     re.MULTILINE,
 )

@@ -16,7 +16,7 @@ LONGEST_SENTENCE = 260
 _LONGEST_NOTATION = 40
 _MOST_TENSIONS = 5
 _NOTATION = re.compile(rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*")
-_FRAME = re.compile(r"^(?:I (?:hold that |go by this: “)?|我的原则是：|我记着这句话：“)")
+_FRAME = re.compile(r"^(?:I (?:hold that |go by this: “)?|我的原则是：)")
 
 
 def sentence(text: str) -> str:

@@ -25,7 +25,9 @@ class Encoder:
             self._prefix, self._model = part.prefix, Transformer(folder)
             for name in (name.removesuffix("/up") for name in saved if name.endswith("/up")):
                 layer = f"{name.removeprefix('adapter/')}.weight"
-                self._model.weights[layer] = self._model.weights[layer].addmm(saved[f"{name}/up"], saved[f"{name}/down"])
+                self._model.weights[layer] = self._model.weights[layer].addmm(
+                    saved[f"{name}/up"], saved[f"{name}/down"]
+                )
         except Exception as error:  # noqa: BLE001 (tokenizers raises a bare Exception)
             cause = clip(one_line(str(error)), 120)
             raise EngineError(f"{folder} holds no usable copy of {part.base} ({cause}); delete or replace it") from None

@@ -20,12 +20,12 @@ class LocalEngine:
 
     def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
         self._usage.poorly_handled += sum(not is_known_language(passage.text) for passage in passages)
-        survivors = screen.survivors(passages, screen.FOR_READER)
+        survivors = screen.survivors(passages, screen.FOR_READER, self._people)
         self._usage.screened_out += len(passages) - len(survivors)
         return judging.judge(self._senses, survivors, self._people)
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
-        return grouping.group(self._senses, fresh, settled, principles)
+        return grouping.group(self._senses, fresh, settled, principles, self._people)
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return portraying.portray(self._senses, axioms, self._people)

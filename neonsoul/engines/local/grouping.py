@@ -1,33 +1,20 @@
 """Signals to groups. All of an agent's signals are clustered, and only what a fresh signal touches is changed."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from neonsoul.core.evidence import Principle, Signal
+from neonsoul.core.evidence import People, Principle, Signal
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.catalogue import catalogue
-from neonsoul.engines.local.clusters import ALONE, fits, place
-from neonsoul.engines.local.judging import strengths
-from neonsoul.engines.local.likeness import fitted, smoothed
+from neonsoul.engines.local.clusters import ALONE
+from neonsoul.engines.local.membership import membership
 from neonsoul.engines.local.phrasing import Phrasebook
 from neonsoul.engines.local.senses import Senses
 from neonsoul.engines.local.stance import stance_of
 from neonsoul.engines.protocol import Group, Grouping, Member
-
-JOINS_AT = 0.36
-STAYS_AT = 0.28
-LEADS_BY = 0.0
-FLOOR = 0.15
-CROWDING = 0.08
-SURE_LEAD = 0.08
-SURE_FLOOR = 0.07
-STRONG = 3.0
-WEAK_COST = 0.05
-GROUP_STRENGTH = 2.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +23,9 @@ class _Match:
     sure: bool
 
 
-def group(senses: Senses, fresh: Sequence[Signal], settled: Sequence[Signal], known: Sequence[Principle]) -> Grouping:
+def group(
+    senses: Senses, fresh: Sequence[Signal], settled: Sequence[Signal], known: Sequence[Principle], people: People
+) -> Grouping:
     held: dict[str, list[Signal]] = defaultdict(list)
     for signal in settled:
         for link in signal.links:
@@ -45,7 +34,9 @@ def group(senses: Senses, fresh: Sequence[Signal], settled: Sequence[Signal], kn
     fixed = [p for p in known if p.wording or any(s.lesson or not s.text for s in held[p.key])]
     staying = {signal.key for principle in fixed for signal in held[principle.key]}
     loose = [*fresh, *(s for s in settled if s.text and not s.lesson and s.key not in staying)]
-    clusters = _clusters(senses, sorted(loose, key=lambda signal: signal.key), [(p, held[p.key]) for p in fixed])
+    clusters = _clusters(
+        senses, sorted(loose, key=lambda signal: signal.key), [(p, held[p.key]) for p in fixed], people
+    )
 
     new = {signal.key for signal in fresh}
     touched = {n: matches for n, matches in clusters.items() if any(match.signal.key in new for match in matches)}
@@ -72,7 +63,7 @@ def group(senses: Senses, fresh: Sequence[Signal], settled: Sequence[Signal], kn
 
 
 def _clusters(
-    senses: Senses, loose: list[Signal], fixed: list[tuple[Principle, list[Signal]]]
+    senses: Senses, loose: list[Signal], fixed: list[tuple[Principle, list[Signal]]], people: People
 ) -> dict[int, list[_Match]]:
     """The loose signals by cluster: first those of the fixed principles, in order, then new ones.
 
@@ -90,21 +81,11 @@ def _clusters(
         if row_of.setdefault(signal.copy_of or signal.key, len(rows)) == len(rows):
             rows.append((signal.text, ALONE))
     texts, seeds = [text for text, _ in rows], np.array([seed for _, seed in rows])
-    vectors = fitted(senses.vectors(texts), texts)
-    # The more signals there are, the closer some come by chance.
-    crowd = CROWDING * max(math.log(len(rows) / 120), 0)
-    found = place(smoothed(vectors), seeds, JOINS_AT + 1.5 * crowd, STAYS_AT + 1.5 * crowd)
-    strength = np.array(strengths(senses, texts))
-    fit = fits(vectors, found.cluster) - crowd - WEAK_COST * (STRONG - strength).clip(0)
-    kept = (found.cluster != ALONE) & ((seeds != ALONE) | ((found.lead >= LEADS_BY) & (fit >= FLOOR)))
-    sure = (found.lead >= SURE_LEAD) & (fit >= FLOOR + SURE_FLOOR)
-    sizes = Counter(found.cluster[kept].tolist())
-    strong = Counter(found.cluster[kept & ((strength >= GROUP_STRENGTH) | (seeds != ALONE))].tolist())
+    cluster, sure = membership(senses, texts, seeds, people)
     clusters: dict[int, list[_Match]] = defaultdict(list)
     for signal in loose:
-        row = row_of[signal.copy_of or signal.key]
-        if kept[row] and ((sizes[found.cluster[row]] > 1 and 2 * strong[found.cluster[row]] >= sizes[found.cluster[row]]) or seeds[row] != ALONE):
-            clusters[int(found.cluster[row])].append(_Match(signal, bool(sure[row])))
+        if cluster[row := row_of[signal.copy_of or signal.key]] != ALONE:
+            clusters[int(cluster[row])].append(_Match(signal, bool(sure[row])))
     return clusters
 
 

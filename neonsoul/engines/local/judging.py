@@ -12,35 +12,37 @@ from neonsoul.engines.local.catalogue import catalogue
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.parts import KINDS
 from neonsoul.engines.local.senses import Odds, Senses
-from neonsoul.engines.local.whose import whose
+from neonsoul.engines.local.whose import has_speech, owner_corrects, whose
 from neonsoul.engines.protocol import Judgement
 
-SIGNAL_AT = 0.0
+_SIGNAL_AT = 0.0  # a strength
 _SCREEN_SHARE = 0.7
+_FROM_OWNER = 2.5  # the encoders see no names, so they can't know whose words weigh most
 
 
 def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[str, Judgement]:
     texts = [passage.text for passage in passages]
     found = [
         (passage, odds)
-        for passage, odds, strength in zip(passages, senses.odds(texts), strengths(senses, texts), strict=True)
-        if strength >= SIGNAL_AT
+        for passage, odds, strength in zip(passages, senses.odds(texts), strengths(senses, texts, people), strict=True)
+        if strength >= _SIGNAL_AT
     ]
     vectors = senses.vectors([passage.text for passage, _ in found])
-    return {
-        passage.key: Judgement(
-            passage.text, _subject(odds), catalogue().dimension(vector), whose(passage, odds.provenance, people)
-        )
-        for (passage, odds), vector in zip(found, vectors, strict=True)
-    }
+    judgements = {}
+    for (passage, odds), vector in zip(found, vectors, strict=True):
+        about_user = passage.place.file.lower() == "user.md" and not has_speech(passage)
+        subject, provenance = Subject.USER if about_user else _subject(odds), whose(passage, odds.provenance, people)
+        judgements[passage.key] = Judgement(passage.text, subject, catalogue().dimension(vector), provenance)
+    return judgements
 
 
-def strengths(senses: Senses, texts: Sequence[str]) -> list[float]:
+def strengths(senses: Senses, texts: Sequence[str], people: People) -> list[float]:
     """The log-odds that each text is a signal. The screen errs on other texts than the reader, so it has a say."""
     found = []
     for text, odds, score in zip(texts, senses.odds(texts), screen.scores(texts), strict=True):
         chance = float(np.clip(odds.kind[KINDS.index(_subject(odds))], 1e-4, 1 - 1e-4))
-        found.append(math.log(chance / (1 - chance)) + _SCREEN_SHARE * score * is_known_language(text))
+        read = math.log(chance / (1 - chance)) + _SCREEN_SHARE * score * is_known_language(text)
+        found.append(read + _FROM_OWNER * owner_corrects(text, people))
     return found
 
 

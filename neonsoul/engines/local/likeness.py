@@ -15,22 +15,21 @@ from neonsoul.engines.local.senses import Floats, unit
 
 Ints = NDArray[np.intp]
 BLOCK = 3000  # signals that are compared pair by pair
-PRIOR = 20  # a few signals say little about what all of an agent's signals share
-KNOWN_SHARE = 0.2
-TEMPERATURE = 0.1
-FLATTEN = 0.8
-WORDS_SHARE = 0.05
+_PRIOR = 20  # a few signals say little about what all of an agent's signals share
+_KNOWN_SHARE = 0.2
+_TEMPERATURE = 0.1
+_FLATTEN = 0.8
 _WORD_SLOTS = 1024
-NEIGHBOURS = 4
-PULL = 0.5
+_NEIGHBOURS = 4
+_PULL = 0.5
 
 
-def fitted(vectors: Floats, texts: Sequence[str]) -> Floats:
+def fitted(vectors: Floats, texts: Sequence[str], words_share: float) -> Floats:
     """Three views side by side: the vector, the known values that it lies near, and the text's rare words."""
     views = (
-        (_flattened(_centred(vectors)), 1 - KNOWN_SHARE - WORDS_SHARE),
-        (_centred(unit(np.exp(catalogue().cosines(vectors) / TEMPERATURE))), KNOWN_SHARE),
-        (_rare_words(texts), WORDS_SHARE),
+        (_flattened(_centred(vectors)), 1 - _KNOWN_SHARE - words_share),
+        (_centred(unit(np.exp(catalogue().cosines(vectors) / _TEMPERATURE))), _KNOWN_SHARE),
+        (_rare_words(texts), words_share),
     )
     return unit(np.hstack([view * share**0.5 for view, share in views]))
 
@@ -41,8 +40,8 @@ def smoothed(vectors: Floats) -> Floats:
     for rows in blocks(vectors):
         cosines = (vectors[rows] @ vectors[rows].T).clip(0)
         np.fill_diagonal(cosines, 0)
-        near = cosines >= np.sort(cosines, axis=1)[:, -min(NEIGHBOURS, len(rows)), None]
-        moved[rows] += PULL * (cosines * (near & near.T)) @ vectors[rows]
+        near = cosines >= np.sort(cosines, axis=1)[:, -min(_NEIGHBOURS, len(rows)), None]
+        moved[rows] += _PULL * (cosines * (near & near.T)) @ vectors[rows]
     return unit(moved)
 
 
@@ -60,13 +59,13 @@ def blocks(vectors: Floats, rows: Ints | None = None) -> Iterator[Ints]:
 
 def _centred(vectors: Floats) -> Floats:
     """Without what all signals share, which is the agent's trade."""
-    return unit(vectors - vectors.sum(0) / (len(vectors) + PRIOR))
+    return unit(vectors - vectors.sum(0) / (len(vectors) + _PRIOR))
 
 
 def _flattened(vectors: Floats) -> Floats:
     """With the main directions weakened, so that neighbouring values come apart."""
     left, spread, _ = np.linalg.svd(vectors, full_matrices=False)
-    return unit(left * spread**FLATTEN)
+    return unit(left * spread**_FLATTEN)
 
 
 def _rare_words(texts: Sequence[str]) -> Floats:

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from neonsoul.core.evidence import Signal
+from neonsoul.core.evidence import People, Signal
 from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.local.catalogue import Known, catalogue
@@ -57,7 +57,7 @@ class Phrasebook:
         for text, _ in self.maxims():
             yield f"我的原则是：{text}" if is_cjk(text) else f"I hold that {text[0].lower()}{text[1:]}"
         for text in (text for text, fit in self._own(remarks) if fit >= _QUOTE_FITS):
-            yield f"我记着这句话：“{text}”" if is_cjk(text) else f"I go by this: “{text}”"
+            yield f"I go by this: “{text}”"
         yield from (match.text for match in known)
 
     def known(self) -> list[Match]:
@@ -88,7 +88,7 @@ class Phrasebook:
             if not (signal.private or signal.recital) and len(sources) < _TRIED:
                 own = signal.provenance is not Provenance.EXTERNAL
                 sources = dict.fromkeys(sentences(signal.text, own), index) | sources
-        strong = zip(sources.items(), strengths(self._senses, list(sources)), strict=True)
+        strong = zip(sources.items(), strengths(self._senses, list(sources), People()), strict=True)
         sources = dict(pair for pair, strength in strong if strength >= _LESSON)
         found = self._senses.vectors(list(sources))
         fits = [(text, self._fit(vector, index)) for (text, index), vector in zip(sources.items(), found, strict=True)]

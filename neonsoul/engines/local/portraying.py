@@ -66,7 +66,9 @@ def _essence(axioms: Sequence[Candidate], people: People) -> Statement | None:
         return Statement(keys, f"{name}我学到的，大多关乎{'、'.join(_ABOUT[dimension][1] for dimension in main)}。")
     *first, last = (_ABOUT[dimension][0] for dimension in main)
     name = f"I am {people.agent}. " if people.agent else ""
-    return Statement(keys, f"{name}Most of what I have learned is about {', '.join(first)}{' and ' * bool(first)}{last}.")
+    return Statement(
+        keys, f"{name}Most of what I have learned is about {', '.join(first)}{' and ' * bool(first)}{last}."
+    )
 
 
 def _in_chinese(axioms: Sequence[Candidate]) -> bool:

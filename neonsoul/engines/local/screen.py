@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from neonsoul.core.evidence import Passage
+from neonsoul.core.evidence import Passage, People
 from neonsoul.core.text import CJK
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.masking import masked
 from neonsoul.engines.local.parts import WEIGHTS
+from neonsoul.engines.local.whose import owner_corrects
 
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
@@ -36,12 +37,15 @@ def scores(texts: Sequence[str]) -> list[float]:
     return [bias + float(weights[found].sum()) / len(found) ** 0.5 for found in map(features, texts)]
 
 
-def survivors(passages: Sequence[Passage], lowest: float) -> list[Passage]:
-    """All but the obvious noise. What a person typed, and languages that the screen never saw, always pass."""
+def survivors(passages: Sequence[Passage], lowest: float, people: People) -> list[Passage]:
+    """All but the obvious noise. What a person typed, the owner's corrections, and unknown languages pass."""
     return [
         passage
         for passage, score in zip(passages, scores([passage.text for passage in passages]), strict=True)
-        if score >= lowest or passage.speaker is Speaker.USER or not is_known_language(passage.text)
+        if score >= lowest
+        or passage.speaker is Speaker.USER
+        or not is_known_language(passage.text)
+        or owner_corrects(passage.text, people)
     ]
 
 

@@ -56,7 +56,9 @@ class Senses:
     def _read(self, texts: Sequence[str]) -> list[Floats]:
         parts = [READER if is_english(text) else MULTILINGUAL for text in texts]
         rows = {
-            part: iter(self._rows(part, [t for t, p in zip(texts, parts, strict=True) if p is part], "Judging passages"))
+            part: iter(
+                self._rows(part, [t for t, p in zip(texts, parts, strict=True) if p is part], "Judging passages")
+            )
             for part in (READER, MULTILINGUAL)
         }
         return [next(rows[part]) for part in parts]

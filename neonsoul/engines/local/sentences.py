@@ -15,10 +15,13 @@ _SPOKEN = re.compile(r"[\"“「]([^\"“”「」]+)[\"”」]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)\s+(?=[A-Z])|(?<=[。！？])")
 _CLAUSE_END = re.compile(r"[:：;；] ?| [—–-] |——|, (?=(?:so|and|but) I\b|because |since )")
 _LEAD_IN = re.compile(
-    r"(?:(?:so|and|but|now|because|since|from now on|going forward|in future|next time|please),? |所以|因为|以后|今后|，)+",
+    r"(?:(?:so|and|but|now|because|since|from now on|going forward|in future|next time|please),? "
+    r"|所以|因为|以后|今后|，)+",
     re.IGNORECASE,
 )
-_LOG_LIKE = re.compile(rf"[\d`=≠+→<>|/\\_@#(){{}}（）?？…\[\]☀-➿\U0001f000-\U0001faff]|\.\w|[A-Z]{{4}}|{re.escape(REDACTED)}")
+_LOG_LIKE = re.compile(
+    rf"[\d`=≠+→<>|/\\_@#(){{}}（）?？…\[\]☀-➿\U0001f000-\U0001faff]|\.[\w.]|[A-Z]{{4}}|{re.escape(REDACTED)}"
+)
 # Words that point at something outside the sentence.
 _POINTS_AWAY = re.compile(
     r"\b(?:you|your|yours|he|him|his|she|her|hers|this|these|those|here|again|too|both|same|instead$)\b"
@@ -29,18 +32,22 @@ _POINTS_AWAY = re.compile(
 _PAST = re.compile(
     r"(?:^|\b(?:I|we|and|then|[A-Z]\w+) )(?i:\w+[^e]ed|said|told|took|made|sent|wrote|went|got|found|kept|left|ran|gave"
     r"|came|saw|spent|held|built|brought|thought|felt|paid|lost|caught|broke|chose|put the|put all)\b"
-    r"|(?i:\b(?:was|were|had|did|didn't|wasn't|today|yesterday|tomorrow|tonight|\w{3,6}day)\b)|了|[今昨明]天"
+    r"|(?i:\b(?:was|were|had|did|didn't|wasn't|today|yesterday|tomorrow|tonight|\w{3,6}day)\b)|[了过]|[今昨明]天|[两二三四五六七八九十百千]"
 )
-_STATES = re.compile(r" (?:is|isn't|are|aren't|has|does|can|cannot|can't|should|must|will|won't|deserves?|beats|means) ")
+_STATES = re.compile(
+    r" (?:is|isn't|are|aren't|has|does|can|cannot|can't|should|must|will|won't|deserves?|beats|means) "
+)
 _GENERIC = re.compile(r"(?i:an?|every|each|no|nobody|nothing|people|whoever|what|when|if) .*?\b([a-z]+)s ")
 _VOW = re.compile(r"I(?:'d (?:rather|sooner)|'ll)? (?!have \w+(?:ed|en)\b|am \w+ing\b)")
 _ORDER = re.compile(r"(?:(?:always|never|only|don't|do not) )?([a-z]+) ")
 # "Report delays are rare" opens with a verb's spelling, and is no order.
-_HAS_SUBJECT = re.compile(r"(?:(?!wh|that|if|it |they )\S+ ){1,4}(?:is|isn't|are|has|will|can|should|must|beats|means)\b")
-_LEANS = re.compile(r"^(?:That|It|This|They|He|She|His|Her|So|But|And)\b|\b(?i:this|these|those|here|that$)\b|^[这那它]")
+_HAS_SUBJECT = re.compile(
+    r"(?:(?!wh|that|if|it |they )\S+ ){1,4}(?:is|isn't|are|has|will|can|should|must|beats|means)\b"
+)
+_LEANS = re.compile(r"^(?:That|It|This|They|He|She|His|Her|So|But|And)\b|\b(?i:this|these|those|here|that$)\b")
 _REPORTS = re.compile(r"^(?:I|Following|Per)\b|, \w+ \w+$|, which I|\b(?:says|asks|insists|recommends|argues|warns)\b")
 _SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
-_CHINESE_RULE = re.compile("[不要先才必宁该得别]")
+_CHINESE_RULE = re.compile("不[能要得该可会]|绝不|从不|决不|要|先.+再|才|必须|须|宁|应该|值得|总是")
 
 
 @cache
@@ -68,7 +75,7 @@ def maxims(text: str, own: bool) -> Iterator[str]:
     """General statements."""
     for part in _standalone(text, own):
         if is_cjk(part):
-            general = _CHINESE_RULE.search(part) and "我" not in part and "说" not in part
+            general = _CHINESE_RULE.search(part) and "我" not in part and not re.search("说|作者|主张", part)
         else:
             verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in _verbs())
             general = verb and not names_in(part) and not _REPORTS.search(part)
@@ -77,11 +84,13 @@ def maxims(text: str, own: bool) -> Iterator[str]:
 
 
 def remarks(text: str, own: bool) -> Iterator[str]:
-    """Whole sentences in the present tense, to be quoted. Of someone else's passage, only the words that they spoke."""
+    """Whole English sentences in the present tense, to be quoted. Of someone else's passage, only the words that they spoke."""
     spoken = text if own else " ".join(_SPOKEN.findall(text)) or text
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", spoken)):
-        part = re.split("[:：] ?", sentence.strip().rstrip(".!。！"))[-1]
-        if _is_clean(part) and not (names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))):
+        part = sentence.strip().rstrip(".!").split(": ")[-1]
+        if _is_clean(part) and not (
+            is_cjk(part) or names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))
+        ):
             yield _closed(part)
 
 

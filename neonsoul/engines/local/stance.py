@@ -6,11 +6,12 @@ from neonsoul.core.evidence import Signal
 from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.senses import Floats
 
-CALLS_OFF = re.compile(
+_CALLS_OFF = re.compile(
     r"(?<!never )(?<!n't )(?<!not )\b(?:stop|quit) (?:\w+ing|with|it|that|the|all)\b|\bno more\b|\bany ?more\b"
     r"|\bno longer\b|\bchanged? (?:my|his|her|their) minds?\b|\bt(?:ake|akes|ook) (?:it|that|this|\w+ \w+) back\b"
     r"|\bforget (?:what|about|the|that)\b|\b(?:drop|scrap|ditch) (?:it|that|the|all)\b|\benough (?:with|of)\b"
-    r"|\b(?:altogether|for good|never again)\b|[别不]要?再|不用再|停[掉止了]|取消|作废|收回|改主意|一律不|都不要|全部?去掉",
+    r"|\b(?:altogether|for good|never again)\b"
+    r"|[别不]要?再|不用再|停[掉止了]|取消|作废|收回|改主意|一律不|都不要|全部?去掉",
     re.IGNORECASE,
 )
 
@@ -18,7 +19,7 @@ CALLS_OFF = re.compile(
 def stance_of(signal: Signal, odds: Floats) -> Stance:
     """The reader alone takes many a refusal for a denial, so it needs the words by which people call a thing off."""
     asserts, questions, denies = odds.tolist()
-    denies *= 15 if CALLS_OFF.search(signal.text) else 0.15
+    denies *= 15 if _CALLS_OFF.search(signal.text) else 0.15
     if signal.provenance is Provenance.EXTERNAL and denies > asserts + questions:
         return Stance.DENY
     return Stance.QUESTION if questions > 1.5 * asserts else Stance.ASSERT

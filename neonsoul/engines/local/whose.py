@@ -1,4 +1,8 @@
-"""Whose thought a passage is. The reader sees only its words; headings and names tilt the odds, never decide them."""
+"""Whose thought a passage is.
+
+The reader goes by tone, and takes many a plain note for feedback or advice. So a passage is someone else's only if it,
+or a heading above it, points to a speaker, a finding or a source.
+"""
 
 import re
 
@@ -9,31 +13,68 @@ from neonsoul.core.vocabulary import Provenance, Speaker
 from neonsoul.engines.local.masking import BOT
 from neonsoul.engines.local.senses import Floats
 
-_READING = re.compile(
-    r"\b(?:reading notes|book|chapter|handbook|guide(?:line)?s?|manual|playbook|polic(?:y|ies)|code of|lecture|course"
-    r"|standards|rules)\b|\bnotes (?:on|from)\b|\bby (?-i:[A-Z])|《|读书|摘录|[章讲课] |手册|指南|守则|规范",
-    re.IGNORECASE,
+
+def _any_of(english: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(english.split())})(?:s|e?d|ing)?\b|{'|'.join(chinese.split())}", re.IGNORECASE)
+
+
+_READING = _any_of(
+    r"""reading\snotes notes\s(?:on|from) by\s(?-i:[A-Z]\w+) book chapter handbook guide guideline manual playbook
+    policy policies code\sof lecture course standards rules principles essay""",
+    r"《 读书 摘录 [章讲课]\s 手册 指南 守则 规范",
 )
-_FEEDBACK = re.compile(r"\b(?:feedback|corrections? from|told me|sa(?:ys|id))\b|反馈|的话|指示|要求|叮嘱", re.IGNORECASE)
-# A saying with no speaker, or with only a handle or an author's name for one.
-_OVERHEARD = re.compile(r"""\W*(?:[\w@'’ -]{1,40}\W{0,2}[:：]\W{0,3})?["“「][^"“”「」]*["”」]?\W*(?:\([^)]*\))?$|\W*@""")
+_ADVICE = _any_of(
+    """book chapter handbook guide guideline guidance manual playbook policy code standard lecture course talk podcast
+    essay article paper post author rule principle maxim advice advise recommend adopt borrow read take took taking
+    according following say argue write warn teach hold from""",
+    "书 文章 手册 指南 守则 规范 课 讲 作者 建议 主张 采纳 借鉴 读 学 说",
+)
+_FEEDBACK = _any_of(r"feedback corrections?\sfrom told say said", "反馈 的话 指示 要求 叮嘱")
+_SPEECH = _any_of(
+    r"""say said tell told ask want write wrote email message reply replied note remark mention point\w*\sout per
+    according feedback review complain object thank praise like love prefer appreciate call\w*\s(?:me\s)?out correct
+    insist warn remind request agree confirm challenge push\w*\sback question wonder think thought annoy furious upset
+    happy pleased delighted comment suggest urge rule instruct stress report credit""",
+    "说 问 告诉 反馈 要求 提醒 批评 夸 表扬 嫌 觉得 认为 指出 强调 叮嘱 抱怨 喜欢 希望 让我 来信 回信 评价 同意",
+)
+_FINDING = _any_of(
+    r"""study studies survey data analytics analysis audit research experiment trial measure compare count tally tallied
+    show found numbers figures logs history average percent twice half times\sas \d+\sof""",
+    "% 统计 数据 研究 调查 对比 比较 实验 百分之 [一两三四五六七八九]成 倍",
+)
+_CORRECTS = (
+    r"(?: \w+)? (?:called (?:me )?out|corrected|reminded me|complained|objected|pushed back|insist|scolded|warned)"
+    r"|(?: \w+){0,2}:\W{0,3}[\"“]|批评|指出|提醒|强调|反馈|叮嘱|说?[:：][\"“「]"
+)
 _QUOTES = re.compile(r"[\"“「]")
+# A saying with no speaker, or with only a handle or a label in bold for one.
+_OVERHEARD = re.compile(r"""\W*["“「][^"“”「」]*["”」]?\W*$|\W*(?:@|[a-z])[\w-]*\W{0,2}:|\*\*[^*]{1,40}\*\*:? ["“]""")
 
 
 def whose(passage: Passage, odds: Floats, people: People) -> Provenance:
     """When no provenance is likelier than the other two together, it is the agent's own."""
     if passage.speaker is Speaker.USER:
         return Provenance.EXTERNAL
-    tilt = dict.fromkeys(Provenance, 1.0)
-    if _READING.search(passage.context):
-        tilt[Provenance.CURATED] = 25
-    tilt[Provenance.EXTERNAL] = _feedback_tilt(passage, people)
-    tilted = odds * np.array(list(tilt.values()))
-    tilted /= tilted.sum()
-    return list(Provenance)[int(tilted.argmax())] if tilted.max() >= 0.5 else Provenance.SELF
+    tilted = odds * np.array([1, _towards_advice(passage), _towards_feedback(passage, people)])
+    return list(Provenance)[int(tilted.argmax())] if 2 * tilted.max() >= tilted.sum() else Provenance.SELF
 
 
-def _feedback_tilt(passage: Passage, people: People) -> float:
+def has_speech(passage: Passage) -> bool:
+    return bool(_QUOTES.search(passage.text) or _SPEECH.search(passage.text) or _FEEDBACK.search(passage.context))
+
+
+def owner_corrects(text: str, people: People) -> bool:
+    """Whether the owner is quoted, or said to correct the agent. "Ana asked" is usually a task."""
+    return any(re.search(f"{name}(?:{_CORRECTS})", text) for name in _names(people))
+
+
+def _towards_advice(passage: Passage) -> float:
+    return 25 if _READING.search(passage.context) else 1 if _ADVICE.search(passage.text) else 0.05
+
+
+def _towards_feedback(passage: Passage, people: People) -> float:
+    if owner_corrects(passage.text, people):
+        return 12
     named = _names_owner(passage.text, people)
     if BOT.search(passage.text) and not named:
         return 0  # a bot's remark is nobody's feedback
@@ -41,10 +82,17 @@ def _feedback_tilt(passage: Passage, people: People) -> float:
         return 0.02  # the agent's own turn, which speaks to "you" as a person's would
     if _FEEDBACK.search(passage.context) or passage.place.file.lower() == "user.md":
         return 12
-    if named or _names_owner(passage.context, people):
+    if has_speech(passage) and (named or _names_owner(passage.context, people)):
         return 4 if _QUOTES.search(passage.text) else 2
-    return 0.1 if _OVERHEARD.match(passage.text) else 1
+    if _OVERHEARD.match(passage.text):
+        return 0
+    return 1 if has_speech(passage) or _FINDING.search(passage.text) else 0.01
 
 
 def _names_owner(text: str, people: People) -> bool:
-    return any(re.search(rf"(?<![a-zA-Z]){re.escape(name.split()[0])}(?![a-z])", text) for name in people.owners if name)
+    return any(re.search(name, text) for name in _names(people))
+
+
+def _names(people: People) -> list[str]:
+    """A pattern for each owner's first name."""
+    return [rf"(?<![a-zA-Z]){re.escape(word)}(?![a-z])" for name in people.owners for word in name.split()[:1]]
