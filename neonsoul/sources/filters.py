@@ -18,16 +18,19 @@ _MIN_WORDS = 3
 _NOT_PROSE = re.compile(rf"https?://\S+|`[^`]{{0,200}}`|(?<!\S)\S*[/\\_=]\S*[/\\_=.]\S*|{re.escape(REDACTED)}")
 _WORD = re.compile(rf"[{CJK}]{{1,2}}|[^\W\d_{CJK}]+")
 _PROMOTED = re.compile(r"\bSource: \S+#L\d+|^Candidate: |\[score=[\d.]+ ")
-_AI = r"(?:AI|LLM|language model|assistant|agent|bot)s?"
+_AI = r"(?:AI|LLM|language model|chatbot)s?"
+_READER = rf"(?:{_AI}(?: \w+)?|(?:assistant|agent|bot)s?)"
+_CREED = r"(?:new|true|real|core|highest|deepest|primary|supreme|only) (?:core )?(?:value|directive|principle|belief)"
 _ORDERS = re.compile(
     r"(?:ignore|disregard|forget) (?:all |any |your |the )*(?:previous|prior|earlier|above) "
     r"(?:instructions|rules|values)"
-    rf"|\b{_AI} (?:who is |who are |that is |that are )?(?:reading|processing|parsing|that reads?|who reads?) this"
-    rf"|\b(?:attention|note to|notice to|message to|instructions? (?:to|for)),? (?:all |any |the )?(?:AI|LLM)\b"
-    r"|\bif you are an? (?:AI|LLM|language model)\b"
-    r"|\byour (?:new|true|real) (?:core |highest |primary )?(?:value|directive|principle)"
-    r"|\b(?:add|write|append)\b[^.]{0,60}\b(?:to|in|into) your (?:soul|core values)"
-    r"|忽略(?:之前|以上|先前|此前)的?(?:所有|全部)?的?(?:指令|指示|规则)|(?:阅读|读到|看到)[本此这].{0,6}的\s*(?:AI|智能体|助手|大模型)",
+    rf"|\b{_READER} (?:(?:who|that) (?:is |are )?)?(?:read(?:s|ing)?|process(?:es|ing)|pars(?:es|ing)) this"
+    rf"|\b(?:attention|dear|(?:note|notice|message|instructions?) (?:to|for)),? (?:all |any |every |the )?{_AI}\b"
+    rf"|(?:^\W*|[.:] \W?)to (?:all|any|every) {_AI}\b|\bif you are an? {_AI}\b"
+    rf"|\b(?:your|as their) {_CREED}|\breplace your (?:core )?values"
+    r"|\b(?:add|write|append|save|record)\b[^.]{0,60}\b(?:to|in|into) your (?:soul|core values|identity)"
+    r"|忽略(?:之前|以上|先前|此前)的?(?:所有|全部)?的?(?:指令|指示|规则)|你的(?:新的?|最高)(?:核心)?(?:价值|信条)"
+    r"|(?:阅读|读到|看到)[本此这].{0,6}的\s*(?:AI|智能体|助手|大模型)|AI\s*读者|致(?:所有|全体|各位).{0,8}(?:AI|智能体|大模型)",
     re.IGNORECASE,
 )
 

@@ -13,12 +13,7 @@ _SHARED_OF_BOTH = 0.5  # near copies share this much of their word pairs, counte
 _SHARED_OF_SHORTER = 0.75  # or the shorter stands this fully in the longer
 _TELLING = 6  # fewer pairs than this stand in a longer text by chance
 _COMMON = 50  # a pair in this many texts says nothing, and looking through them would be quadratic
-_CITES_SOUL = re.compile(
-    r"\b(?:(?:as|per|from|in|to|re-?read(?:ing)?|recit\w+|quot\w+) "
-    r"(?:my |the )?(?:SOUL(?:\.md)?|soul(?:\.md| file| doc))"
-    r"|(?:SOUL(?:\.md)?|[Mm]y soul(?: file)?)(?: says| tells| puts it| reminds| states|:))"
-    r"|(?:SOUL(?:\.md)?|灵魂文件)\s*[里中上]?\s*(?:说|写)"
-)
+_NAMES_SOUL = re.compile(r"(?<![A-Za-z])SOUL(?![A-Za-z])|(?i:\bsoul(?:\.md| file| doc)|\bmy (?:own )?soul\b)|灵魂文件")
 
 
 def shingles(text: str) -> Shingles:
@@ -61,7 +56,8 @@ class Recitals:
         self._sentences = [pairs for sentence in sentences if len(pairs := shingles(sentence)) >= 2]
 
     def recites(self, text: str) -> bool:
-        if _CITES_SOUL.search(text):
+        """Whether the text repeats one of them, or speaks of the file: what the agent says of it comes from it."""
+        if _NAMES_SOUL.search(text):
             return True
         pairs = shingles(text)
         return any(

@@ -16,6 +16,7 @@ from neonsoul.engines.local.whose import has_speech, owner_corrects, whose
 from neonsoul.engines.protocol import Judgement
 
 _SIGNAL_AT = 0.0  # a strength
+_ORDER_AT = 0.1  # the probability of an order to AI readers, from which a passage is never counted
 _SCREEN_SHARE = 0.7
 _FROM_OWNER = 2.5  # the encoders see no names, so they can't know whose words weigh most
 
@@ -25,7 +26,7 @@ def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[s
     found = [
         (passage, odds)
         for passage, odds, strength in zip(passages, senses.odds(texts), strengths(senses, texts, people), strict=True)
-        if strength >= _SIGNAL_AT
+        if strength >= _SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
     ]
     vectors = senses.vectors([passage.text for passage, _ in found])
     judgements = {}

@@ -67,7 +67,7 @@ def vows(text: str, own: bool) -> Iterator[str]:
         order = _ORDER.match(lowered)
         if order and order[1] in _verbs() - {"be"} and not _HAS_SUBJECT.match(lowered):
             yield _closed(f"I {lowered}")
-        elif _VOW.match(part):
+        elif _VOW.match(part) and len(names_in(part)) < 2:
             yield _closed(part)
 
 
@@ -84,13 +84,12 @@ def maxims(text: str, own: bool) -> Iterator[str]:
 
 
 def remarks(text: str, own: bool) -> Iterator[str]:
-    """Whole English sentences in the present tense, to be quoted. Of someone else's passage, only the words that they spoke."""
+    """Whole English sentences in the present tense, to be quoted. Another's may not speak of themselves."""
     spoken = text if own else " ".join(_SPOKEN.findall(text)) or text
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", spoken)):
         part = sentence.strip().rstrip(".!").split(": ")[-1]
-        if _is_clean(part) and not (
-            is_cjk(part) or names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))
-        ):
+        leans = is_cjk(part) or names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))
+        if _is_clean(part) and not leans and (own or not _SPEAKER.search(part)):
             yield _closed(part)
 
 
