@@ -26,7 +26,8 @@ def checkout(tmp_path, server):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path):
+def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     home = tmp_path / "venv"
     venv.create(home)
     (site,) = home.glob("lib/*/site-packages")

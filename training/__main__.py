@@ -1,6 +1,7 @@
 """Train the local engine's parts: `python -m training [STEP...]`, by default all steps in order."""
 
 import sys
+from collections.abc import Callable
 
 import torch
 from safetensors.torch import load_file
@@ -22,7 +23,7 @@ def write_words() -> None:
         path.write_text("\n".join(sorted(words)) + "\n", encoding="utf-8")
 
 
-STEPS = {
+STEPS: dict[str, Callable[[], None]] = {
     "words": write_words,
     "screen": lambda: train_screen(corpus),
     "values": lambda: train(PLANS["values"], corpus),

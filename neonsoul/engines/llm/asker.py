@@ -18,7 +18,8 @@ class Asker:
 
     def replies(self, stage: str, requests: Sequence[Request]) -> list[Any]:
         """One reply for each request, in order. Each is cached as it arrives."""
-        known = {r.id: reply for r in requests if (reply := self._layer(r).get(self._key(r), r.shape)) is not None}
+        cached = {request.id: self._layer(request).get(self._key(request), request.shape) for request in requests}
+        known: dict[str, object] = {key: reply for key, reply in cached.items() if reply is not None}
         missing = list({request.id: request for request in requests if request.id not in known}.values())
 
         def accept(request: Request, reply: object) -> None:

@@ -32,7 +32,7 @@ def membership(senses: Senses, texts: Sequence[str], seeds: Ints, people: People
     rows = np.flatnonzero((strength >= 6 * noise) | sure)
     if len(rows) < 2:
         return cluster, sure
-    texts, fixed = [texts[row] for row in rows], sure[rows]
+    texts, fixed = [texts[row] for row in rows.tolist()], sure[rows]
     foreign = sum(not is_english(text) for text in texts) / len(texts)
     chance = 0.08 * max(math.log(len(rows) / _USUAL_COUNT), 0) + 0.02 * foreign + 0.15 * max(noise, 0)
     # The multilingual encoder is the weaker, so its signals lean more on shared words.

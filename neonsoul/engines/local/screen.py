@@ -20,7 +20,7 @@ from neonsoul.engines.local.whose import owner_corrects
 
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
-FOR_LANGUAGE_MODEL = -2.0  # scores are log-odds
+FOR_LANGUAGE_MODEL = -2.5  # scores are log-odds
 FOR_READER = -1.2
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
