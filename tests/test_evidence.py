@@ -102,6 +102,19 @@ def test_reciting_the_soul_counts_nothing(space):
     assert [e["not_counted_because"] for e in emerging["evidence"]] == [None, None, "recital", "recital"]
 
 
+def test_a_recital_taken_for_feedback_counts_nothing_but_the_owner_may_quote_the_soul(space):
+    said = "I prize a brief word above a long speech"
+    space.write("SOUL.md", f"{said}.\n")
+    (blocked,) = spread(space, [*OWN[:3], f'Told Ana what I live by: "{said}."'])["blocked"]
+    assert blocked["reason"] == "self-only"
+    space.transcript("chat", ("user", f"You wrote '{said}', and I want you to go on living by exactly that."))
+    space.synthesize()
+    assert len(space.audit()["axioms"]) == 1
+    space.note(25, f'Ana read "{said}" and told me to stop it.')
+    space.synthesize()
+    assert [held["reason"] for held in space.audit()["blocked"]] == ["contested"]
+
+
 def test_a_line_that_the_soul_was_worded_from_never_becomes_a_recital(space):
     spread(space, [BRIEF, OWN[0], ANAS[0]])
     space.note(9, f"{BRIEF} Yes.")

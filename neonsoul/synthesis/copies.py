@@ -55,9 +55,9 @@ class Recitals:
         sentences = (sentence for text in plain for sentence in re.split(r"[.!?。！？][*_\s]+|[。！？\n]", text))
         self._sentences = [pairs for sentence in sentences if len(pairs := shingles(sentence)) >= 2]
 
-    def recites(self, text: str) -> bool:
-        """Whether the text repeats one of them, or speaks of the file: what the agent says of it comes from it."""
-        if _NAMES_SOUL.search(text):
+    def recites(self, text: str, *, feedback: bool) -> bool:
+        """Whether an agent's text repeats one of them, or speaks of the file other than in someone's `feedback`."""
+        if not feedback and _NAMES_SOUL.search(text):
             return True
         pairs = shingles(text)
         return any(

@@ -63,7 +63,7 @@ def mark_repeats(
     """Mark near copies and recitals.
 
     This is decided when a signal is first seen, and `before` holds what a reset found: a line that SOUL.md was later
-    worded from must not turn into a recital of it.
+    worded from must not turn into a recital of it. Nor is a person's own turn ever one.
     """
     original = {signal.key for signal in before if not signal.recital}
     copies = NearCopies()
@@ -73,8 +73,9 @@ def mark_repeats(
     for signal in fresh:
         family = copies.family_of(signal.text)
         copies.add(family or signal.key, signal.text)
-        by_person = signal.provenance is Provenance.EXTERNAL
-        recital = signal.recital or (signal.key not in original and not by_person and recitals.recites(signal.text))
+        exempt = signal.key in original or Passage.at(signal.places[0], Speaker.USER).key == signal.key
+        feedback = signal.provenance is Provenance.EXTERNAL
+        recital = signal.recital or (not exempt and recitals.recites(signal.text, feedback=feedback))
         is_soul = any(place.file == soul_file for place in signal.places)
         marked.append(replace(signal, copy_of=family or "", recital=recital and not is_soul))
     return marked

@@ -60,7 +60,7 @@ def _discount_repeats(citations: list[Citation]) -> list[Citation]:
     for citation in citations:
         # "I no longer want X" nearly copies "I want X", and is no repeat of it.
         family = citation.signal.copy_of or citation.signal.key, citation.stance is Stance.DENY
-        if citation.signal.recital:
+        if citation.signal.recital and citation.stance is not Stance.DENY:  # a person may quote what they reject
             marked.append(replace(citation, discount=Discount.RECITAL))
         else:
             marked.append(replace(citation, discount=Discount.COPY) if family in seen else citation)

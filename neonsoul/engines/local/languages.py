@@ -11,8 +11,8 @@ _OTHER_SCRIPT = re.compile("[\u0400-\u1dff\uac00-\ud7af]")
 _SMALL_WORDS = frozenset(
     re.findall(
         r"\w+",
-        """el la los las que de del una por para con es lo se não uma com os ao le les des et je est pas une du il che
-        di non per gli della der das und ich nicht ist zu mit den ein eine het een van ik niet dat nie się że jest
+        """el la los las que de del una por para con es lo se não uma com os ao le les des je est pas une du il che
+        di non per gli della der das und ich nicht ist zu mit den ein eine het een ik niet dat nie się że jest
         bir ve bu için yang dan tidak saya""",
     )
 )
@@ -26,5 +26,5 @@ def is_known_language(text: str) -> bool:
     if len(_KANA.findall(text)) >= 3 or 4 * len(_OTHER_SCRIPT.findall(text)) > len(text):
         return False
     found = words(text)
-    small = sum(word in _SMALL_WORDS for word in found)
-    return small < 2 or 2 * sum(word in common_words() for word in found) > len(found)
+    small = len(_SMALL_WORDS.intersection(found))
+    return small < 2 or 8 * small < len(found) or 2 * sum(word in common_words() for word in found) > len(found)
