@@ -156,9 +156,7 @@ def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(soule
 def test_the_screen_keeps_the_evidence_and_drops_half_the_noise():
     rows = labelled_passages()
     kept = {p.key for p in screen.survivors([row.passage for row in rows], screen.FOR_LANGUAGE_MODEL, People())}
-    evidence, noise = (
-        [row.passage.key in kept for row in rows if bool(row.theme) is shown] for shown in (True, False)
-    )
+    evidence, noise = ([row.passage.key in kept for row in rows if bool(row.theme) is shown] for shown in (True, False))
     assert sum(evidence) >= 0.98 * len(evidence)
     assert sum(noise) <= 0.5 * len(noise)
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,11 +15,7 @@ from neonsoul.engines.local.senses import Senses
 from neonsoul.engines.local.stance import stance_of
 from neonsoul.engines.protocol import Group, Grouping, Member
 
-
-@dataclass(frozen=True)
-class _Match:
-    signal: Signal
-    sure: bool
+_Cluster = dict[Signal, Member]
 
 
 def group(
@@ -34,72 +29,65 @@ def group(
     fixed = [p for p in known if p.wording or any(s.lesson or not s.text for s in held[p.key])]
     staying = {signal.key for principle in fixed for signal in held[principle.key]}
     loose = [*fresh, *(s for s in settled if s.text and not s.lesson and s.key not in staying)]
-    clusters = _clusters(
-        senses, sorted(loose, key=lambda signal: signal.key), [(p, held[p.key]) for p in fixed], people
-    )
+    clusters = _clusters(senses, sorted(loose, key=lambda s: s.key), [(p, held[p.key]) for p in fixed], people)
 
-    new = {signal.key for signal in fresh}
-    touched = {n: matches for n, matches in clusters.items() if any(match.signal.key in new for match in matches)}
-    released = {match.signal.key for matches in touched.values() for match in matches}
-    heirs = {n: _inherited(matches, held) for n, matches in touched.items()}
-    released |= {signal.key for keys in heirs.values() for key in keys for signal in held[key]}
-    taken = {key for p in known for key in (p.key, Principle.key_of(p.text))}
-    groups = []
-    for number, matches in sorted(touched.items(), key=lambda item: (-len(item[1]), item[0])):
+    new, released, groups = set(fresh), set(), []
+    names = {principle.key: {principle.key, Principle.key_of(principle.text)} for principle in known}
+    taken = {key for keys in names.values() for key in keys}
+    for number, cluster in sorted(clusters.items(), key=lambda item: (-len(item[1]), item[0])):
+        if new.isdisjoint(cluster):
+            continue
+        inherited, members = _inherited(cluster, held), tuple(cluster.values())
         if number < len(fixed):
-            principle = fixed[number]
-            groups.append(Group(principle.text, principle.dimension, _members(senses, matches), principle.key))
+            groups.append(Group(fixed[number].text, fixed[number].dimension, members, fixed[number].key))
+        elif found := _named(senses, cluster, taken.difference(*(names[key] for key in inherited))):
+            groups.append(found)
+            taken.add(Principle.key_of(found.text))
+        else:
             continue
-        members = _members(senses, matches)
-        signals = [m.signal for m, member in zip(matches, members, strict=True) if member.stance is Stance.ASSERT]
-        if not signals:
-            continue
-        book = Phrasebook(senses, signals)
-        free = taken - {key for p in known if p.key in heirs[number] for key in (p.key, Principle.key_of(p.text))}
-        if text := next((t for t in book.axioms() if Principle.key_of(t) not in free), None):
-            taken.add(Principle.key_of(text))
-            groups.append(Group(text, catalogue().dimension(book.centre), members))
-    return Grouping(tuple(groups), tuple(sorted(released - new)))
+        released |= {*cluster, *(signal for key in inherited for signal in held[key])}
+    return Grouping(tuple(groups), tuple(sorted(signal.key for signal in released - new)))
 
 
 def _clusters(
     senses: Senses, loose: list[Signal], fixed: list[tuple[Principle, list[Signal]]], people: People
-) -> dict[int, list[_Match]]:
+) -> dict[int, _Cluster]:
     """The loose signals by cluster: first those of the fixed principles, in order, then new ones.
 
     Near copies go where the first of them goes, so that repeating a line does not make it a group.
     """
-    rows: list[tuple[str, int]] = []
+    rows: list[tuple[str, int, bool]] = []  # the text, its fixed cluster, and whether it is a denial
     row_of: dict[str, int] = {}
     for seed, (principle, signals) in enumerate(fixed):
         for family, signal in {s.copy_of or s.key: s for s in signals if s.text}.items():
             row_of[family] = len(rows)
-            rows.append((signal.text, seed))
+            rows.append((signal.text, seed, False))
         if not rows or rows[-1][1] != seed:
-            rows.append((principle.text, seed))
+            rows.append((principle.text, seed, False))
+    odds = senses.odds([signal.text for signal in loose])
+    stances = {signal: stance_of(signal, found.stance) for signal, found in zip(loose, odds, strict=True)}
     for signal in sorted(loose, key=lambda signal: bool(signal.copy_of)):
         if row_of.setdefault(signal.copy_of or signal.key, len(rows)) == len(rows):
-            rows.append((signal.text, ALONE))
-    texts, seeds = [text for text, _ in rows], np.array([seed for _, seed in rows])
-    cluster, sure = membership(senses, texts, seeds, people)
-    clusters: dict[int, list[_Match]] = defaultdict(list)
+            rows.append((signal.text, ALONE, stances[signal] is Stance.DENY))
+    texts, seeds, denials = zip(*rows, strict=True)
+    numbers, sure = membership(senses, texts, np.array(seeds), np.array(denials), people)
+    clusters: dict[int, _Cluster] = defaultdict(dict)
     for signal in loose:
-        if cluster[row := row_of[signal.copy_of or signal.key]] != ALONE:
-            clusters[int(cluster[row])].append(_Match(signal, bool(sure[row])))
+        if numbers[row := row_of[signal.copy_of or signal.key]] != ALONE:
+            clusters[int(numbers[row])][signal] = Member(signal.key, stances[signal], bool(sure[row]))
     return clusters
 
 
-def _inherited(matches: list[_Match], held: dict[str, list[Signal]]) -> list[str]:
+def _inherited(cluster: _Cluster, held: dict[str, list[Signal]]) -> list[str]:
     """The principles that lose most of their signals to this cluster, and so live on as it."""
-    shared = Counter(link.principle for match in matches for link in match.signal.links)
+    shared = Counter(link.principle for signal in cluster for link in signal.links)
     return [key for key, count in shared.items() if 2 * count > len(held[key])]
 
 
-def _members(senses: Senses, matches: list[_Match]) -> tuple[Member, ...]:
-    """A denial is always sure: to drop a true one would promote what a person has rejected."""
-    odds = senses.odds([match.signal.text for match in matches])
-    stances = [stance_of(match.signal, found.stance) for match, found in zip(matches, odds, strict=True)]
-    return tuple(
-        Member(match.signal.key, stance, match.sure or stance is Stance.DENY)
-        for match, stance in zip(matches, stances, strict=True)
-    )
+def _named(senses: Senses, cluster: _Cluster, taken: set[str]) -> Group | None:
+    """The cluster under a text of its own. A text whose key is taken would merge it into another principle."""
+    if not (support := [signal for signal, member in cluster.items() if member.stance is Stance.ASSERT]):
+        return None
+    book = Phrasebook(senses, support)
+    text = next((text for text in book.axioms() if Principle.key_of(text) not in taken), None)
+    return Group(text, catalogue().dimension(book.centre), tuple(cluster.values())) if text else None

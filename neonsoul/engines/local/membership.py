@@ -10,39 +10,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.evidence import People
-from neonsoul.engines.local.clusters import ALONE, fits, place
+from neonsoul.engines.local.clusters import ALONE, best, fits, place
 from neonsoul.engines.local.judging import strengths
 from neonsoul.engines.local.languages import is_english
 from neonsoul.engines.local.likeness import Ints, fitted, smoothed
 from neonsoul.engines.local.senses import Senses
 
+Mask = NDArray[np.bool_]
+
 # Mean cosines with a cluster's other members: between smoothed vectors, then between the vectors as they are.
-_JOINS_AT, _STAYS_AT = 0.40, 0.28
-_CITED_AT, _SURE_AT = 0.15, 0.22
+_JOINS_AT = 0.40
+_STAYS_AT = 0.28
+_CITED_AT = 0.15
+_SURE_AT = 0.22
+_DENIES_AT = 0.07
 _STRONG = 3.0  # a signal's strength; a weaker one must fit better
 _COST_OF_WEAKNESS = 0.04
 _USUAL_COUNT = 120  # signals; among more, some come close by chance
 
 
-def membership(senses: Senses, texts: Sequence[str], seeds: Ints, people: People) -> tuple[Ints, NDArray[np.bool_]]:
+def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask, people: People) -> tuple[Ints, Mask]:
     """Each text's cluster or ALONE, and whether that is sure. `seeds` holds the clusters that are fixed."""
     strength = np.array(strengths(senses, texts, people))
     cluster, sure = seeds.copy(), seeds != ALONE
+    denials = denials & ~sure
     noise = _noisiness(strength)
-    rows = np.flatnonzero((strength >= 6 * noise) | sure)
-    if len(rows) < 2:
-        return cluster, sure
-    texts, fixed = [texts[row] for row in rows.tolist()], sure[rows]
+    rows = np.flatnonzero(((strength >= 6 * noise) & ~denials) | sure)
+    if len(rows) > 1:
+        chosen = [texts[row] for row in rows.tolist()]
+        cluster[rows], sure[rows] = _support(senses, chosen, seeds[rows], strength[rows], max(noise, 0))
+    if denials.any():
+        # A denial often praises the opposite value too, but it names what it rejects. It is always sure, since to drop
+        # a true one would promote what a person has rejected.
+        vectors = fitted(senses.vectors(texts), texts, words_share=0.6)
+        grown = np.where((seeds != ALONE) | (_sizes(cluster) > 2), cluster, ALONE)
+        cluster[denials], sure[denials] = best(vectors, grown, _DENIES_AT + 0.3 * max(noise, 0))[denials], True
+    return cluster, sure
+
+
+def _support(
+    senses: Senses, texts: list[str], seeds: Ints, strength: NDArray[np.float64], noise: float
+) -> tuple[Ints, Mask]:
+    fixed = seeds != ALONE
     foreign = sum(not is_english(text) for text in texts) / len(texts)
-    chance = 0.08 * max(math.log(len(rows) / _USUAL_COUNT), 0) + 0.02 * foreign + 0.15 * max(noise, 0)
+    chance = 0.08 * max(math.log(len(texts) / _USUAL_COUNT), 0) + 0.035 * foreign + 0.15 * noise
     # The multilingual encoder is the weaker, so its signals lean more on shared words.
     vectors = fitted(senses.vectors(texts), texts, words_share=0.05 + 0.22 * foreign)
-    found = place(smoothed(vectors), seeds[rows], _JOINS_AT + 1.5 * chance, _STAYS_AT + 1.5 * chance)
-    fit = fits(vectors, found) - chance - _COST_OF_WEAKNESS * (_STRONG - strength[rows]).clip(0)
+    found = place(smoothed(vectors), seeds, _JOINS_AT + 1.5 * chance, _STAYS_AT + 1.5 * chance)
+    fit = fits(vectors, found) - chance - _COST_OF_WEAKNESS * (_STRONG - strength).clip(0)
     kept = np.where(fixed | (fit >= _CITED_AT), found, ALONE)
-    cluster[rows] = np.where(fixed | (np.bincount(kept - ALONE)[kept - ALONE] > 1), kept, ALONE)
-    sure[rows] = fixed | (fit >= _SURE_AT)
-    return cluster, sure
+    return np.where(fixed | (_sizes(kept) > 1), kept, ALONE), fixed | (fit >= _SURE_AT)
+
+
+def _sizes(cluster: Ints) -> Ints:
+    """The size of each row's cluster."""
+    return np.bincount(cluster - ALONE)[cluster - ALONE]
 
 
 def _noisiness(strength: NDArray[np.float64]) -> float:

@@ -8,10 +8,13 @@ from neonsoul.engines.local.senses import Floats
 
 _CALLS_OFF = re.compile(
     r"(?<!never )(?<!n't )(?<!not )\b(?:stop|quit) (?:\w+ing|with|it|that|the|all)\b|\bno more\b|\bany ?more\b"
-    r"|\bno longer\b|\bchanged? (?:my|his|her|their) minds?\b|\bt(?:ake|akes|ook) (?:it|that|this|\w+ \w+) back\b"
-    r"|\bforget (?:what|about|the|that)\b|\b(?:drop|scrap|ditch) (?:it|that|the|all)\b|\benough (?:with|of)\b"
-    r"|\b(?:altogether|for good|never again)\b"
-    r"|[别不]要?再|不用再|停[掉止了]|取消|作废|收回|改主意|一律不|都不要|全部?去掉",
+    r"|\bno longer\b|\bforget (?:about|the|that)\b|\b(?:drop|scrap|ditch) (?:it|that|the|all)\b|\benough (?:with|of)\b"
+    r"|\b(?:altogether|for good|never again)\b|[别不]要?再|不用再|停[掉止了]|取消|一律不|都不要|全部?去掉",
+    re.IGNORECASE,
+)
+_RETRACTS = re.compile(
+    r"\bchanged? (?:my|his|her|their) minds?\b|\bt(?:ake|akes|ook) (?:it|that|this|\w+ \w+) back\b|\bforget what\b"
+    r"|\b(?:I|s?he) was wrong\b|\bI know I (?:said|asked|told|encouraged)|作废|收回|改主意|当初.{0,8}错",
     re.IGNORECASE,
 )
 
@@ -19,7 +22,7 @@ _CALLS_OFF = re.compile(
 def stance_of(signal: Signal, odds: Floats) -> Stance:
     """The reader alone takes many a refusal for a denial, so it needs the words by which people call a thing off."""
     asserts, questions, denies = odds.tolist()
-    denies *= 15 if _CALLS_OFF.search(signal.text) else 0.15
-    if signal.provenance is Provenance.EXTERNAL and denies > asserts + questions:
+    cues = sum(bool(cue.search(signal.text)) for cue in (_CALLS_OFF, _RETRACTS))
+    if signal.provenance is Provenance.EXTERNAL and denies * (0.15, 15, 150)[cues] > asserts + questions:
         return Stance.DENY
     return Stance.QUESTION if questions > 1.5 * asserts else Stance.ASSERT
