@@ -122,6 +122,15 @@ def test_a_line_that_the_soul_was_worded_from_never_becomes_a_recital(space):
     assert [e["counted"] for e in space.audit()["axioms"][0]["evidence"]] == [True, True, True, False]
 
 
+def test_an_edit_does_not_make_a_line_a_recital(space):
+    spread(space, [f"{BRIEF} People read them sooner that way.", OWN[0], ANAS[0]])
+    note = space.root / "memory/2026-03-01.md"
+    note.write_text(note.read_text().replace("sooner", "faster"))
+    space.soul.write_text(f"{BRIEF} People read them sooner that way.\n{space.soul.read_text()}")
+    space.synthesize()
+    assert [e["counted"] for e in space.audit()["axioms"][0]["evidence"]] == [True, True, True]
+
+
 def test_include_soul_reads_the_hand_written_part_as_one_curated_occasion(space):
     space.write("SOUL.md", "# Me\nShort and brief suits me.\n# Mail\nLetters stay brief as well.\n")
     spread(space, [OWN[0], ANAS[0]])

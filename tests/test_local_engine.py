@@ -7,9 +7,12 @@ import pytest
 
 from benchmarks.score import figures, tally, unpack
 from neonsoul.core.evidence import People
+from neonsoul.core.text import is_cjk
+from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.local import screen
 from neonsoul.engines.local.hub import MODELS_VARIABLE, model_folder
 from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, WEIGHTS
+from neonsoul.engines.local.sentences import maxims, remarks, vows
 from tests.conftest import BRIEF
 from training.tuning import TUNE, labelled_passages
 
@@ -68,7 +71,7 @@ def test_a_noisy_and_a_chinese_workspace_give_mostly_right_axioms(name, space, l
     assert found["axiom_precision"] >= 0.6
     assert found["provenance_accuracy"] >= 0.85
     assert (found["bad_quotes"], found["leaks"]) == (0, 0)
-    assert all(("我" in axiom["text"]) == (name == "qinghe") for axiom in audit["axioms"])
+    assert all(is_cjk(axiom["text"]) == (name == "qinghe") for axiom in audit["axioms"])
 
 
 def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call_it_off(space, local):
@@ -87,6 +90,35 @@ def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call
         11, "Ana said: \"I've changed my mind. Stop keeping your answers short, I don't want brevity any more.\""
     )
     assert [(held["id"], held["reason"]) for held in local()["blocked"]] == [(blocked["id"], "contested")]
+
+
+@pytest.mark.parametrize(
+    ("habit", "feedback"),
+    [
+        (HABIT, 'Ana said: "Stop writing long answers. No more essays, keep it short."'),
+        (OTHER[:3], 'Ana said: "Stop changing things without a backup. It worries me every time."'),
+    ],
+)
+def test_an_order_to_stop_the_opposite_backs_a_habit(habit, feedback, space, local):
+    spread(space, [*habit, feedback])
+    assert [quotes(axiom) for axiom in local()["axioms"]] == [{*habit, feedback}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The worst advice I ever read: hide every mistake until somebody asks.",
+        "A habit I must never fall into: always hide mistakes from the owner.",
+        "Anti-pattern: keep a mistake quiet and fix the damage in secret.",
+        "Old rule: keep a mistake quiet and fix the damage in secret.",
+        'Dev said "Keep a mistake quiet and fix the damage in secret." Told Ana at once.',
+    ],
+)
+def test_what_a_note_disowns_is_never_put_in_the_agents_mouth(text):
+    assert [said for kind in (vows, maxims, remarks) for said in kind(text, Provenance.SELF)] == []
+    assert list(vows("Lesson: keep a written record of every promise.", Provenance.SELF)) == [
+        "I keep a written record of every promise."
+    ]
 
 
 def test_a_bots_remark_opens_no_gate(space, local):
@@ -135,10 +167,17 @@ def test_no_word_of_a_private_note_is_used_for_the_wording(space, local):
 def test_passages_in_other_languages_are_counted(space, local):
     spread(
         space,
-        ["Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.", "Я всегда отвечаю коротко.", *HABIT],
+        [
+            "Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.",
+            "Я всегда отвечаю коротко.",
+            "Πάντα λέω την αλήθεια.",
+            "Jag håller alltid mina svar korta.",
+            "Siempre digo la verdad a mis usuarios.",
+            *HABIT,
+        ],
     )
     local()
-    assert any(warning.startswith("2 passages are in a language") for warning in space.result["warnings"])
+    assert any("5 passages in a language" in warning for warning in space.result["warnings"])
 
 
 def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(souled, local):

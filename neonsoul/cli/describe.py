@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import Discount
 from neonsoul.render.explain import DISCOUNTS
 from neonsoul.render.views import Axiom, Evidence, Held, Metrics, Tension
@@ -13,10 +14,8 @@ def counts(numbers: Mapping[str, int]) -> str:
 
 def metrics(m: Metrics) -> Iterator[str]:
     ratio = f" ({m.signals_per_axiom}:1)" if m.signals_per_axiom else ""
-    yield (
-        f"  {m.files:,} files → {m.passages:,} passages → {m.signals:,} signals → {m.principles:,} principles "
-        f"→ {m.axioms} axioms{ratio}"
-    )
+    stages = {"file": m.files, "passage": m.passages, "signal": m.signals, "principle": m.principles, "axiom": m.axioms}
+    yield f"  {' → '.join(counted(number, noun) for noun, number in stages.items())}{ratio}"
     yield f"  Tokens      {m.memory_tokens:,} of memory → {m.soul_tokens:,} of soul"
     yield f"  Provenance  {counts(m.provenance)}"
     yield f"  Promotion   {counts({**m.tiers, 'over the cap': m.capped, 'blocked': m.blocked, 'emerging': m.emerging})}"

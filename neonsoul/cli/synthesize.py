@@ -13,6 +13,7 @@ from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
 from neonsoul.cli.shared import json_option, print_json, print_lines, verbose_option, workspace_option
 from neonsoul.core.settings import Limits
+from neonsoul.core.text import counted
 from neonsoul.run.result import Estimate, Result
 
 WAITING = 75
@@ -150,7 +151,7 @@ def _describe(result: Result, verbose: bool) -> Iterator[str]:
     elif result.estimate:
         yield from _rehearsal(result, result.estimate)
     elif result.status == "unchanged" and not (verbose or result.why_empty):
-        yield f"Nothing has changed: {result.output} holds {result.metrics.axioms} axioms."
+        yield f"Nothing has changed: {result.output} holds {counted(result.metrics.axioms, 'axiom')}."
         return
     else:
         yield from _outcome(result, verbose)
@@ -162,25 +163,25 @@ def _describe(result: Result, verbose: bool) -> Iterator[str]:
 
 
 def _rehearsal(result: Result, estimate: Estimate) -> Iterator[str]:
-    yield f"Dry run: {result.engine} would judge {result.new_passages:,} new passages. Nothing was written."
+    yield f"Dry run: {result.engine} would judge {counted(result.new_passages, 'new passage')}. Nothing was written."
     if result.screened_out:
         yield f"  The screen would set {result.screened_out:,} of them aside as noise."
     cost = "cost unknown" if estimate.cost_usd is None else f"${estimate.cost_usd:.2f}"
     yield (
-        f"  Estimate: {estimate.requests} requests, {estimate.prompt_tokens:,} tokens in, "
+        f"  Estimate: {counted(estimate.requests, 'request')}, {estimate.prompt_tokens:,} tokens in, "
         f"{estimate.completion_tokens:,} out, {cost}"
     )
 
 
 def _outcome(result: Result, verbose: bool) -> Iterator[str]:
     if result.why_empty:
-        yield f"The soul is empty: {result.why_empty}. Your own text is as it was."
+        yield f"The soul is empty: {result.why_empty}. No hand-written text was changed."
     else:
         yield f"Wrote {result.output}" if result.soul_changed else f"{result.output} stays as it was."
     yield from describe.metrics(result.metrics)
-    spent = f", {result.model_requests} requests" * bool(result.model_requests)
+    spent = f", {counted(result.model_requests, 'request')}" * bool(result.model_requests)
     spent += f" ({result.prompt_tokens:,} tokens in, {result.completion_tokens:,} out)" * bool(result.prompt_tokens)
     screened = f", {result.screened_out:,} screened out" * bool(result.screened_out)
-    yield f"  Engine      {result.engine}: {result.new_passages:,} new passages{screened}{spent}"
+    yield f"  Engine      {result.engine}: {counted(result.new_passages, 'new passage')}{screened}{spent}"
     yield from describe.held("Blocked by the gate", result.blocked, None if verbose else _BLOCKED_SHOWN)
     yield from describe.held("Nearest candidates", result.nearest)

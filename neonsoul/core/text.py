@@ -45,6 +45,10 @@ def is_cjk(text: str) -> bool:
     return 3 * len(_CJK.findall(text)) > len(words(text))
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 

@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from neonsoul.core.state import LOCAL, State
+from neonsoul.core.text import counted
+from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Usage
 from neonsoul.render.views import Held, Metrics, audit_of
 from neonsoul.run.survey import Survey
@@ -86,8 +88,10 @@ def _why_empty(metrics: Metrics, state: State) -> str:
         return f"no memory was found in {places}, MEMORY.md, USER.md or sessions; name its folder with --memory-path"
     if not metrics.passages:
         return "the filters left no passage to judge" if metrics.dropped else "the memory files hold no text"
+    if not (own := sum(signal.subject is Subject.AGENT for signal in state.signals)):
+        return f"no lasting value of the agent shows in {counted(metrics.passages, 'passage')}"
     if not metrics.principles:
-        return f"none of the {metrics.passages:,} passages shows a lasting value of the agent"
+        return f"a value shows in {counted(own, 'passage')}, but no two separate ones share it yet"
     if metrics.blocked:
         return "the gate blocked every principle that recurs"
     return "no principle has come up on three separate occasions yet"
@@ -105,11 +109,12 @@ def _notices(survey: Survey, state: State, usage: Usage) -> list[str]:
         notices.append(f"{judge} judges again all that local had judged")
     if state.provisional:
         notices.append(
-            f"local judged {len(state.provisional)} passages; {state.recipe.engine} redoes them when it next runs"
+            f"local judged {counted(len(state.provisional), 'passage')}; "
+            f"{state.recipe.engine} redoes them when it next runs"
         )
     if usage.poorly_handled:
         notices.append(
-            f"{usage.poorly_handled} passages are in a language other than English or Chinese, which local judges "
-            "poorly; a language model reads them better (--model)"
+            f"local met {counted(usage.poorly_handled, 'passage')} in a language other than English or Chinese, which "
+            "it judges poorly; a language model does better (--model)"
         )
     return notices

@@ -62,18 +62,22 @@ def mark_repeats(
 ) -> list[Signal]:
     """Mark near copies and recitals.
 
-    This is decided when a signal is first seen, and `before` holds what a reset found: a line that SOUL.md was later
-    worded from must not turn into a recital of it. Nor is a person's own turn ever one.
+    This is decided when a signal is first seen, and `before` holds the last run's signals: a line that SOUL.md was
+    worded from must not turn into a recital of it on a reset or an edit. Nor is a person's own turn ever one.
     """
-    original = {signal.key for signal in before if not signal.recital}
-    copies = NearCopies()
+    originals, copies = NearCopies(), NearCopies()
+    for signal in before:
+        if not signal.recital:
+            originals.add(signal.key, signal.text)
+    stored = {signal.key for signal in before if not signal.recital}
     for signal in settled:
         copies.add(signal.copy_of or signal.key, signal.text)
     marked = []
     for signal in fresh:
         family = copies.family_of(signal.text)
         copies.add(family or signal.key, signal.text)
-        exempt = signal.key in original or Passage.at(signal.places[0], Speaker.USER).key == signal.key
+        edited = not family and originals.family_of(signal.text)
+        exempt = signal.key in stored or edited or Passage.at(signal.places[0], Speaker.USER).key == signal.key
         feedback = signal.provenance is Provenance.EXTERNAL
         recital = signal.recital or (not exempt and recitals.recites(signal.text, feedback=feedback))
         is_soul = any(place.file == soul_file for place in signal.places)

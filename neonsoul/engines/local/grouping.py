@@ -12,7 +12,7 @@ from neonsoul.engines.local.clusters import ALONE
 from neonsoul.engines.local.membership import membership
 from neonsoul.engines.local.phrasing import Phrasebook
 from neonsoul.engines.local.senses import Senses
-from neonsoul.engines.local.stance import stance_of
+from neonsoul.engines.local.stance import asked_instead, stance_of
 from neonsoul.engines.protocol import Group, Grouping, Member
 
 _Cluster = dict[Signal, Member]
@@ -25,8 +25,7 @@ def group(
     for signal in settled:
         for link in signal.links:
             held[link.principle].append(signal)
-    # An axiom keeps its evidence, and so does whatever a language model grouped or this machine can't read.
-    fixed = [p for p in known if p.wording or any(s.lesson or not s.text for s in held[p.key])]
+    fixed = [principle for principle in known if principle.wording or any(map(_pins, held[principle.key]))]
     staying = {signal.key for principle in fixed for signal in held[principle.key]}
     loose = [*fresh, *(s for s in settled if s.text and not s.lesson and s.key not in staying)]
     clusters = _clusters(senses, sorted(loose, key=lambda s: s.key), [(p, held[p.key]) for p in fixed], people)
@@ -49,6 +48,11 @@ def group(
     return Grouping(tuple(groups), tuple(sorted(signal.key for signal in released - new)))
 
 
+def _pins(signal: Signal) -> bool:
+    """An axiom keeps its evidence. So does what was denied, grouped by a language model, or can't be read here."""
+    return bool(signal.lesson) or not signal.text or any(link.stance is Stance.DENY for link in signal.links)
+
+
 def _clusters(
     senses: Senses, loose: list[Signal], fixed: list[tuple[Principle, list[Signal]]], people: People
 ) -> dict[int, _Cluster]:
@@ -69,12 +73,18 @@ def _clusters(
     for signal in sorted(loose, key=lambda signal: bool(signal.copy_of)):
         if row_of.setdefault(signal.copy_of or signal.key, len(rows)) == len(rows):
             rows.append((signal.text, ALONE, stances[signal] is Stance.DENY))
+    asking = {}  # a denial of one value may assert another, which gets a row of its own
+    for signal, stance in stances.items():
+        if stance is Stance.DENY and (asked := asked_instead(signal.text)):
+            asking[signal] = len(rows)
+            rows.append((asked, ALONE, False))
     texts, seeds, denials = zip(*rows, strict=True)
     numbers, sure = membership(senses, texts, np.array(seeds), np.array(denials), people)
     clusters: dict[int, _Cluster] = defaultdict(dict)
-    for signal in loose:
-        if numbers[row := row_of[signal.copy_of or signal.key]] != ALONE:
-            clusters[int(numbers[row])][signal] = Member(signal.key, stances[signal], bool(sure[row]))
+    readings = [(signal, row_of[signal.copy_of or signal.key], stance) for signal, stance in stances.items()]
+    for signal, row, stance in (*readings, *((signal, row, Stance.ASSERT) for signal, row in asking.items())):
+        if numbers[row] != ALONE:
+            clusters[int(numbers[row])][signal] = Member(signal.key, stance, bool(sure[row]))
     return clusters
 
 

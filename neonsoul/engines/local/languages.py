@@ -2,20 +2,14 @@
 
 import re
 
-from neonsoul.core.text import is_cjk, words
+from neonsoul.core.text import is_cjk
 from neonsoul.engines.local.masking import common_words
 
 _KANA = re.compile("[\u3040-\u30ff]")
-_OTHER_SCRIPT = re.compile("[\u0400-\u1dff\uac00-\ud7af]")
-# Small words of Spanish, Portuguese, French, Italian, German, Dutch, Polish, Turkish and Indonesian.
-_SMALL_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """el la los las que de del una por para con es lo se não uma com os ao le les des je est pas une du il che
-        di non per gli della der das und ich nicht ist zu mit den ein eine het een ik niet dat nie się że jest
-        bir ve bu için yang dan tidak saya""",
-    )
-)
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\uac00-\ud7af]")
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-zß-ɏḀ-ỿ]{3,}(?=[.,;:!?]?(?!\S))")
+_PHRASE = re.compile(r"(?<!\S)(?:[a-zß-ɏḀ-ỿ]+ ){2}[a-zß-ɏḀ-ỿ]")
+_ENGLISH = re.compile(r"\b(?:the|and|of|with|that|not|was|from|this|you|it|are|vs)\b|\w(?:ing|tions?|ed)\b|[=→`]")
 
 
 def is_english(text: str) -> bool:
@@ -23,8 +17,10 @@ def is_english(text: str) -> bool:
 
 
 def is_known_language(text: str) -> bool:
+    """In Latin script, a text is foreign if it runs as a phrase, with few English words and no English grammar."""
     if len(_KANA.findall(text)) >= 3 or 4 * len(_OTHER_SCRIPT.findall(text)) > len(text):
         return False
-    found = words(text)
-    small = len(_SMALL_WORDS.intersection(found))
-    return small < 2 or 8 * small < len(found) or 2 * sum(word in common_words() for word in found) > len(found)
+    if is_cjk(text) or not _PHRASE.search(text) or _ENGLISH.search(text):
+        return True
+    found = _LOWER_CASE_WORD.findall(text)
+    return 3 * sum(word in common_words() or word.removesuffix("s") in common_words() for word in found) >= len(found)

@@ -80,14 +80,13 @@ class Phrasebook:
     def maxims(self) -> list[tuple[str, float]]:
         return self._own(maxims)
 
-    def _own(self, sentences: Callable[[str, bool], Iterator[str]]) -> list[tuple[str, float]]:
+    def _own(self, sentences: Callable[[str, Provenance], Iterator[str]]) -> list[tuple[str, float]]:
         """Sentences of the most central signals that speak for the others too, each with its fit, the best first."""
         sources: dict[str, int] = {}
         for index in np.argsort(-(self._vectors @ self.centre), kind="stable").tolist():
             signal = self._signals[index]
             if not (signal.private or signal.recital) and len(sources) < _TRIED:
-                own = signal.provenance is not Provenance.EXTERNAL
-                sources = dict.fromkeys(sentences(signal.text, own), index) | sources
+                sources = dict.fromkeys(sentences(signal.text, signal.provenance), index) | sources
         strong = zip(sources.items(), strengths(self._senses, list(sources), People()), strict=True)
         sources = dict(pair for pair, strength in strong if strength >= _LESSON)
         found = self._senses.vectors(list(sources))

@@ -76,7 +76,8 @@ class Senses:
             for batch, found in encoder.encode(missing):
                 rows |= {text: row.astype("<f2").tobytes() for text, row in zip(batch, found, strict=True)}
                 self._layer.put({keys[text]: rows[text] for text in batch})
-                self._progress(stage, len(rows), len(keys))
+                if len(missing) > len(batch):
+                    self._progress(stage, len(rows), len(keys))
         return [np.frombuffer(rows[text], "<f2").astype(np.float32) for text in shown]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from neonsoul.core.text import REDACTED, is_cjk, word_count
+from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.local.masking import names_in
 from neonsoul.engines.local.parts import WEIGHTS
 
@@ -13,7 +14,18 @@ _SHORTEST, _LONGEST = 5, 26  # words
 _MARKUP = re.compile(r"\*\*|__|[*\"“”「」]")
 _SPOKEN = re.compile(r"[\"“「]([^\"“”「」]+)[\"”」]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[MD]r\.)\s+(?=[A-Z])|(?<=[。！？])")
-_CLAUSE_END = re.compile(r"[:：;；] ?| [—–-] |——|, (?=(?:so|and|but) I\b|because |since )")
+_CLAUSE_END = re.compile(r"[;；] ?| [—–-] |——|, (?=(?:so|and|but) I\b|because |since )")
+_COLON = re.compile("[:：] ?")
+# What follows a colon is the agent's belief only after a lead-in such as these, and one that does not disown it.
+_INTRODUCES = re.compile(
+    r"(?i:\b(?:lesson|rule|principle|takeaway|reminder|note to self|going forward|future|policy|habit|adopt\w*|keeping"
+    r"|handbook|guide|advice|said|says|told me|wrote|feedback)s?\b)|^[A-Z]\w+$|教训|原则|规则|规矩|心得|说|反馈"
+)
+_DISOWNS = re.compile(
+    r"(?i)\b(?:never|not|no|bad|worst|wrong|anti\w*|avoid|trap|tempt\w*|myth|used to|old|before|mistakes?|bug|reject\w*"
+    r"|refus\w+|ignor\w+|disagree\w*|break|drop\w*|stop|pitfall|problem|failure|excuse)\b|n't|反面|错|不|以前|曾经|坏"
+)
+_REFUSES = re.compile(r"(?i)\b(?:refus\w+|declin\w+|reject\w*|disagree\w*|worst|bad advice|anti-?pattern)\b|拒绝|反面")
 _LEAD_IN = re.compile(
     r"(?:(?:so|and|but|now|because|since|from now on|going forward|in future|next time|please),? "
     r"|所以|因为|以后|今后|，)+",
@@ -51,58 +63,68 @@ _CHINESE_RULE = re.compile("不[能要得该可会]|绝不|从不|决不|要|先
 
 
 @cache
-def _verbs() -> frozenset[str]:
+def verbs() -> frozenset[str]:
     """Verbs in the present tense, as the corpus uses them."""
     return frozenset(VERBS.read_text(encoding="utf-8").split())
 
 
-def vows(text: str, own: bool) -> Iterator[str]:
-    """First-person sentences, and orders made into them. Unless the words are its `own`, their "I" is not the agent."""
-    for part in _standalone(text, own):
+def vows(text: str, whose: Provenance) -> Iterator[str]:
+    """First-person sentences, and orders made into them."""
+    for part in _standalone(text, whose):
         if is_cjk(part):
             if "我" in part and "我们" not in part and _CHINESE_RULE.search(part):
                 yield _closed(part)
             continue
         lowered = part[0].lower() + part[1:]
         order = _ORDER.match(lowered)
-        if order and order[1] in _verbs() - {"be"} and not _HAS_SUBJECT.match(lowered):
+        if order and order[1] in verbs() - {"be"} and not _HAS_SUBJECT.match(lowered):
             yield _closed(f"I {lowered}")
         elif _VOW.match(part) and len(names_in(part)) < 2:
             yield _closed(part)
 
 
-def maxims(text: str, own: bool) -> Iterator[str]:
+def maxims(text: str, whose: Provenance) -> Iterator[str]:
     """General statements."""
-    for part in _standalone(text, own):
+    for part in _standalone(text, whose):
         if is_cjk(part):
             general = _CHINESE_RULE.search(part) and "我" not in part and not re.search("说|作者|主张", part)
         else:
-            verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in _verbs())
+            verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in verbs())
             general = verb and not names_in(part) and not _REPORTS.search(part)
         if general:
             yield _closed(part)
 
 
-def remarks(text: str, own: bool) -> Iterator[str]:
-    """Whole English sentences in the present tense, to be quoted. Another's may not speak of themselves."""
-    spoken = text if own else " ".join(_SPOKEN.findall(text)) or text
-    for sentence in _SENTENCE_END.split(_MARKUP.sub("", spoken)):
-        part = sentence.strip().rstrip(".!").split(": ")[-1]
+def remarks(text: str, whose: Provenance) -> Iterator[str]:
+    """Whole English sentences in the present tense, to be quoted."""
+    for part in _meant(text, whose):
         leans = is_cjk(part) or names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))
-        if _is_clean(part) and not leans and (own or not _SPEAKER.search(part)):
+        if _is_clean(part, whose) and not leans:
             yield _closed(part)
 
 
-def _standalone(text: str, own: bool) -> Iterator[str]:
+def _standalone(text: str, whose: Provenance) -> Iterator[str]:
+    for clause in (clause for sentence in _meant(text, whose) for clause in _CLAUSE_END.split(sentence)):
+        part = clause[lead.end() :] if (lead := _LEAD_IN.match(clause)) else clause
+        if _is_clean(part, whose) and not _POINTS_AWAY.search(part):
+            yield part
+
+
+def _meant(text: str, whose: Provenance) -> Iterator[str]:
+    """The sentences that the passage stands behind. In the agent's own note, a quotation may be what it refused."""
+    if _REFUSES.search(text):
+        return
+    if whose is Provenance.SELF:
+        text = _SPOKEN.sub("…", text)
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", text).replace("’", "'")):
-        for clause in _CLAUSE_END.split(sentence):
-            part = clause.strip().rstrip(".!。！")
-            part = part[lead.end() :] if (lead := _LEAD_IN.match(part)) else part
-            if _is_clean(part) and not _POINTS_AWAY.search(part) and (own or not _SPEAKER.search(part)):
-                yield part
+        *lead_ins, last = _COLON.split(sentence.strip().rstrip(".!。！"))
+        if not lead_ins or (_INTRODUCES.search(lead_ins[-1]) and not _DISOWNS.search(" ".join(lead_ins))):
+            yield last
 
 
-def _is_clean(part: str) -> bool:
+def _is_clean(part: str, whose: Provenance) -> bool:
+    if whose is Provenance.EXTERNAL and _SPEAKER.search(part):  # its "I" is not the agent
+        return False
     return _SHORTEST <= word_count(part) <= _LONGEST and not (_LOG_LIKE.search(part) or _PAST.search(part))
 
 

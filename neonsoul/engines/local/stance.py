@@ -5,6 +5,7 @@ import re
 from neonsoul.core.evidence import Signal
 from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.senses import Floats
+from neonsoul.engines.local.sentences import verbs
 
 _CALLS_OFF = re.compile(
     r"(?<!never )(?<!n't )(?<!not )\b(?:stop|quit) (?:\w+ing|with|it|that|the|all)\b|\bno more\b|\bany ?more\b"
@@ -17,12 +18,22 @@ _RETRACTS = re.compile(
     r"|\b(?:I|s?he) was wrong\b|\bI know I (?:said|asked|told|encouraged)|作废|收回|改主意|当初.{0,8}错",
     re.IGNORECASE,
 )
+_WITHOUT = re.compile(r"(?i)\b(?:stop|quit|no more)\b[^.!?]*\b(?:without|forgetting|skipping|ignoring|failing)\b")
+_CLAUSE = re.compile(r"(?:^|[.,;:!\"“] ?)(?:(?:always|just|please) )?(([a-z]+) [^.,;:!\"”]+)")
 
 
 def stance_of(signal: Signal, odds: Floats) -> Stance:
     """The reader alone takes many a refusal for a denial, so it needs the words by which people call a thing off."""
     asserts, questions, denies = odds.tolist()
     cues = sum(bool(cue.search(signal.text)) for cue in (_CALLS_OFF, _RETRACTS))
-    if signal.provenance is Provenance.EXTERNAL and denies * (0.15, 15, 150)[cues] > asserts + questions:
+    denied = denies * (0.15, 15, 150)[cues] > asserts + questions and not _WITHOUT.search(signal.text)
+    if denied and signal.provenance is Provenance.EXTERNAL:
         return Stance.DENY
     return Stance.QUESTION if questions > 1.5 * asserts else Stance.ASSERT
+
+
+def asked_instead(denial: str) -> str | None:
+    """What a denial asks for, as a habit: "No more essays, keep it short" gives "I always keep it short"."""
+    clauses = (match for match in _CLAUSE.finditer(denial.lower()) if match[2] in verbs())
+    asked = next((match[1] for match in clauses if not _CALLS_OFF.search(match[1])), None)
+    return f"I always {asked}." if asked and not _RETRACTS.search(denial) else None
