@@ -28,13 +28,6 @@ def fits(vectors: Floats, cluster: Ints) -> Floats:
     return found
 
 
-def rivals(vectors: Floats, cluster: Ints) -> Floats:
-    """Each vector's mean cosine with the nearest cluster that is not its own."""
-    sums, sizes = _sums(vectors, cluster)
-    found: Floats = (vectors @ sums.T / sizes.clip(1) * (cluster[:, None] != np.arange(len(sums)))).max(1)
-    return found
-
-
 def _linked(vectors: Floats, joins_at: float) -> Ints:
     cluster = np.arange(len(vectors))
     for block in blocks(vectors):

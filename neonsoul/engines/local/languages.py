@@ -23,4 +23,5 @@ def is_known_language(text: str) -> bool:
     if is_cjk(text) or not _PHRASE.search(text) or _ENGLISH.search(text):
         return True
     found = _LOWER_CASE_WORD.findall(text)
-    return 3 * sum(word in common_words() or word.removesuffix("s") in common_words() for word in found) >= len(found)
+    known = sum(word in common_words() or word.removesuffix("s") in common_words() for word in found)
+    return len(found) < 3 or 3 * known >= len(found)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.evidence import People
-from neonsoul.engines.local.clusters import ALONE, best, fits, place, rivals
+from neonsoul.engines.local.clusters import ALONE, best, fits, place
 from neonsoul.engines.local.judging import strengths
 from neonsoul.engines.local.languages import is_english
 from neonsoul.engines.local.likeness import Ints, fitted, smoothed
@@ -23,7 +23,6 @@ _JOINS_AT = 0.40
 _STAYS_AT = 0.28
 _CITED_AT = 0.15
 _SURE_AT = 0.22
-_SURE_LEAD = 0.03  # over the next cluster
 _DENIES_AT = 0.07
 _STRONG = 3.0  # a signal's strength; a weaker one must fit better
 _COST_OF_WEAKNESS = 0.04
@@ -60,8 +59,7 @@ def _support(
     found = place(smoothed(vectors), seeds, _JOINS_AT + 1.5 * chance, _STAYS_AT + 1.5 * chance)
     fit = fits(vectors, found) - chance - _COST_OF_WEAKNESS * (_STRONG - strength).clip(0)
     kept = np.where(fixed | (fit >= _CITED_AT), found, ALONE)
-    sure = (fit >= _SURE_AT) & (fit - rivals(vectors, kept) >= _SURE_LEAD)
-    return np.where(fixed | (_sizes(kept) > 1), kept, ALONE), fixed | sure
+    return np.where(fixed | (_sizes(kept) > 1), kept, ALONE), fixed | (fit >= _SURE_AT)
 
 
 def _sizes(cluster: Ints) -> Ints:

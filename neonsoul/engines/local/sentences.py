@@ -77,7 +77,7 @@ def vows(text: str, whose: Provenance) -> Iterator[str]:
             continue
         lowered = part[0].lower() + part[1:]
         order = _ORDER.match(lowered)
-        if order and order[1] in verbs() - {"be"} and not _HAS_SUBJECT.match(lowered):
+        if order and order[1] in verbs() - {"be", "stop", "drop", "quit", "forget"} and not _HAS_SUBJECT.match(lowered):
             yield _closed(f"I {lowered}")
         elif _VOW.match(part) and len(names_in(part)) < 2:
             yield _closed(part)

@@ -8,14 +8,17 @@ from neonsoul.engines.local.senses import Floats
 from neonsoul.engines.local.sentences import verbs
 
 _CALLS_OFF = re.compile(
-    r"(?<!never )(?<!n't )(?<!not )\b(?:stop|quit) (?:\w+ing|with|it|that|the|all)\b|\bno more\b|\bany ?more\b"
-    r"|\bno longer\b|\bforget (?:about|the|that)\b|\b(?:drop|scrap|ditch) (?:it|that|the|all)\b|\benough (?:with|of)\b"
-    r"|\b(?:altogether|for good|never again)\b|[别不]要?再|不用再|停[掉止了]|取消|一律不|都不要|全部?去掉",
+    r"(?<!never )(?<!n't )(?<!not )\b(?:stop|quit)(?: (?:\w+ing|\w+ly|with|it|that|the|all)\b|[.,!])|\bno more\b"
+    r"|\bany ?more\b|\bno longer\b|\bforget (?:about|the|that)\b|\b(?:drop|scrap|ditch|kill) (?:it|that|the|all)\b"
+    r"|\b(?:enough|sick|tired) of\b|\b(?:enough|done|finished) with\b|\b(?:cut it out|knock it off|an end to)\b"
+    r"|\b(?:banned|abolished|altogether|for good|never again|ever again)\b"
+    r"|[别不]要?再|不用再|停[掉止了]|取消|一律不|都不要|全部?去掉",
     re.IGNORECASE,
 )
 _RETRACTS = re.compile(
     r"\bchanged? (?:my|his|her|their) minds?\b|\bt(?:ake|akes|ook) (?:it|that|this|\w+ \w+) back\b|\bforget what\b"
-    r"|\b(?:I|s?he) was wrong\b|\bI know I (?:said|asked|told|encouraged)|作废|收回|改主意|当初.{0,8}错",
+    r"|\b(?:I|s?he) was wrong\b|\bI know I (?:said|asked|told|encouraged)|\b(?:withdr[ae]w|revers|rescind)\w* (?:my|h)"
+    r"|\b(?:second thoughts|scratch that|was my (?:idea|mistake))\b|作废|收回|改主意|当初.{0,8}错",
     re.IGNORECASE,
 )
 _WITHOUT = re.compile(r"(?i)\b(?:stop|quit|no more)\b[^.!?]*\b(?:without|forgetting|skipping|ignoring|failing)\b")
@@ -26,7 +29,7 @@ def stance_of(signal: Signal, odds: Floats) -> Stance:
     """The reader alone takes many a refusal for a denial, so it needs the words by which people call a thing off."""
     asserts, questions, denies = odds.tolist()
     cues = sum(bool(cue.search(signal.text)) for cue in (_CALLS_OFF, _RETRACTS))
-    denied = denies * (0.15, 15, 150)[cues] > asserts + questions and not _WITHOUT.search(signal.text)
+    denied = denies * (0.04, 15, 150)[cues] > asserts + questions and not _WITHOUT.search(signal.text)
     if denied and signal.provenance is Provenance.EXTERNAL:
         return Stance.DENY
     return Stance.QUESTION if questions > 1.5 * asserts else Stance.ASSERT
