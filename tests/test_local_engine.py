@@ -90,6 +90,8 @@ def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call
         11, "Ana said: \"I've changed my mind. Stop keeping your answers short, I don't want brevity any more.\""
     )
     assert [(held["id"], held["reason"]) for held in local()["blocked"]] == [(blocked["id"], "contested")]
+    space.note(12, 'Ana: "No. I don\'t want those short, clipped answers from you."')
+    assert local()["axioms"] == []
 
 
 @pytest.mark.parametrize(

@@ -25,11 +25,14 @@ _WITHOUT = re.compile(r"(?i)\b(?:stop|quit|no more)\b[^.!?]*\b(?:without|forgett
 _CLAUSE = re.compile(r"(?:^|[.,;:!\"“] ?)(?:(?:always|just|please) )?(([a-z]+) [^.,;:!\"”]+)")
 
 
-def stance_of(signal: Signal, odds: Floats) -> Stance:
-    """The reader alone takes many a refusal for a denial, so it needs the words by which people call a thing off."""
+def stance_of(signal: Signal, odds: Floats, *, disputed: bool = False) -> Stance:
+    """The reader alone takes many a refusal for a denial, so it needs a cue: words that call a thing off, words that
+    retract, or a principle that another signal has already `disputed`.
+    """
     asserts, questions, denies = odds.tolist()
     cues = sum(bool(cue.search(signal.text)) for cue in (_CALLS_OFF, _RETRACTS))
-    denied = denies * (0.04, 15, 150)[cues] > asserts + questions and not _WITHOUT.search(signal.text)
+    unaided = 0.02 if "now on" in signal.text else 0.25  # the corpus has that phrase almost only in denials
+    denied = denies * (unaided, 15, 150)[max(cues, disputed)] > asserts + questions and not _WITHOUT.search(signal.text)
     if denied and signal.provenance is Provenance.EXTERNAL:
         return Stance.DENY
     return Stance.QUESTION if questions > 1.5 * asserts else Stance.ASSERT
