@@ -16,9 +16,9 @@ def place(vectors: Floats, seeds: Ints, joins_at: float, stays_at: float) -> Int
     """Each vector's cluster. `seeds` holds its fixed one, from 0, or ALONE. New clusters take the later numbers."""
     cluster = _with_seeds(_linked(vectors, joins_at), seeds)
     for _ in range(_CHECKS):
-        cluster = np.where(seeds != ALONE, seeds, best(vectors, cluster, stays_at))
+        cluster = np.where(seeds != ALONE, seeds, _best(vectors, cluster, stays_at))
     # One that would still move lies between two clusters.
-    return np.where((seeds != ALONE) | (best(vectors, cluster, -1) == cluster), cluster, ALONE)
+    return np.where((seeds != ALONE) | (_best(vectors, cluster, -1) == cluster), cluster, ALONE)
 
 
 def fits(vectors: Floats, cluster: Ints) -> Floats:
@@ -45,7 +45,7 @@ def _with_seeds(linked: Ints, seeds: Ints) -> Ints:
     return np.where(seeds != ALONE, seeds, [names.get(found, ALONE) for found in linked.tolist()])
 
 
-def best(vectors: Floats, cluster: Ints, lowest: float) -> Ints:
+def _best(vectors: Floats, cluster: Ints, lowest: float) -> Ints:
     """The cluster that each vector fits best, its own taken without itself."""
     sums, sizes = _sums(vectors, cluster)
     found = []

@@ -48,6 +48,7 @@ def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) ->
     clusters: dict[int, Cluster] = defaultdict(dict)
     for signal, row in placed.items():
         stance = stance_of(signal, odds[signal].stance, disputed=numbers[row] in disputed)
+        # A denial is always sure, since to drop a true one would promote what a person has rejected.
         clusters[numbers[row]][signal] = Member(signal.key, stance, sure[row] or stance is Stance.DENY)
     for signal, row in asking.items():
         clusters[numbers[row]][signal] = Member(signal.key, Stance.ASSERT, sure[row])

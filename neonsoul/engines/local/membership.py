@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.evidence import People
-from neonsoul.engines.local.clusters import ALONE, best, fits, place
+from neonsoul.engines.local.clusters import ALONE, fits, place
 from neonsoul.engines.local.judging import strengths
 from neonsoul.engines.local.languages import is_english
 from neonsoul.engines.local.likeness import Ints, fitted, smoothed
-from neonsoul.engines.local.senses import Senses
+from neonsoul.engines.local.senses import Floats, Senses
 
 Mask = NDArray[np.bool_]
 
@@ -23,7 +23,7 @@ _JOINS_AT = 0.40
 _STAYS_AT = 0.28
 _CITED_AT = 0.15
 _SURE_AT = 0.22
-_DENIES_AT = 0.07
+_DENIES_AT = 0.12
 _STRONG = 3.0  # a signal's strength; a weaker one must fit better
 _COST_OF_WEAKNESS = 0.04
 _USUAL_COUNT = 120  # signals; among more, some come close by chance
@@ -40,12 +40,20 @@ def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask,
         chosen = [texts[row] for row in rows.tolist()]
         cluster[rows], sure[rows] = _support(senses, chosen, seeds[rows], strength[rows], max(noise, 0))
     if denials.any():
-        # A denial often praises the opposite value too, but it names what it rejects. It is always sure, since to drop
-        # a true one would promote what a person has rejected.
-        vectors = fitted(senses.vectors(texts), texts, words_share=0.6)
+        vectors = fitted(senses.vectors(texts), texts, words_share=0.4)
         grown = np.where((seeds != ALONE) | (_sizes(cluster) > 2), cluster, ALONE)
-        cluster[denials], sure[denials] = best(vectors, grown, _DENIES_AT + 0.3 * max(noise, 0))[denials], True
+        for row in np.flatnonzero(denials).tolist():
+            cluster[row] = _denied(vectors @ vectors[row], grown, _DENIES_AT + 0.4 * max(noise, 0))
     return cluster, sure
+
+
+def _denied(cosines: Floats, cluster: Ints, lowest: float) -> int:
+    """The cluster that a denial rejects. It often praises the opposite value too, so it is placed with more weight on
+    its words, and on the one member that it may be answering.
+    """
+    members = {number: cosines[cluster == number] for number in sorted(set(cluster.tolist()) - {ALONE})}
+    scores = {number: (found.mean() + found.max()) / 2 for number, found in members.items()}
+    return max((number for number in scores if scores[number] >= lowest), key=scores.__getitem__, default=ALONE)
 
 
 def _support(
