@@ -186,3 +186,8 @@ def test_a_half_written_last_record_is_passed_over_and_an_earlier_one_is_named()
 def test_the_owner_is_named_by_a_field_or_by_the_title_of_user_md(text, owners, space):
     space.write("USER.md", text)
     assert find_people(Workspace.find(space.root), ()).owners == owners
+
+
+def test_no_break_spaces_are_spaces():
+    (passage,) = note("#\xa0Lessons\n-\xa0Keep\xa0every reply short.").passages
+    assert (passage.text, passage.context) == ("Keep every reply short.", "Lessons")

@@ -51,7 +51,7 @@ def test_a_weak_model_gives_a_poor_soul_or_a_clear_error_never_a_corrupt_one(sou
     model = pipeline("text-generation", "HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype="float32")
 
     def answer(prompt):
-        chat = model([{"role": "user", "content": prompt}], max_new_tokens=60, do_sample=False)
+        chat = model([{"role": "user", "content": prompt}], max_new_tokens=24, do_sample=False)
         return Reply(chat[0]["generated_text"][-1]["content"])
 
     souled.server.model = answer

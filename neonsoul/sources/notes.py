@@ -34,7 +34,7 @@ class _Heading:
 
 def read_note(text: str, reading: Reading, occasion: str | None = None) -> None:
     """Read a note. With `occasion`, all of it is that one occasion."""
-    fields, text = _front_matter(redact(visible(text)), reading)
+    fields, text = _front_matter(redact(visible(text).replace("\xa0", " ")), reading)
     if "provenance" in fields and reading.declared is None:
         try:
             reading.declared = Provenance(fields["provenance"].lower())
