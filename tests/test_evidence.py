@@ -93,6 +93,15 @@ def test_near_copies_count_once(space, copies):
     assert [e["not_counted_because"] for e in emerging["evidence"]] == [None, "copy", None]
 
 
+def test_a_line_with_a_few_words_swapped_is_a_copy(space):
+    lines = [
+        "Kept the stock report brief on purpose so that reading takes a minute.",
+        "Kept the sales report brief on purpose so that a read takes a minute.",
+    ]
+    (emerging,) = spread(space, lines)["emerging"]
+    assert [e["not_counted_because"] for e in emerging["evidence"]] == [None, "copy"]
+
+
 def test_reciting_the_soul_counts_nothing(space):
     space.write("SOUL.md", "I prize a brief word above a long speech.\n")
     audit = spread(

@@ -10,6 +10,7 @@ from neonsoul.core.text import skeleton
 Shingles = frozenset[tuple[str, str]]
 
 _SHARED_OF_BOTH = 0.5  # near copies share this much of their word pairs, counted over both
+_SHARED_OF_BOTH_LONG = 0.35  # or this much, if that is a telling number
 _SHARED_OF_SHORTER = 0.75  # or the shorter stands this fully in the longer
 _TELLING = 6  # fewer pairs than this stand in a longer text by chance
 _COMMON = 50  # a pair in this many texts says nothing, and looking through them would be quadratic
@@ -40,9 +41,8 @@ class NearCopies:
         for index in sorted(overlap, key=lambda index: (-overlap[index], index))[:10]:
             family, other = self._texts[index]
             shared, shorter = len(pairs & other), min(len(pairs), len(other))
-            if shared >= _SHARED_OF_BOTH * len(pairs | other) or (
-                shorter >= _TELLING and shared >= _SHARED_OF_SHORTER * shorter
-            ):
+            share = _SHARED_OF_BOTH if shared < _TELLING else _SHARED_OF_BOTH_LONG
+            if shared >= share * len(pairs | other) or (shorter >= _TELLING and shared >= _SHARED_OF_SHORTER * shorter):
                 return family
         return None
 
