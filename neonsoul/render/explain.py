@@ -3,6 +3,7 @@
 from datetime import date
 
 from neonsoul.core.soul import Candidate
+from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import Discount, Provenance, Stance, Verdict
 from neonsoul.synthesis.converge import MAX_AXIOMS
 from neonsoul.synthesis.gate import MIN_N
@@ -23,8 +24,7 @@ def what_it_needs(candidate: Candidate) -> str:
         case Verdict.PASSED:
             return f"more evidence than one of the {MAX_AXIOMS} axioms has"
         case Verdict.EMERGING:
-            missing = MIN_N - candidate.n
-            occasions = f"{missing} more occasion{'s' * (missing > 1)}"
+            occasions = counted(MIN_N - candidate.n, "more occasion")
             return occasions if Provenance.EXTERNAL in kinds else f"{occasions}, and a person's feedback or a finding"
         case Verdict.CONTESTED:
             return f"newer feedback in its favour: {_dispute(candidate)}"

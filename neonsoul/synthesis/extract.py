@@ -58,18 +58,19 @@ def anchor(signals: Iterable[Signal], passages: Iterable[Passage]) -> list[Signa
 
 
 def mark_repeats(
-    fresh: Iterable[Signal], settled: Sequence[Signal], recitals: Recitals, soul_file: str, before: Sequence[Signal]
+    fresh: Sequence[Signal], settled: Sequence[Signal], recitals: Recitals, soul_file: str, before: Sequence[Signal]
 ) -> list[Signal]:
     """Mark near copies and recitals.
 
     This is decided when a signal is first seen, and `before` holds the last run's signals: a line that SOUL.md was
     worded from must not turn into a recital of it on a reset or an edit. Nor is a person's own turn ever one.
     """
+    if not fresh:
+        return []
+    stored = {signal.key: signal.text for signal in before if not signal.recital}
     originals, copies = NearCopies(), NearCopies()
-    for signal in before:
-        if not signal.recital:
-            originals.add(signal.key, signal.text)
-    stored = {signal.key for signal in before if not signal.recital}
+    for key, text in stored.items():
+        originals.add(key, text)
     for signal in settled:
         copies.add(signal.copy_of or signal.key, signal.text)
     marked = []

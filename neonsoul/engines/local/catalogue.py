@@ -29,10 +29,6 @@ class Catalogue:
         """With the centre of each known value."""
         return vectors @ self._centres.T
 
-    def nearest(self, vector: Floats, count: int) -> list[int]:
-        """The places of the known values most like a vector, the nearest first."""
-        return [int(place) for place in np.argsort(-self.cosines(vector), kind="stable")[:count]]
-
     def fit(self, place: int, vector: Floats) -> float:
         """How well a known value's sentence says what the vector shows."""
         return float(self._sentences[place] @ vector)

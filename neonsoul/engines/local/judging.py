@@ -23,9 +23,10 @@ _FROM_OWNER = 2.5  # the encoders see no names, so they can't know whose words w
 
 def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[str, Judgement]:
     texts = [passage.text for passage in passages]
+    readings = senses.odds(texts)
     found = [
         (passage, odds)
-        for passage, odds, strength in zip(passages, senses.odds(texts), strengths(senses, texts, people), strict=True)
+        for passage, odds, strength in zip(passages, readings, strengths(texts, readings, people), strict=True)
         if strength >= _SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
     ]
     vectors = senses.vectors([passage.text for passage, _ in found])
@@ -37,10 +38,10 @@ def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[s
     return judgements
 
 
-def strengths(senses: Senses, texts: Sequence[str], people: People) -> list[float]:
+def strengths(texts: Sequence[str], readings: Sequence[Odds], people: People) -> list[float]:
     """The log-odds that each text is a signal. The screen errs on other texts than the reader, so it has a say."""
     found = []
-    for text, odds, score in zip(texts, senses.odds(texts), screen.scores(texts), strict=True):
+    for text, odds, score in zip(texts, readings, screen.scores(texts), strict=True):
         chance = float(np.clip(odds.kind[KINDS.index(_subject(odds))], 1e-4, 1 - 1e-4))
         read = math.log(chance / (1 - chance)) + _SCREEN_SHARE * score * is_known_language(text)
         found.append(read + _FROM_OWNER * owner_corrects(text, people))

@@ -1,9 +1,10 @@
 """Whether a passage is in a language that the trained parts know: English or Chinese."""
 
 import re
+from collections.abc import Sequence
 
 from neonsoul.core.text import is_cjk
-from neonsoul.engines.local.masking import common_words
+from neonsoul.engines.local.masking import is_common
 
 _KANA = re.compile("[\u3040-\u30ff]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\uac00-\ud7af]")
@@ -23,5 +24,8 @@ def is_known_language(text: str) -> bool:
     if is_cjk(text) or not _PHRASE.search(text) or _ENGLISH.search(text):
         return True
     found = _LOWER_CASE_WORD.findall(text)
-    known = sum(word in common_words() or word.removesuffix("s") in common_words() for word in found)
-    return len(found) < 3 or 3 * known >= len(found)
+    return len(found) < 3 or 3 * sum(map(is_common, found)) >= len(found)
+
+
+def mostly_chinese(texts: Sequence[str]) -> bool:
+    return 2 * sum(map(is_cjk, texts)) > len(texts)

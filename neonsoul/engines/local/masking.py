@@ -1,7 +1,6 @@
 """What an encoder is shown of a passage: its words, with markup and names taken out, since names mislead grouping."""
 
 import re
-from collections.abc import Set
 from functools import cache
 
 from neonsoul.engines.local.parts import WEIGHTS
@@ -15,21 +14,24 @@ _STAND_IN = "Sam"
 
 
 @cache
-def common_words() -> frozenset[str]:
+def _lexicon() -> frozenset[str]:
     return frozenset(LEXICON.read_text(encoding="utf-8").split())
 
 
-def is_name(word: str, lexicon: Set[str]) -> bool:
-    lower = word.lower()
-    return not (lower in lexicon or lower.removesuffix("s") in lexicon or lower.endswith(_ENDINGS))
+def is_common(word: str) -> bool:
+    """Whether a word in lower case, or its singular, is in the lexicon."""
+    return word in _lexicon() or word.removesuffix("s") in _lexicon()
+
+
+def _is_name(word: str) -> bool:
+    return not (is_common(word.lower()) or word.lower().endswith(_ENDINGS))
 
 
 def names_in(text: str) -> list[str]:
-    return [word for word in _CAPITALISED.findall(text) if is_name(word, common_words())]
+    return [word for word in _CAPITALISED.findall(text) if _is_name(word)]
 
 
-def masked(text: str, lexicon: Set[str] | None = None) -> str:
-    known = common_words() if lexicon is None else lexicon
+def masked(text: str) -> str:
     text = BOT.sub("the bot", _MARKUP.sub("", text))
-    text = _CAPITALISED.sub(lambda word: _STAND_IN if is_name(word[0], known) else word[0], text)
+    text = _CAPITALISED.sub(lambda word: _STAND_IN if _is_name(word[0]) else word[0], text)
     return re.sub(rf"{_STAND_IN}(?: {_STAND_IN}\b)+", _STAND_IN, text)

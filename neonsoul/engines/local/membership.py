@@ -31,9 +31,8 @@ _USUAL_COUNT = 120  # signals; among more, some come close by chance
 
 def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask, people: People) -> tuple[Ints, Mask]:
     """Each text's cluster or ALONE, and whether that is sure. `seeds` holds the clusters that are fixed."""
-    strength = np.array(strengths(senses, texts, people))
+    strength = np.array(strengths(texts, senses.odds(texts), people))
     cluster, sure = seeds.copy(), seeds != ALONE
-    denials = denials & ~sure
     noise = _noisiness(strength)
     rows = np.flatnonzero(((strength >= 6 * noise) & ~denials) | sure)
     if len(rows) > 1:

@@ -14,6 +14,7 @@ from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.local.catalogue import Known, catalogue
 from neonsoul.engines.local.judging import strengths
+from neonsoul.engines.local.languages import mostly_chinese
 from neonsoul.engines.local.likeness import terms
 from neonsoul.engines.local.senses import Floats, Senses, unit
 from neonsoul.engines.local.sentences import maxims, remarks, vows
@@ -46,7 +47,7 @@ class Phrasebook:
         self._senses, self._signals = senses, signals
         self._vectors = senses.vectors([signal.text for signal in signals])
         self.centre = unit(self._vectors.mean(0))
-        self._chinese = 2 * sum(is_cjk(signal.text) for signal in signals) > len(signals)
+        self._chinese = mostly_chinese([signal.text for signal in signals])
 
     def axioms(self) -> Iterator[str]:
         """First-person sentences, the best first. A known value that is only near may say what no signal says."""
@@ -65,7 +66,7 @@ class Phrasebook:
         said = " ".join(signal.text for signal in self._signals).lower()
         used = {term for signal in self._signals for term in terms(signal.text)}
         cosines, scored = catalogue().cosines(self.centre), []
-        for place in catalogue().nearest(self.centre, _TRIED):
+        for place in np.argsort(-cosines, kind="stable")[:_TRIED].tolist():
             value = catalogue().values[place]
             match = Match(value, value.chinese if self._chinese else value.english, float(cosines[place]))
             if all(word in said for word in _TRADE.findall(match.text)):
@@ -87,7 +88,8 @@ class Phrasebook:
             signal = self._signals[index]
             if not (signal.private or signal.recital) and len(sources) < _TRIED:
                 sources = dict.fromkeys(sentences(signal.text, signal.provenance), index) | sources
-        strong = zip(sources.items(), strengths(self._senses, list(sources), People()), strict=True)
+        texts = list(sources)
+        strong = zip(sources.items(), strengths(texts, self._senses.odds(texts), People()), strict=True)
         sources = dict(pair for pair, strength in strong if strength >= _LESSON)
         found = self._senses.vectors(list(sources))
         fits = [(text, self._fit(vector, index)) for (text, index), vector in zip(sources.items(), found, strict=True)]

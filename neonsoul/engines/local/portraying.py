@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from neonsoul.core.evidence import People, Signal, Statement, Wording
 from neonsoul.core.soul import Candidate
-from neonsoul.core.text import is_cjk, words
+from neonsoul.core.text import words
 from neonsoul.core.vocabulary import SECTION_OF, Dimension, Stance
+from neonsoul.engines.local.languages import mostly_chinese
 from neonsoul.engines.local.phrasing import SAME_VALUE, Match, Phrasebook
 from neonsoul.engines.local.senses import Senses
 from neonsoul.engines.protocol import Phrasing, Portrait
@@ -61,7 +62,7 @@ def _essence(axioms: Sequence[Candidate], people: People) -> Statement | None:
         weights[axiom.principle.dimension] += axiom.n
     main = [dimension for dimension, _ in weights.most_common(3)]
     keys = tuple(next(a.principle.key for a in axioms if a.principle.dimension is dimension) for dimension in main)
-    if _in_chinese(axioms):
+    if mostly_chinese([axiom.principle.text for axiom in axioms]):
         name = f"我是{people.agent}。" if people.agent else ""
         return Statement(keys, f"{name}我学到的，大多关乎{'、'.join(_ABOUT[dimension][1] for dimension in main)}。")
     *first, last = (_ABOUT[dimension][0] for dimension in main)
@@ -69,7 +70,3 @@ def _essence(axioms: Sequence[Candidate], people: People) -> Statement | None:
     return Statement(
         keys, f"{name}Most of what I have learned is about {', '.join(first)}{' and ' * bool(first)}{last}."
     )
-
-
-def _in_chinese(axioms: Sequence[Candidate]) -> bool:
-    return 2 * sum(is_cjk(axiom.principle.text) for axiom in axioms) > len(axioms)
