@@ -21,7 +21,7 @@ demo: install
 	@cat demo/SOUL.md
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check

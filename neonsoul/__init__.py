@@ -3,10 +3,11 @@
 The names in `__all__` are the public API. Everything in the submodules may change.
 """
 
-from neonsoul.api import audit, list_backups, rollback, status, synthesize, trace
+from neonsoul.api import audit, forget, list_backups, report, rollback, status, synthesize, trace, verify
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
 from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
+from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification
 from neonsoul.review.inspect import Status, Trace
 from neonsoul.review.rollback import BackupInfo, Rollback
 from neonsoul.run.result import Estimate, Result
@@ -18,20 +19,27 @@ __all__ = [
     "EngineError",
     "Estimate",
     "Evidence",
+    "Forgotten",
     "Held",
     "Limits",
     "Metrics",
     "NeonSoulError",
+    "Problem",
     "Result",
     "Rollback",
     "Status",
     "Tension",
     "Trace",
+    "Unverified",
+    "Verification",
     "WorkspaceError",
     "audit",
+    "forget",
     "list_backups",
+    "report",
     "rollback",
     "status",
     "synthesize",
     "trace",
+    "verify",
 ]

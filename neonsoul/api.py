@@ -14,6 +14,7 @@ from neonsoul.core.vocabulary import Format
 from neonsoul.render.views import Audit
 from neonsoul.review import inspect
 from neonsoul.review import rollback as undo
+from neonsoul.review.findings import Forgotten, Verification
 from neonsoul.run.result import Result
 from neonsoul.store.workspace import Workspace
 
@@ -61,42 +62,83 @@ def synthesize(
         screen=screen,
         limits=limits or Limits(),
     )
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return start.synthesize(found, options, progress)
 
 
 def status(workspace: PathLike | None = None) -> inspect.Status:
     """What the last run left, and what has changed since."""
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return inspect.status(found)
 
 
 def audit(workspace: PathLike | None = None) -> Audit:
     """Every axiom and every held principle, with its evidence."""
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return inspect.audit(found)
 
 
 def trace(query: str, workspace: PathLike | None = None) -> inspect.Trace:
     """The chain behind an id or its start, a part of a notation, or a `FILE:LINE`."""
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return inspect.trace(found, query)
 
 
 def list_backups(workspace: PathLike | None = None) -> list[undo.BackupInfo]:
     """Newest first."""
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return undo.list_backups(found)
 
 
 def rollback(workspace: PathLike | None = None, *, backup: str | None = None) -> undo.Rollback:
     """Restore the named backup, or the newest."""
-    with _opened(workspace) as found:
+    with opened(workspace) as found:
         return undo.rollback(found, backup)
 
 
+def verify(workspace: PathLike | None = None, *, fix: bool = False) -> Verification:
+    """Check, with no model, that SOUL.md follows from the memory. With `fix`, first re-anchor lines that moved."""
+    from neonsoul.review import verify as checks
+
+    with opened(workspace) as found:
+        return checks.verify(found, fix=fix)
+
+
+def report(
+    workspace: PathLike | None = None,
+    *,
+    base: str | None = None,
+    format: Literal["markdown", "html", "mermaid", "graphml"] = "markdown",  # noqa: A002 (the flag's name)
+    repo_url: str | None = None,
+    forge: Literal["github", "gitlab"] | None = None,
+) -> str:
+    """The soul, or how it differs from that of the git revision `base`. It quotes nothing private."""
+    from neonsoul.reports import report as reports
+
+    with opened(workspace) as found:
+        return reports.report(found, format, base, repo_url, forge)
+
+
+def forget(
+    query: str,
+    workspace: PathLike | None = None,
+    *,
+    purge: bool = False,
+    words: str | None = None,
+    cache_dir: PathLike | None = None,
+) -> Forgotten:
+    """Take a belief out of the soul for good. `words` are kept in place of its sentence, to recognise the idea by."""
+    from neonsoul.review import forget as forgetting
+
+    with opened(workspace) as found:
+        return forgetting.forget(
+            found, query, purge, words, None if cache_dir is None else Path(cache_dir).expanduser()
+        )
+
+
 @contextmanager
-def _opened(workspace: PathLike | None) -> Iterator[Workspace]:
+def opened(workspace: PathLike | None) -> Iterator[Workspace]:
+    """The workspace, with the system's errors turned into ours."""
     try:
         yield Workspace.find(workspace)
     except OSError as error:

@@ -17,8 +17,10 @@ from neonsoul.store import rounds
 from neonsoul.store.cache import open_caches
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.copies import Recitals
-from neonsoul.synthesis.distill import distill
+from neonsoul.synthesis.distill import Heirs, distill
 from neonsoul.synthesis.extract import anchor, mark_repeats, to_signals
+from neonsoul.synthesis.rulings import obey, rule, unplaced_answers
+from neonsoul.synthesis.twins import fold_twins
 from neonsoul.synthesis.wording import portray
 
 
@@ -29,7 +31,7 @@ def run(survey: Survey, progress: Progress) -> Result:
     try:
         with open_caches(options.cache_dir or workspace.folder / "cache", rebuild=options.reset) as caches:
             state = _synthesize(survey, intake, ChosenEngine(survey, caches, progress, usage))
-            state, soul_file, changed = publish(survey, state, converge(state), intake.read)
+            state, soul_file, changed = publish(survey, state, intake.read)
     except RepliesPendingError as pending:
         rounds.pin(workspace, {source.name: source.size for source in survey.listing.sources if source.transcript})
         return result_of(
@@ -43,14 +45,16 @@ def run(survey: Survey, progress: Progress) -> Result:
 
 
 def _synthesize(survey: Survey, intake: Intake, engine: Engine) -> State:
-    before = survey.state
+    before, decisions = survey.state, survey.decisions
     state, orphans = carry_over(survey, intake)
 
     fresh = anchor(to_signals(intake.new, engine.judge(intake.new), intake.settled), intake.passages)
+    fresh += unplaced_answers(before, decisions)
     recitals = Recitals([survey.soul_file.own_text, survey.soul_file.body])
     fresh = mark_repeats(fresh, [*state.signals, *orphans], recitals, state.recipe.output, before.signals)
 
-    signals, principles = distill([*fresh, *orphans], state.signals, state.principles, before, engine)
-    state = replace(state, signals=signals, principles=principles)
+    state = rule(replace(state, signals=(*state.signals, *fresh, *orphans)), decisions)
+    state = distill(state, [signal.key for signal in (*fresh, *orphans)], Heirs(before, decisions), engine)
+    state = obey(fold_twins(rule(state, decisions), engine), decisions)
 
     return portray(state, converge(state).axioms, engine)

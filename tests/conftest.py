@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ REPOSITORY = Path(__file__).parents[1]
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 BRIEF, FULL, BACKUP = "I keep replies brief.", "I give the full detail.", "I make a backup first."
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers share the cores
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -114,18 +116,65 @@ class Space:
         command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *map(str, args)]
         return subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True).stdout
 
-    def clone(self):
-        self.git("init")
+    def commit(self):
+        self.git("init", "-b", "main")
         self.git("add", "-A")
-        self.git("commit", "-m", "Soul")
+        self.git("commit", "--allow-empty", "-m", "Soul")
+        return self.git("rev-parse", "HEAD").strip()
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text(encoding="utf-8")
+        assert old in text
+        self.write(name, text.replace(old, new, 1))
+
+    def axioms(self):
+        return {axiom["text"]: axiom for axiom in self.audit()["axioms"]}
+
+    def held(self):
+        audit = self.audit()
+        return {held["text"]: held for held in audit["blocked"] + audit["emerging"]}
+
+    def problems(self):
+        return {(p["kind"], p["file"], p["line"]) for p in self.json("verify", code=1)["problems"]}
+
+    def echo_detail(self):
+        self.note(7, "Every detail went into the report.")
+        self.note(8, "Left no detail out of the minutes.")
+        self.note(9, "One more detail never hurts.")
+
+    def clone(self):
+        self.commit()
         self.git("clone", ".", self.root.with_name("clone"))
         return Space(self.root.with_name("clone"), self.server)
+
+
+def program(*names):
+    """The path of a program that only some tests need. `.ci/run` installs them all, and lets none be skipped."""
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    return (pytest.fail if os.environ.get("TESTS_NEED_ALL_PROGRAMS") else pytest.skip)(f"{names[0]} is not installed")
 
 
 @pytest.fixture(autouse=True)
 def throwaway_home(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("NEON_SOUL_", "OLLAMA_", "OPENCLAW_", "OPENAI_", "ANTHROPIC_", "XDG_")):
+        if name.startswith(
+            (
+                "NEON_SOUL_",
+                "OLLAMA_",
+                "OPENCLAW_",
+                "OPENAI_",
+                "ANTHROPIC_",
+                "XDG_",
+                "CLAUDE",
+                "CODEX_",
+                "HERMES_",
+                "GITHUB_",
+                "GITLAB_",
+                "CI_",
+                "GIT_",
+            )
+        ):
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))

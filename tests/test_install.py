@@ -20,7 +20,7 @@ def checkout(tmp_path, server):
     folder = tmp_path / "checkout"
     for name in ("neonsoul", "prompts"):
         shutil.copytree(REPOSITORY / name, folder / name)
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".gitignore"):
         shutil.copy(REPOSITORY / name, folder)
     return Space(folder, server).clone().root
 

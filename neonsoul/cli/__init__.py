@@ -2,7 +2,7 @@
 
 import click
 
-from neonsoul.cli import inspect, rollback, synthesize
+from neonsoul.cli import ci, forget, init, inspect, report, review, rollback, synthesize, verify
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
@@ -19,7 +19,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[synthesize.synthesize, inspect.status, inspect.audit, inspect.trace, rollback.rollback],
+    commands=[
+        synthesize.synthesize,
+        inspect.status,
+        inspect.audit,
+        inspect.trace,
+        rollback.rollback,
+        verify.verify,
+        report.report,
+        review.review,
+        forget.forget,
+        init.init,
+        ci.ci,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="neon-soul")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from neonsoul.core.text import counted
+from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Discount
 from neonsoul.render.explain import DISCOUNTS
 from neonsoul.render.views import Axiom, Evidence, Held, Metrics, Tension
+from neonsoul.review.diff import Event
 
 
 def counts(numbers: Mapping[str, int]) -> str:
@@ -49,12 +50,30 @@ def tensions(found: Sequence[Tension]) -> Iterator[str]:
 def chain(item: Axiom | Held) -> Iterator[str]:
     yield f"{item.id}  {item.text}"
     if isinstance(item, Axiom):
-        yield f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}"
+        yield (
+            f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}"
+            + " · adopted by the owner" * item.adopted
+        )
     else:
         yield f"  {item.reason} · {item.dimension} · N={item.n} · needs {item.needs}"
     for evidence in item.evidence:
         yield f"  {'✓' if evidence.counted else '·'} {evidence.file}:{evidence.line}  {_labels(evidence)}"
-        yield f"      {evidence.quote or '(private, and not on this machine)'}"
+        yield f"      {evidence.quote or ('(purged)' if evidence.purged else '(private, and not on this machine)')}"
+
+
+def history(events: Sequence[Event]) -> Iterator[str]:
+    if events:
+        yield "\nHistory"
+    for event in events:
+        change, when = event.change, f"{'by ' * event.or_earlier}{event.when[:16].replace('T', ' ')}"
+        detail = f"was: {change.was}" if change.was else f"N={change.n_before} → {change.n}"
+        reason = f", {change.standing}" * (change.standing != "axiom")
+        commit = f"  {event.commit[:8]}" if event.commit else ""
+        yield f"  {when}{commit}  {change.id} {change.kind} ({detail}{reason})"
+        for sign, evidence in (("+", change.gained), ("-", change.lost)):
+            yield from (
+                f"      {sign} {e.file}:{e.line}  {e.provenance} · {e.stance}  {clip(e.quote, 70)}" for e in evidence
+            )
 
 
 def _labels(evidence: Evidence) -> str:

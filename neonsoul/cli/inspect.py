@@ -7,7 +7,7 @@ import click
 
 from neonsoul import api
 from neonsoul.cli import describe
-from neonsoul.cli.shared import json_option, print_json, print_lines, verbose_option, workspace_option
+from neonsoul.cli.shared import json_option, print_json, print_lines, print_result, verbose_option, workspace_option
 from neonsoul.render.views import Audit
 from neonsoul.review.inspect import Status, Trace
 
@@ -29,10 +29,7 @@ _CONDITIONS = {
 def status(workspace: Path | None, verbose: bool, as_json: bool) -> None:
     """Show what the last run left, and what has changed since."""
     found = api.status(workspace)
-    if as_json:
-        print_json(found)
-    else:
-        print_lines(_status(found, verbose))
+    print_result(as_json, found, _status(found, verbose))
 
 
 @click.command()
@@ -56,7 +53,7 @@ def audit(query: str | None, workspace: Path | None, only_list: bool, only_stats
 @workspace_option
 @json_option
 def trace(query: str, workspace: Path | None, as_json: bool) -> None:
-    """Follow an axiom to its source lines, or a line to its axiom.
+    """Follow an axiom to its source lines and through its history, or a line to its axiom.
 
     ID is an axiom's, principle's or signal's id, a part of a notation, or FILE:LINE.
     """
@@ -70,6 +67,7 @@ def _print_trace(found: Trace, as_json: bool) -> None:
     for item in (*found.axioms, *found.held):
         print_lines(describe.chain(item))  # type: ignore[arg-type]
     print_lines(describe.tensions(found.tensions))
+    print_lines(describe.history(found.history))
 
 
 def _status(found: Status, verbose: bool) -> Iterator[str]:
@@ -84,6 +82,8 @@ def _status(found: Status, verbose: bool) -> Iterator[str]:
         yield f"{found.waiting_requests} requests in .neon-soul/requests wait for replies."
     if found.up_to_date:
         yield "Up to date."
+    elif not (found.changed_files or found.removed_files):
+        yield "The decisions, the settings or the output have changed; run `neon-soul synthesize`."
     else:
         changes = f"{len(found.changed_files)} files are new or changed and {len(found.removed_files)} are gone"
         yield f"{changes}; run `neon-soul synthesize`."

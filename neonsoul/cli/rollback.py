@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from neonsoul import api
-from neonsoul.cli.shared import json_option, print_json, print_lines, workspace_option
+from neonsoul.cli.shared import json_option, print_result, workspace_option
 
 
 @click.command()
@@ -23,7 +23,4 @@ def rollback(workspace: Path | None, only_list: bool, backup: str | None, as_jso
     else:
         result = done = api.rollback(workspace, backup=backup)
         lines = [f"Restored {done.restored}. To undo: neon-soul rollback --backup {done.undo}"]
-    if as_json:
-        print_json(result)
-    else:
-        print_lines(lines)
+    print_result(as_json, result, lines)

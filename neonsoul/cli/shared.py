@@ -26,3 +26,10 @@ def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
     """Print text that may hold a state's or a file's words, which must not steer the terminal."""
     for line in lines:
         click.echo(visible(line), err=err)
+
+
+def print_result(as_json: bool, value: object, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        print_lines(lines)

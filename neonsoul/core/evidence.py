@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import Struct
 
 from neonsoul.core.text import digest, skeleton, words
-from neonsoul.core.vocabulary import Dimension, Provenance, Section, Speaker, Stance, Subject
+from neonsoul.core.vocabulary import Act, Dimension, Provenance, Section, Speaker, Stance, Subject
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -52,6 +52,7 @@ class Link(Value, frozen=True):
     principle: str
     stance: Stance
     sure: bool
+    struck: bool = False  # by the owner
 
 
 class Signal(Value, frozen=True):
@@ -66,6 +67,8 @@ class Signal(Value, frozen=True):
     lesson: str = ""  # a language model's restatement
     copy_of: str = ""  # the key shared by all near copies of one text
     recital: bool = False  # the agent repeating its SOUL.md
+    act: Act | None = None  # set when it is one of the owner's decisions
+    purged: bool = False  # its words are never stored
 
     @property
     def id(self) -> str:
@@ -86,6 +89,7 @@ class Wording(Value, frozen=True):
     notation: str
     section: Section
     detail: str = ""
+    source: str = ""  # the signal whose words the axiom uses, if one's are
 
 
 class Principle(Value, frozen=True):
@@ -93,6 +97,8 @@ class Principle(Value, frozen=True):
     text: str
     dimension: Dimension
     wording: Wording | None = None
+    decided: bool = False  # the owner has ruled on it, so no engine may change its text
+    forgotten: bool = False
 
     @staticmethod
     def key_of(text: str) -> str:

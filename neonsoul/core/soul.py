@@ -37,12 +37,17 @@ class Candidate(Value, frozen=True):
         return [citation for citation in self.citations if citation.counted]
 
     @property
+    def adopted(self) -> bool:
+        """Whether it passes only because the owner adopted it."""
+        return self.verdict is Verdict.PASSED and {c.provenance for c in self.counted} == {Provenance.EXTERNAL}
+
+    @property
     def tier(self) -> str:
         return "core" if self.n >= CORE_TIER_N else "domain"
 
 
 class Soul(Value, frozen=True):
-    """Every principle in one of four lists, strongest first. `capped` passed the gate but not the cap."""
+    """Every principle in one of five lists, strongest first. `capped` passed the gate but not the cap."""
 
     axioms: tuple[Candidate, ...]
     capped: tuple[Candidate, ...]
@@ -50,3 +55,9 @@ class Soul(Value, frozen=True):
     emerging: tuple[Candidate, ...]
     tensions: tuple[Statement, ...]
     essence: Statement | None
+    forgotten: tuple[Candidate, ...]
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """All but the forgotten."""
+        return *self.axioms, *self.capped, *self.blocked, *self.emerging

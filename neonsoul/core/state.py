@@ -6,6 +6,7 @@ from neonsoul.core.vocabulary import Format
 LOCAL = "local"
 AGENT = "agent"
 SOUL_NAME = "SOUL.md"
+PENDING = "pending"  # a decision was applied without an engine, which may have wording to add
 
 
 class Recipe(Value, frozen=True, omit_defaults=False):
@@ -33,6 +34,7 @@ class SourceRecord(Value, frozen=True):
 class State(Value, frozen=True):
     recipe: Recipe = Recipe()
     rules: str = ""  # digest of the readers' version and of the settings that shape passages
+    decisions: str = ""  # fingerprint of the owner's decisions that an engine has seen, or PENDING
     seal: str = ""  # checksum of the generated part of SOUL.md; empty when there is none
     soul_tokens: int = 0
     essence: Statement | None = None

@@ -70,6 +70,21 @@ class Discount(StrEnum):
     SAME_OCCASION = "same-occasion"
     DENIAL = "denial"
     UNSURE = "unsure"
+    STRUCK = "struck"
+
+
+class Act(StrEnum):
+    """What the owner can decide."""
+
+    CONFIRM = "confirm"
+    ADOPT = "adopt"
+    REJECT = "reject"
+    REWORD = "reword"
+    STRIKE = "strike"
+    FORGET = "forget"
+    PURGE = "purge"
+    ANSWER = "answer"
+    UNDO = "undo"
 
 
 class Format(StrEnum):

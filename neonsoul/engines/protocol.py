@@ -1,4 +1,4 @@
-"""The three judgements that synthesis asks of an engine. An engine only proposes: nothing here is trusted unchecked."""
+"""The judgements that synthesis asks of an engine. An engine only proposes: nothing here is trusted unchecked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,3 +71,8 @@ class Engine(Protocol):
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         """Word the new axioms, sum all of them up, and find the pairs that pull against each other."""
+
+    def twins(
+        self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
+    ) -> dict[str, str]:
+        """For each axiom that is a forgotten belief in other words, that belief. Both are named by key."""

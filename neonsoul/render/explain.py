@@ -14,12 +14,15 @@ DISCOUNTS = {
     Discount.SAME_OCCASION: "its occasion is counted already",
     Discount.DENIAL: "a denial is no support",
     Discount.UNSURE: "an unsure match may not decide the gate alone",
+    Discount.STRUCK: "the owner struck it",
 }
 
 
 def what_it_needs(candidate: Candidate) -> str:
     """What would make an axiom of a principle that is none."""
     kinds = {citation.provenance for citation in candidate.counted}
+    if candidate.principle.forgotten:
+        return "nothing: the owner had it forgotten, and `neon-soul forget --undo` brings it back"
     match candidate.verdict:
         case Verdict.PASSED:
             return f"more evidence than one of the {MAX_AXIOMS} axioms has"

@@ -1,19 +1,12 @@
-"""The Jinja environment for Markdown, in which other people's text stays text."""
+"""Links, and the Jinja environment in which other people's text stays text."""
 
 import posixpath
-import re
 from functools import cache
 from urllib.parse import quote
 
 import jinja2
 
-from neonsoul.core.text import one_line
-
-_SPECIAL = re.compile(r"[\\`*\[\]<|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>+=-]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
-
-
-def escape(text: str) -> str:
-    return _SPECIAL.sub(lambda match: "&lt;" if match[0] == "<" else f"\\{match[0]}", one_line(text))
+from neonsoul.core.markup import code, escape, inert
 
 
 def href(file: str, origin: str) -> str:
@@ -30,9 +23,10 @@ def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("neonsoul.render"),
         undefined=jinja2.StrictUndefined,
+        autoescape=jinja2.select_autoescape(["html.j2"]),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["md"] = escape
+    environment.filters |= {"md": escape, "inert": inert, "code": code}
     return environment

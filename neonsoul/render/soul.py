@@ -6,10 +6,11 @@ from pathlib import Path
 
 from neonsoul.core.evidence import Statement
 from neonsoul.core.soul import Candidate, Soul
-from neonsoul.core.text import word_count
-from neonsoul.core.vocabulary import SECTION_OF, Format, Provenance, Section, Stance
+from neonsoul.core.text import is_cjk, word_count
+from neonsoul.core.vocabulary import Format, Provenance, Section, Stance
 from neonsoul.render.markdown import fragment, href, templates
 from neonsoul.store.workspace import FOLDER, REPORT
+from neonsoul.synthesis.wording import wording_of
 
 MAX_CHARACTERS = 7_800  # leaves room under 8,000 for the markers
 MAX_WORDS = 480  # and under 500 for the headings
@@ -69,19 +70,22 @@ def _ever_shorter(axioms: int, tensions: int) -> Iterator[tuple[int, int, int]]:
 
 
 def _axiom(axiom: Candidate, links: dict[str, str], detailed: bool) -> _Line:
-    principle, wording = axiom.principle, axiom.principle.wording
-    if wording is None:
-        return _Line(principle.text, [links[principle.key]], "", principle.text, SECTION_OF[principle.dimension])
-    detail = wording.detail if detailed else ""
-    return _Line(principle.text, [links[principle.key]], detail, wording.notation, wording.section)
+    principle, wording = axiom.principle, wording_of(axiom.principle)
+    adopted = ("（由主人采纳）" if is_cjk(principle.text) else "(Adopted by my owner.)") * axiom.adopted
+    detail, notation = (f"{said} {adopted}".strip() for said in (wording.detail * detailed, wording.notation))
+    return _Line(principle.text, [links[principle.key]], detail, notation, wording.section)
 
 
 def _source(axiom: Candidate) -> tuple[str, str]:
-    """The line that best backs an axiom: one that a reader can open, a sure assertion, a person's, the earliest."""
+    """The line that best backs an axiom: one that a reader can open, the one that its words come from, a sure
+    assertion, a person's, the earliest.
+    """
+    worded_from = wording_of(axiom.principle).source
     place = min(
         axiom.counted,
         key=lambda c: (
             c.place.private or c.place.archived,
+            c.signal.key != worded_from,
             c.stance is not Stance.ASSERT,
             not c.sure,
             c.provenance is not Provenance.EXTERNAL,

@@ -8,6 +8,7 @@ from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Dimension, Provenance, Verdict
 from neonsoul.render.explain import what_it_needs
+from neonsoul.synthesis.wording import wording_of
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -26,6 +27,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     date: str | None
     private: bool
     archived: bool
+    purged: bool = False
 
 
 class Axiom(Struct, frozen=True, kw_only=True):
@@ -37,10 +39,11 @@ class Axiom(Struct, frozen=True, kw_only=True):
     n: int
     principle: str
     evidence: list[Evidence]
+    adopted: bool = False  # it rests on the owner's word alone
 
 
 class Held(Struct, frozen=True, kw_only=True):
-    """A principle that is no axiom. `reason` is the gate's, or `emerging`, or `capped`."""
+    """A principle that is no axiom. `reason` is the gate's, `emerging`, `capped` or `forgotten`."""
 
     id: str
     text: str
@@ -87,16 +90,16 @@ class Audit(Struct, frozen=True, kw_only=True):
 
 def audit_of(state: State, soul: Soul) -> Audit:
     return Audit(
-        axioms=list(map(_axiom, soul.axioms)),
-        blocked=list(map(_held, soul.blocked)),
-        emerging=list(map(_held, soul.emerging)),
-        capped=list(map(_held, soul.capped)),
+        axioms=list(map(axiom_of, soul.axioms)),
+        blocked=list(map(held_of, soul.blocked)),
+        emerging=list(map(held_of, soul.emerging)),
+        capped=list(map(held_of, soul.capped)),
         tensions=[Tension(axioms=[f"ax_{key}" for key in t.principles], description=t.text) for t in soul.tensions],
         metrics=_metrics(state, soul),
     )
 
 
-def _evidence(citation: Citation) -> Evidence:
+def evidence_of(citation: Citation) -> Evidence:
     place = citation.place
     return Evidence(
         file=place.file,
@@ -111,34 +114,42 @@ def _evidence(citation: Citation) -> Evidence:
         occasion=place.occasion,
         date=place.day.isoformat() if place.day else None,
         private=place.private,
-        archived=place.archived or not place.quote,
+        archived=place.archived or not (place.quote or citation.signal.purged),
+        purged=citation.signal.purged,
     )
 
 
-def _axiom(candidate: Candidate) -> Axiom:
+def axiom_of(candidate: Candidate) -> Axiom:
     principle = candidate.principle
     return Axiom(
         id=principle.axiom_id,
         text=principle.text,
-        notation=principle.wording.notation if principle.wording else "",
+        notation=wording_of(principle).notation,
         dimension=principle.dimension.value,
         tier=candidate.tier,
         n=candidate.n,
         principle=principle.id,
-        evidence=list(map(_evidence, candidate.citations)),
+        adopted=candidate.adopted,
+        evidence=list(map(evidence_of, candidate.citations)),
     )
 
 
-def _held(candidate: Candidate) -> Held:
+def held_of(candidate: Candidate) -> Held:
     return Held(
         id=candidate.principle.id,
         text=candidate.principle.text,
         dimension=candidate.principle.dimension.value,
         n=candidate.n,
-        reason="capped" if candidate.verdict is Verdict.PASSED else candidate.verdict.value,
+        reason=standing_of(candidate),
         needs=what_it_needs(candidate),
-        evidence=list(map(_evidence, candidate.citations)),
+        evidence=list(map(evidence_of, candidate.citations)),
     )
+
+
+def standing_of(held: Candidate) -> str:
+    if held.principle.forgotten:
+        return "forgotten"
+    return "capped" if held.verdict is Verdict.PASSED else held.verdict.value
 
 
 def _metrics(state: State, soul: Soul) -> Metrics:
@@ -153,7 +164,7 @@ def _metrics(state: State, soul: Soul) -> Metrics:
         passages=sum(source.passages.count(" ") + 1 for source in state.sources if source.passages),
         dropped=dict(sorted(dropped.items())),
         signals=len(state.signals),
-        principles=len(state.principles),
+        principles=len(soul.candidates),
         axioms=len(soul.axioms),
         blocked=len(soul.blocked),
         emerging=len(soul.emerging),

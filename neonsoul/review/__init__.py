@@ -1,1 +1,1 @@
-"""Looking at a soul, and undoing a run."""
+"""Looking at a soul, checking it, and the owner's say in it."""

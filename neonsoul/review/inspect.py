@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Options
-from neonsoul.core.state import State
-from neonsoul.render.views import Audit, Axiom, Held, Metrics, Tension, audit_of
+from neonsoul.render.views import Audit, Axiom, Held, Metrics, Tension, audit_of, held_of
+from neonsoul.review.diff import Event
+from neonsoul.review.lookup import key_in, one_candidate, stored_state
 from neonsoul.run.survey import Survey, survey
-from neonsoul.store import backups, state_files
+from neonsoul.store import backups
 from neonsoul.store.commit import settle
 from neonsoul.store.soul_file import seal_of
 from neonsoul.store.workspace import STATE, Workspace
@@ -42,6 +42,7 @@ class Trace(Struct, frozen=True, kw_only=True):
     axioms: list[Axiom]
     held: list[Held]
     tensions: list[Tension]
+    history: list[Event] = []
 
 
 def status(workspace: Workspace) -> Status:
@@ -68,45 +69,28 @@ def status(workspace: Workspace) -> Status:
 
 
 def audit(workspace: Workspace) -> Audit:
-    state = _stored_state(workspace)
+    state = stored_state(workspace)
     return audit_of(state, converge(state))
 
 
 def trace(workspace: Workspace, query: str) -> Trace:
+    from neonsoul.review.history import history
     from neonsoul.synthesis.graph import principles_from, provenance_graph
 
-    state = _stored_state(workspace)
+    state = stored_state(workspace)
     soul = converge(state)
     whole = audit_of(state, soul)
     ids = set(principles_from(provenance_graph(soul), query)) if ":" in query or query.startswith("sig_") else set()
-    ids = ids or {_one_principle(state, query)}
+    ids = ids or {one_candidate(soul, query).principle.id}
     axioms = [axiom for axiom in whole.axioms if axiom.principle in ids]
     return Trace(
         axioms=axioms,
-        held=[held for held in (*whole.capped, *whole.blocked, *whole.emerging) if held.id in ids],
+        held=[
+            held_of(c) for c in (*soul.capped, *soul.blocked, *soul.emerging, *soul.forgotten) if c.principle.id in ids
+        ],
+        history=history(workspace, state, set(map(key_in, ids))),
         tensions=[tension for tension in whole.tensions if any(axiom.id in tension.axioms for axiom in axioms)],
     )
-
-
-def _one_principle(state: State, query: str) -> str:
-    key = query.removeprefix("ax_").removeprefix("pri_")
-    found = [principle for principle in state.principles if key and principle.key.startswith(key)]
-    found = found or [p for p in state.principles if query.strip() and p.wording and query in p.wording.notation]
-    if not found:
-        raise WorkspaceError(
-            f"no axiom, principle, signal or cited line matches {query!r}; `neon-soul audit` lists them"
-        )
-    if len(found) > 1:
-        raise WorkspaceError(f"{query!r} matches {', '.join(p.id for p in found[:8])}; give one of these")
-    return found[0].id
-
-
-def _stored_state(workspace: Workspace) -> State:
-    settle(workspace)
-    stored = state_files.load(workspace.folder)
-    if not stored.exists:
-        raise WorkspaceError(f"{workspace.root} has no soul yet; run `neon-soul synthesize`")
-    return stored.state
 
 
 def _condition(found: Survey) -> Condition:

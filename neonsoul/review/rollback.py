@@ -1,11 +1,16 @@
 """Going back to a backup, SOUL.md and state together. A rollback makes a backup too, so it can be undone."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.settings import Options
+from neonsoul.core.state import PENDING
 from neonsoul.run.recipe import recorded_output
+from neonsoul.run.survey import survey
 from neonsoul.store import backups, state_files
 from neonsoul.store.commit import commit, recover
 from neonsoul.store.lock import locked
@@ -43,7 +48,19 @@ def rollback(workspace: Workspace, wanted: str | None) -> Rollback:
         undo = backups.create(workspace, path, "rollback", restored.own_text if whole else None)
         data = restored.to_bytes()
         commit(workspace, path, data if data or saved is not None else None, files)
+        _keep_decisions(workspace)
     return Rollback(restored=backup.id, undo=undo.id, output=str(path))
+
+
+def _keep_decisions(workspace: Workspace) -> None:
+    """An older state must not bring back what the owner has since had forgotten."""
+    from neonsoul.run.publish import publish
+    from neonsoul.synthesis.rulings import obey
+
+    with suppress(WorkspaceError):  # a backup may hold a hand edit or a damaged state; the next run says so
+        found = survey(workspace, Options())
+        if found.stored.exists and (state := obey(found.state, found.decisions)) != found.state:
+            publish(found, replace(state, decisions=PENDING), reason=None)
 
 
 def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:

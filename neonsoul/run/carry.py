@@ -2,17 +2,19 @@
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import fingerprint
 from neonsoul.core.evidence import Signal
 from neonsoul.core.state import State
 from neonsoul.run.intake import Intake
 from neonsoul.run.survey import Survey
+from neonsoul.synthesis.rulings import frozen_signals
 
 
 def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
     """The state before any new passage is judged, and the signals that must be grouped again.
 
     When all is judged anew, evidence that can't be read again still stays: it is grouped again if its words are at
-    hand, and otherwise keeps its principles.
+    hand, and otherwise keeps its principles, as a forgotten belief's evidence does.
     """
     before, choices = survey.state, survey.choices
     redone = {passage.key for passage in intake.new}
@@ -26,14 +28,16 @@ def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
         before,
         recipe=choices.recipe,
         rules=survey.rules,
+        decisions=fingerprint(survey.decisions),
         signals=tuple(settled),
         sources=tuple(record for _, record in sorted(intake.records.items())),
         provisional=tuple(sorted(provisional)),
     )
     if not survey.rejudge:
         return state, []
-    wordless = tuple(signal for signal in settled if not signal.text)
-    needed = {link.principle for signal in wordless for link in signal.links}
+    frozen = frozen_signals(before, survey.decisions)
+    kept = tuple(signal for signal in settled if not signal.text or signal.key in frozen)
+    needed = {link.principle for signal in kept for link in signal.links}
     principles = tuple(principle for principle in before.principles if principle.key in needed)
-    state = replace(state, signals=wordless, principles=principles, essence=None, portrayed=(), tensions=())
-    return state, [replace(signal, links=()) for signal in settled if signal.text]
+    state = replace(state, signals=kept, principles=principles, essence=None, portrayed=(), tensions=())
+    return state, [replace(signal, links=()) for signal in settled if signal.text and signal.key not in frozen]

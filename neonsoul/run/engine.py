@@ -42,6 +42,11 @@ class ChosenEngine:
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return self._engine.portray(axioms)
 
+    def twins(
+        self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
+    ) -> dict[str, str]:
+        return self._engine.twins(axioms, forgotten, signals)
+
     @cached_property
     def _engine(self) -> Engine:
         survey, choices, limits = self._survey, self._survey.choices, self._survey.options.limits

@@ -9,8 +9,9 @@ from neonsoul.core.evidence import Passage, Signal
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import SourceRecord
 from neonsoul.run.survey import Survey
-from neonsoul.sources.read import read_own_soul, read_source
+from neonsoul.sources.read import read_source
 from neonsoul.synthesis.extract import anchor, unjudged
+from neonsoul.synthesis.rulings import frozen_signals
 
 
 @dataclass
@@ -27,12 +28,12 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
     state, intake = survey.state, Intake()
     gone = survey.withdrawn | survey.expired
     intake.records = {record.file: record for record in state.sources if record.file not in gone}
-    for done, source in enumerate(survey.changed, 1):
+    # A purged belief's lines are read again, so that the engine can tell what it is to keep out.
+    wanted = {source.name for source in survey.changed} | {p.file for s in state.signals if s.purged for p in s.places}
+    sources = [source for source in survey.listing.sources if source.name in wanted]
+    for done, source in enumerate(sources, 1):
         try:
-            if source.path == survey.choices.output:
-                reading, record = read_own_soul(source, survey.soul_file.own_lines)
-            else:
-                reading, record = read_source(source, survey.settings)
+            reading, record = read_source(source, survey.settings)
         except UnreadableError as error:
             survey.listing.unreadable[source.name] = str(error)
             continue
@@ -40,14 +41,14 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
         intake.records[source.name] = record
         intake.read.add(source.name)
         intake.warnings += [f"{source.name}: {warning}" for warning in reading.warnings]
-        progress("Reading memory", done, len(survey.changed))
+        progress("Reading memory", done, len(sources))
 
     judged = {key for record in state.sources for key in record.passages.split()} | {s.key for s in state.signals}
     if survey.rejudge:
         judged.clear()
     elif survey.redo_provisional:
         judged -= set(state.provisional)
-    intake.new = unjudged(intake.passages, judged)
+    intake.new = unjudged(intake.passages, judged | frozen_signals(state, survey.decisions))
     kept = [_outside(signal, intake.read | survey.withdrawn, survey.expired) for signal in state.signals]
     intake.settled = anchor(kept, intake.passages)
     return intake

@@ -1,9 +1,11 @@
 """Putting a finished run on disk, without losing a word that a person wrote."""
 
+from collections.abc import Set
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.soul import Soul
 from neonsoul.core.state import State
 from neonsoul.render.provenance import render_provenance
 from neonsoul.render.soul import render_soul
@@ -42,15 +44,23 @@ def writable_soul(survey: Survey) -> SoulFile:
     return file
 
 
-def publish(survey: Survey, state: State, soul: Soul, read: set[str]) -> tuple[State, SoulFile, bool]:
-    """Back up and commit. Returns the state and SOUL.md as written, and whether SOUL.md changed."""
-    workspace, path = survey.workspace, survey.choices.output
-    body = render_soul(soul, state.recipe.format, workspace.root, path)
+def rendered(state: State, read_here: Set[str], root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
+    """The state as it is stored, the generated part of SOUL.md, and the state's files."""
+    soul = converge(state)
+    body = render_soul(soul, state.recipe.format, root, output)
     state = replace(state, seal=seal_of(body), soul_tokens=count_tokens(body))
-    here = survey.stored.read_here | read
-    private = frozenset(record.file for record in state.sources if record.private and record.file in here)
+    private = frozenset(record.file for record in state.sources if record.private and record.file in read_here)
     files = state_files.dump(Stored(state, private))
-    files[REPORT] = render_provenance(audit_of(state, soul), workspace.root).encode()
+    return state, body, files | {REPORT: render_provenance(audit_of(state, soul), root).encode()}
+
+
+def publish(
+    survey: Survey, state: State, read: Set[str] = frozenset(), reason: str | None = "synthesize"
+) -> tuple[State, SoulFile, bool]:
+    """Commit, after a backup if there is a `reason`. Returns the state and SOUL.md as written, and if that changed."""
+    workspace, path = survey.workspace, survey.choices.output
+    state = replace(state, recipe=replace(state.recipe, output=survey.choices.recipe.output))
+    state, body, files = rendered(state, survey.stored.read_here | read, workspace.root, path)
 
     # SOUL.md is read again only now, so that an edit made while the engine worked survives.
     old, replacing = read_if_present(path), survey.options.replace and bool(body)
@@ -59,7 +69,8 @@ def publish(survey: Survey, state: State, soul: Soul, read: set[str]) -> tuple[S
     new = file.to_bytes() if body or old is not None else None
     if new != old or any(files.get(name) != read_if_present(workspace.folder / name) for name in STATE_FILES):
         lost_text = replacing and bool(SoulFile.parse(old or b"").own_text.strip())
-        backups.create(workspace, path, "--replace" if lost_text else "synthesize", "" if lost_text else None)
+        if reason:
+            backups.create(workspace, path, "--replace" if lost_text else reason, "" if lost_text else None)
         commit(workspace, path, new, files)
         backups.prune(workspace)
     return state, file, new != old

@@ -1,15 +1,16 @@
 """What has changed since the last run. This is all that an unchanged run does, so it imports nothing heavy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
+from neonsoul.core.decisions import Decision, fingerprint, standing
 from neonsoul.core.settings import Options, Settings
 from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import digest
 from neonsoul.run.recipe import Choices, choose
 from neonsoul.sources.discover import Listing, Source, discover, ignored_by_git
-from neonsoul.store import rounds, state_files
+from neonsoul.store import decision_files, rounds, state_files
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.state_files import Stored
@@ -25,6 +26,7 @@ class Survey:
     settings: Settings
     choices: Choices
     stored: Stored
+    decisions: tuple[Decision, ...]  # those that stand
     soul_file: SoulFile
     listing: Listing
     rules: str
@@ -47,6 +49,7 @@ class Survey:
             self.stored.exists
             and not (self.rejudge or self.changed or self.withdrawn or self.expired or self.redo_provisional)
             and (self.state.recipe, self.state.rules) == (self.choices.recipe, self.rules)
+            and self.state.decisions == fingerprint(self.decisions)
             and seal_of(self.soul_file.body) == self.state.seal
             and not (self.soul_file.edited or self.soul_file.stray_marker)
             and (self.workspace.folder / REPORT).exists()
@@ -55,7 +58,7 @@ class Survey:
 
 def survey(workspace: Workspace, options: Options) -> Survey:
     settings, stored = load_settings(workspace), state_files.load(workspace.folder)
-    state = stored.state
+    state, decisions = stored.state, standing(decision_files.load(workspace))
     choices = choose(workspace, options, state.recipe, settings, load_consent(workspace))
     soul_file = SoulFile.read(choices.output)
     sizes = rounds.pinned_sizes(workspace, choices.judge)
@@ -63,7 +66,7 @@ def survey(workspace: Workspace, options: Options) -> Survey:
     if choices.recipe.include_soul and not options.replace and soul_file.own_text.strip():
         listing.sources.append(_own_soul(workspace, choices, soul_file))
     if options.quote_private:
-        listing.sources = [Source(s.name, s.path, s.digest, s.size, False, s.transcript) for s in listing.sources]
+        listing.sources = [replace(source, private=False) for source in listing.sources]
     rules = digest(READERS_VERSION, msgspec.json.encode(settings.provenance).decode())
     rejudge = options.reset or (state.recipe.engine == LOCAL and choices.judge != LOCAL)
     records = {record.file: record for record in state.sources}
@@ -79,7 +82,19 @@ def survey(workspace: Workspace, options: Options) -> Survey:
     withdrawn, expired = _missing(stored, listing, settings)
     changed = list(filter(is_changed, listing.sources))
     return Survey(
-        workspace, options, settings, choices, stored, soul_file, listing, rules, rejudge, changed, withdrawn, expired
+        workspace,
+        options,
+        settings,
+        choices,
+        stored,
+        decisions,
+        soul_file,
+        listing,
+        rules,
+        rejudge,
+        changed,
+        withdrawn,
+        expired,
     )
 
 
@@ -90,7 +105,8 @@ def _redo_provisional(state: State, choices: Choices) -> bool:
 def _own_soul(workspace: Workspace, choices: Choices, soul_file: SoulFile) -> Source:
     name = choices.recipe.output
     private = not workspace.holds(choices.output) or name in ignored_by_git(workspace, [name])
-    return Source(name, choices.output, digest(soul_file.own_lines.replace("\r", "").rstrip()), 0, private, False)
+    text = soul_file.own_lines
+    return Source(name, choices.output, digest(text.replace("\r", "").rstrip()), 0, private, False, text)
 
 
 def _missing(stored: Stored, listing: Listing, settings: Settings) -> tuple[set[str], set[str]]:

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.settings import Settings
+from neonsoul.store.git import Git, GitError
 from neonsoul.store.workspace import Workspace
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -25,6 +25,7 @@ class Source:
     size: int
     private: bool
     transcript: bool
+    text: str | None = None  # what is read in place of the file
 
 
 @dataclass
@@ -43,7 +44,7 @@ def discover(
     for path, fence in _candidates(workspace, folders, listing):
         name = workspace.name(path)
         real = Path(os.path.realpath(path))
-        if real == output or (sizes is not None and _is_transcript(path) and name not in sizes):
+        if real == output or (sizes is not None and is_transcript(name) and name not in sizes):
             continue
         if why := _why_skipped(name, settings):
             listing.skipped[name] = why
@@ -61,7 +62,7 @@ def discover(
             listing.unreadable[name] = str(error)
             continue
         private = targets[name] in ignored or targets[name].startswith("../")
-        listing.sources.append(Source(name, path, content_digest(data), len(data), private, _is_transcript(path)))
+        listing.sources.append(Source(name, path, content_digest(data), len(data), private, is_transcript(name)))
     return listing
 
 
@@ -82,21 +83,10 @@ def content_digest(data: bytes) -> str:
 
 
 def ignored_by_git(workspace: Workspace, names: list[str]) -> set[str]:
-    if not names or not any((folder / ".git").exists() for folder in (workspace.root, *workspace.root.parents)):
-        return set()
     try:
-        done = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "check-ignore", "-z", "--stdin"],
-            input=b"\0".join(os.fsencode(f"./{name}") for name in names),
-            cwd=workspace.root,
-            capture_output=True,
-            check=False,
-        )
-    except OSError:
+        return git.ignored(names) if names and (git := Git.around(workspace.root)) else set()
+    except GitError:  # git can't say, so nothing may be taken for public
         return set(names)
-    if done.returncode > 1:  # git can't say, so nothing may be taken for public
-        return set(names)
-    return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0")}
 
 
 def _candidates(workspace: Workspace, folders: Sequence[Path], listing: Listing) -> Iterator[tuple[Path, Path]]:
@@ -130,8 +120,8 @@ def _walk(workspace: Workspace, folder: Path, listing: Listing) -> Iterator[Path
                 yield Path(parent, name)
 
 
-def _is_transcript(path: Path) -> bool:
-    return ".jsonl" in path.name.lower() and not path.name.lower().endswith(_NOTE_SUFFIXES)
+def is_transcript(name: str) -> bool:
+    return ".jsonl" in name.rpartition("/")[2].lower() and not name.lower().endswith(_NOTE_SUFFIXES)
 
 
 def _why_skipped(name: str, settings: Settings) -> str | None:
@@ -144,6 +134,6 @@ def _why_skipped(name: str, settings: Settings) -> str | None:
         return _DERIVED
     if parts[-1] == "soul.md":
         return "a soul, not memory"
-    if _is_transcript(Path(name)) and (not parts[-1].endswith(".jsonl") or ".checkpoint." in parts[-1]):
+    if is_transcript(name) and (not parts[-1].endswith(".jsonl") or ".checkpoint." in parts[-1]):
         return "a deleted, reset or checkpoint transcript"
     return None

@@ -1,5 +1,6 @@
 """One source to its passages and its record."""
 
+from neonsoul.core.evidence import Passage
 from neonsoul.core.settings import Settings
 from neonsoul.core.state import SourceRecord
 from neonsoul.core.vocabulary import Provenance
@@ -12,6 +13,21 @@ from neonsoul.sources.tokens import count_tokens
 
 
 def read_source(source: Source, settings: Settings) -> tuple[Reading, SourceRecord]:
+    reading, text = _read(source, settings)
+    return reading, _record(source, reading, text)
+
+
+def passages_of(source: Source, settings: Settings) -> list[Passage]:
+    """The passages alone, which needs no tokenizer."""
+    return _read(source, settings)[0].passages
+
+
+def _read(source: Source, settings: Settings) -> tuple[Reading, str]:
+    """With the text that a host would load."""
+    if source.text is not None:  # the hand-written part of SOUL.md is one curated occasion
+        reading = Reading(source.name, source.private, Provenance.CURATED)
+        read_note(source.text.replace("\r\n", "\n"), reading, occasion="hand-written soul")
+        return reading, source.text.strip()
     text = decode(read_bytes(source.path)[: source.size])
     reading = Reading(source.name, source.private, settings.provenance_of(source.name))
     if source.transcript:
@@ -19,14 +35,7 @@ def read_source(source: Source, settings: Settings) -> tuple[Reading, SourceReco
         text = "\n".join(passage.text for passage in reading.passages)
     else:
         read_note(text, reading)
-    return reading, _record(source, reading, text)
-
-
-def read_own_soul(source: Source, own_lines: str) -> tuple[Reading, SourceRecord]:
-    """The hand-written part of SOUL.md, as one curated occasion."""
-    reading = Reading(source.name, source.private, Provenance.CURATED)
-    read_note(own_lines.replace("\r\n", "\n"), reading, occasion="hand-written soul")
-    return reading, _record(source, reading, own_lines.strip())
+    return reading, text
 
 
 def _record(source: Source, reading: Reading, text: str) -> SourceRecord:

@@ -4,8 +4,10 @@ import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import tiktoken
+if TYPE_CHECKING:
+    import tiktoken
 
 _VARIABLE = "TIKTOKEN_CACHE_DIR"
 _SLICE = 20_000  # the tokenizer is slow on one enormous word
@@ -16,7 +18,9 @@ def count_tokens(text: str) -> int:
 
 
 @cache
-def _encoding() -> tiktoken.Encoding:
+def _encoding() -> "tiktoken.Encoding":
+    import tiktoken
+
     spec = find_spec("litellm")
     assert spec is not None and spec.origin is not None  # noqa: PT018
     before = os.environ.get(_VARIABLE)

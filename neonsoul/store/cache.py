@@ -92,3 +92,9 @@ def open_caches(folder: Path, *, rebuild: bool) -> Iterator[Caches]:
             if (home / name).exists():
                 (home / name).rename(folder / name)
         shutil.rmtree(home, ignore_errors=True)
+
+
+def clear(folder: Path) -> None:
+    for name in (*LAYERS, _REBUILD):
+        if (folder / name).exists():
+            shutil.rmtree(folder / name)

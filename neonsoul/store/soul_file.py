@@ -62,6 +62,11 @@ class SoulFile:
         end = _END.search(self.generated)
         return end is not None and end[1] != seal_of(self.body)
 
+    @property
+    def odd_start(self) -> bool:
+        """Whether words were put inside the first marker, where no checksum sees them."""
+        return bool(self.generated) and self.generated.split("-->")[0].split() != START.split()[:-1]
+
     def with_body(self, body: str) -> "SoulFile":
         """The same file with a new generated part, or with none if the body is empty."""
         return self.with_generated(body and f"{START}\n{body}<!-- neon-soul:end {seal_of(body)} -->\n")

@@ -1,5 +1,6 @@
 """The state as three files: the evidence, the index of what was read, and the private words that git never sees."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -11,6 +12,7 @@ from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
 
+_WITH_DECISIONS = 2  # the version of a state that a reader of version 1 would render wrongly
 _REMEDY = "restore it from git, run `neon-soul rollback`, or delete it to start again"
 
 
@@ -32,14 +34,19 @@ class Stored(Value, frozen=True):
 
 
 def load(folder: Path) -> Stored:
-    if (data := read_if_present(folder / STATE)) is None:
+    return load_from(lambda name: read_if_present(folder / name), folder)
+
+
+def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
+    """The state in the files that `read` gives by name. `folder` is where an error says they are."""
+    if (data := read(STATE)) is None:
         return Stored(State(), exists=False)
-    state = versioned.decode(folder / STATE, data, State, _REMEDY)
+    state = versioned.decode(folder / STATE, data, State, _REMEDY, _WITH_DECISIONS)
     _check(state, folder / STATE)
     index, private = _Index(), _Private()
-    if data := read_if_present(folder / SOURCES):
+    if data := read(SOURCES):
         index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY)
-    if data := read_if_present(folder / PRIVATE):
+    if data := read(PRIVATE):
         private = versioned.decode(folder / PRIVATE, data, _Private, _REMEDY)
     signals = tuple(_with_private_words(signal, private) for signal in state.signals)
     return Stored(replace(state, signals=signals, **asdict(index)), frozenset(private.files))
@@ -48,9 +55,14 @@ def load(folder: Path) -> Stored:
 def dump(stored: Stored) -> dict[str, bytes]:
     """The files' contents by name."""
     state = stored.state
-    fields = asdict(replace(state, signals=tuple(map(_without_private_words, state.signals))))
+    fields = asdict(replace(state, signals=tuple(map(without_private_words, state.signals))))
     index = {name: fields.pop(name) for name in _Index.__struct_fields__}
-    files = {STATE: versioned.encode(fields), SOURCES: versioned.encode(index)}
+    if not state.decisions:
+        del fields["decisions"]
+    files = {
+        STATE: versioned.encode(fields, _WITH_DECISIONS if state.decisions else 1),
+        SOURCES: versioned.encode(index),
+    }
     quotes = {
         _slot(s, place): place.quote for s in state.signals for place in s.places if place.private and place.quote
     }
@@ -71,7 +83,7 @@ def _slot(signal: Signal, place: Place) -> str:
     return f"{signal.key} {place.file}:{place.line}"
 
 
-def _without_private_words(signal: Signal) -> Signal:
+def without_private_words(signal: Signal) -> Signal:
     places = tuple(replace(place, quote="") if place.private else place for place in signal.places)
     return replace(signal, places=places, lesson="" if signal.private else signal.lesson)
 

@@ -8,10 +8,9 @@ import msgspec
 from neonsoul.core.errors import WorkspaceError
 
 T = TypeVar("T")
-VERSION = 1
 
 
-def encode(fields: dict[str, Any]) -> bytes:
+def encode(fields: dict[str, Any], version: int = 1) -> bytes:
     def compact(value: object) -> bytes:
         return msgspec.json.format(msgspec.json.encode(value, order="deterministic"), indent=0)
 
@@ -20,7 +19,7 @@ def encode(fields: dict[str, Any]) -> bytes:
             return b'"%s": [\n  %s\n ]' % (name.encode(), b",\n  ".join(map(compact, value)))
         return b'"%s": %s' % (name.encode(), compact(value))
 
-    entries = [entry(name, value) for name, value in {"version": VERSION, **fields}.items()]
+    entries = [entry(name, value) for name, value in {"version": version, **fields}.items()]
     return b"{\n " + b",\n ".join(entries) + b"\n}\n"
 
 
@@ -28,10 +27,10 @@ class _Header(msgspec.Struct):
     version: int
 
 
-def decode(path: Path, data: bytes, shape: type[T], remedy: str) -> T:
+def decode(path: Path | str, data: bytes, shape: type[T], remedy: str, newest: int = 1) -> T:
     data = data.removeprefix(b"\xef\xbb\xbf")
     try:
-        if (version := msgspec.json.decode(data, type=_Header).version) > VERSION:
+        if (version := msgspec.json.decode(data, type=_Header).version) > newest:
             raise WorkspaceError(f"{path} has format version {version}, newer than this neon-soul reads; upgrade it")
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -11,6 +11,7 @@ STATE = "soul.json"
 SOURCES = "sources.json"
 PRIVATE = "private.json"
 REPORT = "PROVENANCE.md"
+DECISIONS = f"{FOLDER}/decisions"
 STATE_FILES = (STATE, SOURCES, PRIVATE, REPORT)
 
 _GITIGNORE = """\

@@ -18,6 +18,8 @@ def converge(state: State) -> Soul:
         for link in signal.links:
             linked[link.principle].append((signal, link))
     ranked = sorted((weigh(principle, linked[principle.key]) for principle in state.principles), key=_rank)
+    forgotten = tuple(candidate for candidate in ranked if candidate.principle.forgotten)
+    ranked = [candidate for candidate in ranked if not candidate.principle.forgotten]
     passed = [candidate for candidate in ranked if candidate.verdict is Verdict.PASSED]
     kept = _under_cap(passed)
     return Soul(
@@ -27,6 +29,7 @@ def converge(state: State) -> Soul:
         emerging=tuple(candidate for candidate in ranked if candidate.verdict is Verdict.EMERGING),
         tensions=tuple(tension for tension in state.tensions if kept.issuperset(tension.principles)),
         essence=state.essence if state.essence and kept.issuperset(state.essence.principles) else None,
+        forgotten=forgotten,
     )
 
 

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from neonsoul.core.evidence import Link, Principle, Signal
+from neonsoul.core.decisions import Decision
+from neonsoul.core.evidence import Link, Principle
 from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
 from neonsoul.synthesis.wording import sentence
 
 
-def distill(
-    fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle], before: State, engine: Engine
-) -> tuple[tuple[Signal, ...], tuple[Principle, ...]]:
-    """All signals with their links, and the principles that still have evidence."""
+def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) -> State:
+    """Link those of the `new` signals that have no link yet, and keep the principles that still have evidence."""
+    by_key, principles = {signal.key: signal for signal in state.signals}, state.principles
+    fresh = [by_key.pop(key) for key in new if key in by_key and not by_key[key].links]
+    settled = list(by_key.values())
     known = {principle.key: principle for principle in principles}
     placing = [signal for signal in fresh if signal.subject is Subject.AGENT]
     grouping = Grouping(())
@@ -28,15 +30,15 @@ def distill(
         if signal.key not in released:
             links[signal.key] = {link.principle: link for link in signal.links}
     taken = {key for found in links.values() for key in found} | {group.principle for group in grouping.groups}
-    heirs = _Heirs(before)
+    decided = {principle.key for principle in principles if principle.decided}
     for group in sorted(grouping.groups, key=lambda group: (-len(group.members), group.text)):
         key = group.principle
         if key not in known:
             if not (text := sentence(group.text)):
                 continue
-            key = heirs.key_for(group, taken) or Principle.key_of(text)
+            key = heirs.key_for(group, taken - decided) or Principle.key_of(text)
             taken.add(key)
-            if key not in known or known[key].wording is None:
+            if key not in known or (known[key].wording is None and key not in decided):
                 known[key] = Principle(key, text, group.dimension)
         for member in group.members:
             if member.signal in movable:
@@ -46,14 +48,18 @@ def distill(
         for signal in sorted((*settled, *fresh), key=lambda signal: signal.key)
     )
     used = {link.principle for signal in signals for link in signal.links}
-    return signals, tuple(known[key] for key in sorted(used))
+    return replace(state, signals=signals, principles=tuple(known[key] for key in sorted(used)))
 
 
-class _Heirs:
+class Heirs:
     """A new group that holds most of an earlier principle's evidence is that principle, so it keeps the id."""
 
-    def __init__(self, before: State) -> None:
-        self._principles_of = {signal.key: [link.principle for link in signal.links] for signal in before.signals}
+    def __init__(self, before: State, decisions: Sequence[Decision]) -> None:
+        self._principles_of = {s.key: {link.principle for link in s.links} for s in before.signals if not s.act}
+        known = {principle.key for principle in before.principles}
+        for about in (decision.about for decision in decisions if decision.about.principle not in known):
+            for signal in about.signals:
+                self._principles_of.setdefault(signal, set()).add(about.principle)
         self._sizes = Counter(key for keys in self._principles_of.values() for key in keys)
 
     def key_for(self, group: Group, taken: set[str]) -> str | None:

@@ -78,7 +78,8 @@ def mark_repeats(
         family = copies.family_of(signal.text)
         copies.add(family or signal.key, signal.text)
         edited = not family and originals.family_of(signal.text)
-        exempt = signal.key in stored or edited or Passage.at(signal.places[0], Speaker.USER).key == signal.key
+        spoken = signal.act or Passage.at(signal.places[0], Speaker.USER).key == signal.key
+        exempt = signal.key in stored or edited or spoken
         feedback = signal.provenance is Provenance.EXTERNAL
         recital = signal.recital or (not exempt and recitals.recites(signal.text, feedback=feedback))
         is_soul = any(place.file == soul_file for place in signal.places)

@@ -5,9 +5,10 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import VERDICTS
 from neonsoul.core.evidence import Link, Principle, Signal
 from neonsoul.core.soul import Candidate, Citation
-from neonsoul.core.vocabulary import Discount, Provenance, Stance, Verdict
+from neonsoul.core.vocabulary import Act, Discount, Provenance, Stance, Verdict
 
 MIN_N = 3
 
@@ -15,7 +16,11 @@ MIN_N = 3
 def weigh(principle: Principle, linked: Iterable[tuple[Signal, Link]]) -> Candidate:
     citations = _discount_repeats(
         sorted(
-            (Citation(signal, place, link.stance, link.sure) for signal, link in linked for place in signal.places),
+            (
+                Citation(signal, place, link.stance, link.sure, Discount.STRUCK if link.struck else None)
+                for signal, link in linked
+                for place in signal.places
+            ),
             key=lambda citation: (citation.place.order, citation.signal.key),
         )
     )
@@ -36,7 +41,7 @@ def verdict_on(evidence: Sequence[Citation]) -> Verdict:
         return Verdict.CONTESTED
     if kinds == {Provenance.SELF}:
         return Verdict.SELF_ONLY
-    if len(kinds) == 1:
+    if len(kinds) == 1 and not any(citation.signal.act is Act.ADOPT for citation in support):
         return Verdict.SINGLE_SOURCE
     if Provenance.EXTERNAL not in kinds and all(citation.stance is Stance.ASSERT for citation in support):
         return Verdict.NO_QUESTIONING
@@ -44,9 +49,14 @@ def verdict_on(evidence: Sequence[Citation]) -> Verdict:
 
 
 def _contested(evidence: Sequence[Citation]) -> bool:
-    """Whether the latest external evidence is a denial. Within one day, order is known only inside a file."""
+    """Whether the latest external evidence is a denial. Within one day, order is known only inside a file,
+    and the owner's verdict comes last.
+    """
     external = [citation for citation in evidence if citation.provenance is Provenance.EXTERNAL]
     latest = max((citation.place.day or date.min for citation in external), default=None)
+    for citation in external:
+        if citation.signal.act in VERDICTS and citation.place.day == latest:
+            return citation.stance is Stance.DENY
     last_in_file: dict[str, Citation] = {}
     for citation in sorted(external, key=lambda citation: (citation.place.line, citation.stance is Stance.DENY)):
         if (citation.place.day or date.min) == latest:
@@ -60,7 +70,9 @@ def _discount_repeats(citations: list[Citation]) -> list[Citation]:
     for citation in citations:
         # "I no longer want X" nearly copies "I want X", and is no repeat of it.
         family = citation.signal.copy_of or citation.signal.key, citation.stance is Stance.DENY
-        if citation.signal.recital and citation.stance is not Stance.DENY:  # a person may quote what they reject
+        if not citation.counted:
+            marked.append(citation)
+        elif citation.signal.recital and citation.stance is not Stance.DENY:  # a person may quote what they reject
             marked.append(replace(citation, discount=Discount.RECITAL))
         else:
             marked.append(replace(citation, discount=Discount.COPY) if family in seen else citation)
@@ -84,7 +96,7 @@ def _discount_lone_doubts(citations: list[Citation]) -> list[Citation]:
 def _discount_same_occasions(citations: list[Citation]) -> list[Citation]:
     """Denials are no support, and an occasion's further lines count only if they add a provenance or a stance."""
     chosen: dict[tuple[str, Provenance, Stance], Citation] = {}
-    for citation in sorted((c for c in citations if c.counted), key=lambda citation: not citation.sure):
+    for citation in sorted((c for c in citations if c.counted), key=lambda c: (not c.sure, c.signal.act is Act.ANSWER)):
         chosen.setdefault((citation.place.occasion, citation.provenance, citation.stance), citation)
     marked = []
     for citation in citations:

@@ -12,14 +12,23 @@ if TYPE_CHECKING:
 
 def provenance_graph(soul: Soul) -> "Graph":
     graph: Graph = nx.DiGraph()
-    for candidate in (*soul.axioms, *soul.capped, *soul.blocked, *soul.emerging):
+    for candidate in soul.candidates:
         principle = candidate.principle
-        graph.add_node(principle.id, kind="principle", text=principle.text)
+        graph.add_node(
+            principle.id,
+            kind="principle",
+            text=principle.text,
+            dimension=str(principle.dimension),
+            n=candidate.n,
+            verdict=str(candidate.verdict),
+        )
         for citation in candidate.citations:
             line = f"{citation.place.file}:{citation.place.line}"
             graph.add_node(line, kind="line")
-            graph.add_node(citation.signal.id, kind="signal")
-            graph.add_edge(line, citation.signal.id)
+            graph.add_node(
+                citation.signal.id, kind="signal", text=citation.signal.text, provenance=str(citation.provenance)
+            )
+            graph.add_edge(line, citation.signal.id, counted=citation.counted)
             graph.add_edge(citation.signal.id, principle.id, stance=str(citation.stance))
     for axiom in soul.axioms:
         graph.add_node(axiom.principle.axiom_id, kind="axiom", text=axiom.principle.text)

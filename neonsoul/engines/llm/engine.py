@@ -29,6 +29,11 @@ class LanguageModelEngine:
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return portraying.portray(self._asker, axioms, self._people)
 
+    def twins(
+        self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
+    ) -> dict[str, str]:
+        return grouping.twins(self._asker, axioms, forgotten, self._size)
+
     def _shrinking(self, work: Callable[[int], T]) -> T:
         """Halve the batches until they fit the model."""
         while True:

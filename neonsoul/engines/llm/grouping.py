@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.evidence import Principle, Signal
+from neonsoul.core.soul import Candidate
 from neonsoul.core.text import clip, one_line
 from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.batches import shortlist
@@ -29,7 +30,8 @@ def group(
     asker: Asker, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle], size: int
 ) -> Grouping:
     support = Counter(link.principle for signal in settled for link in signal.links)
-    groups = [Group(p.text, p.dimension, (), p.key) for p in sorted(principles, key=lambda p: (-support[p.key], p.key))]
+    ranked = sorted(principles, key=lambda p: (not p.forgotten, -support[p.key], p.key))
+    groups = [Group(p.text, p.dimension, (), p.key) for p in ranked]
     count = -(-len(fresh) // signals_a_request(size))
     batches = [fresh[start::count] for start in range(count)]  # each a sample of the whole period
     if len(batches) > 1 and len(groups) < size // 4:
@@ -40,6 +42,24 @@ def group(
     if len(batches) > 1:
         groups = groups[:first_new] + _join(asker, groups[first_new:], size)
     return Grouping(tuple(group for group in groups if group.members))
+
+
+def twins(asker: Asker, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], size: int) -> dict[str, str]:
+    lists = [[c.principle for c in (*forgotten[at : at + size], *axioms)] for at in range(0, len(forgotten), size)]
+    requests = [_merge_request([principle.text for principle in listed]) for listed in lists]
+    found: dict[str, str] = {}
+    for listed, reply in zip(lists, asker.replies("Checking forgotten beliefs", requests), strict=True):
+        for numbers in reply.same:
+            same = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
+            if first := next((principle for principle in same if principle.forgotten), None):
+                found |= {principle.key: first.key for principle in same if not principle.forgotten}
+    return found
+
+
+def _merge_request(texts: Sequence[str]) -> Request:
+    return Request.build(
+        "merge", Merges, principles=[{"principle": n, "text": text} for n, text in enumerate(texts, 1)]
+    )
 
 
 def grouping_request(batch: Sequence[Signal], known: Sequence[Group]) -> Request:
@@ -81,10 +101,7 @@ def _join(asker: Asker, groups: list[Group], size: int) -> list[Group]:
     chunks = [chunk for start in range(0, len(groups), 4 * size) if (chunk := groups[start : start + 4 * size])]
     if len(groups) < 2:
         return groups
-    requests = [
-        Request.build("merge", Merges, principles=[{"principle": n, "text": g.text} for n, g in enumerate(chunk, 1)])
-        for chunk in chunks
-    ]
+    requests = [_merge_request([group.text for group in chunk]) for chunk in chunks]
     joined = []
     for chunk, reply in zip(chunks, asker.replies(_STAGE, requests), strict=True):
         apart = dict(enumerate(chunk, 1))

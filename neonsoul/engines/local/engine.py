@@ -8,6 +8,7 @@ from neonsoul.core.soul import Candidate
 from neonsoul.engines.local import grouping, judging, portraying, screen
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.senses import Senses
+from neonsoul.engines.local.twins import twins
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
 from neonsoul.store.cache import Caches
 
@@ -29,3 +30,8 @@ class LocalEngine:
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return portraying.portray(self._senses, axioms, self._people)
+
+    def twins(
+        self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
+    ) -> dict[str, str]:
+        return twins(self._senses, axioms, forgotten, signals)

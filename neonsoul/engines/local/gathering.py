@@ -61,7 +61,8 @@ def _seed_rows(fixed: Fixed) -> tuple[list[_Row], dict[str, int]]:
     rows: list[_Row] = []
     row_of: dict[str, int] = {}
     for seed, (principle, signals) in enumerate(fixed):
-        families = {signal.copy_of or signal.key: signal.text for signal in signals if signal.text}
+        usable = (s for s in signals if not any(link.struck and link.principle == principle.key for link in s.links))
+        families = {signal.copy_of or signal.key: signal.text for signal in usable if signal.text}
         row_of |= {family: row for row, family in enumerate(families, len(rows))}
         rows += [_Row(text, seed) for text in families.values() or [principle.text]]
     return rows, row_of

@@ -19,7 +19,7 @@ def group(
     for signal in settled:
         for link in signal.links:
             held[link.principle].append(signal)
-    fixed = [principle for principle in known if principle.wording or any(map(_pins, held[principle.key]))]
+    fixed = [p for p in known if p.wording or p.decided or any(map(_pins, held[p.key]))]
     staying = {signal.key for principle in fixed for signal in held[principle.key]}
     loose = [*fresh, *(s for s in settled if s.text and not s.lesson and s.key not in staying)]
     clusters = gather(senses, sorted(loose, key=lambda s: s.key), [(p, held[p.key]) for p in fixed], people)
@@ -43,8 +43,12 @@ def group(
 
 
 def _pins(signal: Signal) -> bool:
-    """An axiom keeps its evidence. So does what was denied, grouped by a language model, or can't be read here."""
-    return bool(signal.lesson) or not signal.text or any(link.stance is Stance.DENY for link in signal.links)
+    """An axiom keeps its evidence. So does what was denied, struck, grouped by a language model or is wordless."""
+    return (
+        bool(signal.lesson)
+        or not signal.text
+        or any(link.stance is Stance.DENY or link.struck for link in signal.links)
+    )
 
 
 def _inherited(cluster: Cluster, held: dict[str, list[Signal]]) -> list[str]:

@@ -39,7 +39,7 @@ def portray(senses: Senses, axioms: Sequence[Candidate], people: People) -> Port
 
 
 def _support(axiom: Candidate) -> list[Signal]:
-    return [citation.signal for citation in axiom.counted if citation.stance is Stance.ASSERT and citation.signal.text]
+    return [c.signal for c in axiom.counted if c.stance is Stance.ASSERT and c.signal.text and not c.signal.act]
 
 
 def _repeats(text: str, other: str) -> bool:

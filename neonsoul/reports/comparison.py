@@ -1,0 +1,125 @@
+"""The workspace's soul beside that of a git revision. `Comparison` is public as JSON: only add to it."""
+
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import Decision
+from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.evidence import Signal
+from neonsoul.core.settings import Options
+from neonsoul.core.state import Recipe, State
+from neonsoul.render.views import Tension, audit_of
+from neonsoul.review.deciding import Decided, decided
+from neonsoul.review.diff import Change, Relabel, changes_between, relabels
+from neonsoul.review.history import state_at
+from neonsoul.review.lookup import stored_state
+from neonsoul.run.survey import survey
+from neonsoul.sources.read import passages_of
+from neonsoul.store import decision_files
+from neonsoul.store.git import Git
+from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.state_files import without_private_words
+from neonsoul.store.workspace import DECISIONS, Workspace
+from neonsoul.synthesis.converge import converge
+
+
+class Comparison(Struct, frozen=True, kw_only=True):
+    base: str | None  # the commit compared with
+    axioms: int
+    axioms_before: int
+    soul_tokens: int
+    soul_tokens_before: int
+    changes: list[Change]
+    new_tensions: list[Tension]
+    essence: str | None  # if it is new
+    relabelled: list[Relabel]
+    decisions: list[Decided]  # the owner's, if they are new or their lines changed
+    notes: list[str]
+
+
+def public_state(workspace: Workspace) -> State:
+    """A report gets posted and passed around, so it is made from what git may see."""
+    state = stored_state(workspace)
+    return replace(state, signals=tuple(map(without_private_words, state.signals)))
+
+
+def compare(workspace: Workspace, revision: str | None) -> Comparison:
+    """With no revision, the whole soul is new."""
+    state, git = public_state(workspace), Git.around(workspace.root)
+    base = None if revision is None else _branch_point(Git.needed(workspace.root, "leave out --base"), revision)
+    before = state_at(git, base) if git and base else State()
+    old, new = converge(before), converge(state)
+    axioms = {axiom.principle.key for axiom in (*old.axioms, *new.axioms)}
+    earlier = {(d.id, d.act, d.text, d.about) for d in _decisions_at(git, base)} if git and base else set()
+    known = audit_of(before, old).tensions
+    return Comparison(
+        base=base,
+        axioms=len(new.axioms),
+        axioms_before=len(old.axioms),
+        soul_tokens=state.soul_tokens,
+        soul_tokens_before=before.soul_tokens,
+        changes=list(changes_between(old, new)),
+        new_tensions=[tension for tension in audit_of(state, new).tensions if tension not in known],
+        essence=new.essence.text if new.essence and new.essence != old.essence else None,
+        relabelled=sorted(
+            relabels(before, state, axioms, _Standing(workspace)), key=lambda r: (not r.axioms, r.file, r.line)
+        ),
+        decisions=[decided(d) for d in decision_files.load(workspace) if (d.id, d.act, d.text, d.about) not in earlier],
+        notes=_notes(workspace, git, base, before, state) if git and base else [],
+    )
+
+
+class _Standing:
+    """Whether a signal's passage is still in its file. The file is asked, since the state may have been edited."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._survey = survey(workspace, Options())
+        self._sources = {source.name: source for source in self._survey.listing.sources}
+        self._keys = cache(self._read)
+
+    def __call__(self, signal: Signal) -> bool:
+        # Evidence that is private or archived should outlive its file, so its going is a change of label too.
+        unseen = (place for place in signal.places if place.file not in self._sources)
+        return any(p.private or p.archived for p in unseen) or any(
+            signal.key in self._keys(p.file) for p in signal.places
+        )
+
+    def _read(self, file: str) -> set[str]:
+        try:
+            return {passage.key for passage in passages_of(self._sources[file], self._survey.settings)}
+        except (KeyError, UnreadableError):
+            return set()
+
+
+def _branch_point(git: Git, revision: str) -> str:
+    """Where this branch left the revision, so that what has happened there since is not put down to it."""
+    if not (commit := git.commit_of(revision)):
+        raise WorkspaceError(f"git knows no commit {revision!r}; fetch it, or give --base another")
+    return git.text("merge-base", commit, "HEAD", ok=(0, 1)) or commit
+
+
+def _decisions_at(git: Git, commit: str) -> list[Decision]:
+    names = (name for name in git.names("ls-tree", "-rz", "--name-only", commit, DECISIONS) if name.endswith(".md"))
+    return [decision for name in names for decision in decision_files.parse(name, git.read(commit, name) or b"")]
+
+
+def _notes(workspace: Workspace, git: Git, base: str, before: State, state: State) -> list[str]:
+    notes = [
+        f"The recorded {name.replace('_', '-')} changed from {was} to {now}."
+        for name in Recipe.__struct_fields__
+        if before.sources and (was := getattr(before.recipe, name)) != (now := getattr(state.recipe, name))
+    ]
+    name = state.recipe.output
+    if workspace.holds(path := workspace.path(name)):
+        texts = (file.own_text.split() for file in (SoulFile.read(path), SoulFile.parse(git.read(base, name) or b"")))
+        if next(texts) != next(texts):
+            notes.append(f"The hand-written part of {name} changed. No evidence covers it, so read its diff.")
+    present = {decision.id for decision in decision_files.load(workspace)}
+    notes += [
+        f"A decision of the owner was deleted from its file: {d.act}, {d.text}"
+        for d in _decisions_at(git, base)
+        if d.id not in present
+    ]
+    return notes

@@ -1,0 +1,115 @@
+"""Recording a decision of the owner and putting it into effect at once, with no model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import Decision, Subjects, standing
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.settings import Options
+from neonsoul.core.soul import Candidate, Soul
+from neonsoul.core.state import PENDING, State
+from neonsoul.core.vocabulary import Act, Stance
+from neonsoul.review.lookup import existing, stored_state
+from neonsoul.run.publish import publish, writable_soul
+from neonsoul.run.survey import Survey, survey
+from neonsoul.sources.redact import redact
+from neonsoul.store import commit, decision_files
+from neonsoul.store.lock import locked
+from neonsoul.store.workspace import Workspace
+from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.rulings import obey, reworded
+from neonsoul.synthesis.wording import LONGEST_SENTENCE, sentence
+
+
+class Decided(Struct, frozen=True, kw_only=True):
+    """One of the owner's decisions. `id` is its principle's, or the question's."""
+
+    act: str
+    id: str
+    text: str
+    file: str
+    line: int
+
+
+def decided(decision: Decision) -> Decided:
+    assert decision.place is not None
+    about, place = decision.about, decision.place
+    name = f"pri_{about.principle}" if about.principle else about.target
+    return Decided(act=decision.act.value, id=name, text=decision.text, file=place.file, line=place.line)
+
+
+def typed_sentence(text: str) -> str:
+    if not (closed := sentence(redact(text))):
+        raise WorkspaceError(
+            f"a wording needs two words or more, and at most {LONGEST_SENTENCE} characters; give another"
+        )
+    return closed
+
+
+class Sitting:
+    """The stored soul, under the lock, and the decisions to be added to it."""
+
+    def __init__(self, found: Survey) -> None:
+        self.survey = found
+        self.decisions = found.decisions
+        self.state: State = obey(existing(found.workspace, found.stored), found.decisions)
+        self._made: list[Decision] = []
+        # The order of decisions is that of their times, so a new one comes after any that a faster clock stamped.
+        times = (datetime.fromisoformat(d.about.at) for d in decision_files.load(found.workspace))
+        self._last = max(times, default=datetime.min.replace(tzinfo=UTC))
+
+    @property
+    def soul(self) -> Soul:
+        return converge(self.state)
+
+    def stamp(self) -> str:
+        self._last = max(datetime.now(UTC), self._last + timedelta(milliseconds=1))
+        return self._last.isoformat(timespec="milliseconds")
+
+    def add(self, decision: Decision) -> None:
+        self._made.append(decision)
+
+    def rule_on(self, candidate: Candidate, act: Act, text: str = "", *, target: str = "", note: str = "") -> None:
+        principle = candidate.principle
+        own = {
+            c.signal.key
+            for c in candidate.citations
+            if not c.signal.act
+            and [(link.principle, link.struck) for link in c.signal.links if link.stance is not Stance.DENY]
+            == [(principle.key, False)]
+        }
+        was = principle.text if act is Act.REWORD else ""
+        about = Subjects(self.stamp(), principle.dimension, principle.key, tuple(sorted(own)), target, was)
+        self.add(Decision(act, text or principle.text, about, note))
+
+    def undo(self, decision: Decision) -> None:
+        about = decision.about
+        subjects = Subjects(self.stamp(), about.dimension, about.principle, target=decision.id)
+        self.add(Decision(Act.UNDO, decision.text, subjects, decision.act.value))
+        if about.was:
+            principles = (reworded(p, about.was) if p.key == about.principle else p for p in self.state.principles)
+            self.state = replace(self.state, principles=tuple(principles))
+
+    def enact(self, reason: str) -> list[Decided]:
+        """The file is written first: if the rest fails, the next run applies it."""
+        workspace = self.survey.workspace
+        decision_files.append(workspace, self._made, datetime.now().astimezone().date())
+        recorded, made = decision_files.load(workspace), {decision.id for decision in self._made}
+        self.decisions = standing(recorded)
+        self.state = replace(obey(self.state, self.decisions), decisions=PENDING)
+        publish(self.survey, self.state, reason=reason)
+        return [decided(decision) for decision in recorded if decision.id in made]
+
+
+@contextmanager
+def sitting(workspace: Workspace) -> Iterator[Sitting]:
+    stored_state(workspace)  # fail before the lock makes our folder
+    with locked(workspace):
+        commit.recover(workspace)
+        found = survey(workspace, Options())
+        writable_soul(found)
+        yield Sitting(found)

@@ -1,0 +1,156 @@
+"""How one state's soul differs from another's. The structs are public as JSON: only add to them."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from neonsoul.core.evidence import Signal
+from neonsoul.core.soul import Candidate, Citation, Soul
+from neonsoul.core.state import State
+from neonsoul.core.vocabulary import Stance
+from neonsoul.render.explain import what_it_needs
+from neonsoul.render.views import Evidence, evidence_of, standing_of
+from neonsoul.synthesis.wording import wording_of
+
+ChangeKind = Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    kind: ChangeKind
+    id: str
+    text: str
+    was: str | None  # the earlier wording
+    n: int
+    n_before: int
+    standing: str  # `axiom`, or why it is none
+    needs: str | None
+    adopted: bool
+    gained: list[Evidence]  # counted support and denials that are new
+    lost: list[Evidence]
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """One change in an axiom's history. `commit` is None for what git has not seen."""
+
+    when: str  # UTC
+    or_earlier: bool  # the record goes back no further
+    commit: str | None
+    change: Change
+
+
+class Relabel(Struct, frozen=True, kw_only=True):
+    """A line that did not change, with what was said of it before and what is said now."""
+
+    file: str
+    line: int
+    end_line: int
+    quote: str
+    private: bool
+    before: str
+    after: str
+    axioms: list[str]  # those that it bears on, before or now
+
+
+def changes_between(before: Soul, after: Soul) -> Iterator[Change]:
+    old, new = ({c.principle.key: c for c in (*soul.candidates, *soul.forgotten)} for soul in (before, after))
+    were, are = ({axiom.principle.key for axiom in soul.axioms} for soul in (before, after))
+    blocked = {c.principle.key for c in after.blocked} - {c.principle.key for c in before.blocked}
+    for key in {**new, **old}:
+        if key in were & are:
+            yield from _revisions(old[key], new[key])
+        elif key in are:
+            yield _change("added", old.get(key), new[key], "axiom")
+        elif key in were:
+            yield _change("removed", old[key], new.get(key), standing_of(new[key]) if key in new else "withdrawn")
+        elif key in blocked:
+            yield _change("newly-blocked", old.get(key), new[key], standing_of(new[key]))
+
+
+def _revisions(old: Candidate, new: Candidate) -> Iterator[Change]:
+    if _said(old) != _said(new):
+        yield _change("reworded", old, new, "axiom")
+    if _weighty(old).keys() != _weighty(new).keys():
+        weights = [(c.n, len(c.counted), -len(_weighty(c))) for c in (old, new)]
+        yield _change("strengthened" if weights[1] >= weights[0] else "weakened", old, new, "axiom")
+
+
+def _said(candidate: Candidate) -> str:
+    wording = wording_of(candidate.principle)
+    return f"{candidate.principle.text} {wording.detail} ({wording.notation})".replace("  ", " ")
+
+
+def _weighty(candidate: Candidate | None) -> dict[tuple[str, ...], Citation]:
+    citations = candidate.citations if candidate else ()
+    weighty = (c for c in citations if c.counted or c.discount == "denial")
+    return {(c.signal.key, c.provenance, c.stance): c for c in weighty}
+
+
+def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None, standing: str) -> Change:
+    latest, had, has = new or old, _weighty(old), _weighty(new)
+    assert latest is not None
+    whole = kind in ("added", "newly-blocked")
+    gained = [c for key, c in has.items() if key not in had] or list(has.values()) * whole
+    reworded = kind == "reworded"
+    purged = {c.signal.key for c in latest.citations if c.signal.purged}
+    return Change(
+        kind=kind,
+        id=latest.principle.id if kind == "newly-blocked" else latest.principle.axiom_id,
+        text=_said(latest) if reworded else latest.principle.text,
+        was=_said(old) if old and reworded else None,
+        n=new.n if new else 0,
+        n_before=old.n if old else 0,
+        standing=standing,
+        needs=what_it_needs(new) if new and standing not in ("axiom", "forgotten") else None,
+        adopted=standing == "axiom" and latest.adopted,
+        gained=[] if reworded else list(map(evidence_of, gained)),
+        lost=[] if reworded else [evidence_of(c) for k, c in had.items() if k not in has and k[0] not in purged],
+    )
+
+
+def relabels(
+    before: State, after: State, axioms: set[str], still_stands: Callable[[Signal], bool]
+) -> Iterator[Relabel]:
+    """`axioms` holds the keys of either state's axioms. `still_stands` says if a dropped signal's line is unchanged."""
+    old, new = ({signal.key: signal for signal in state.signals if not signal.act} for state in (before, after))
+    judged = {key for record in before.sources for key in record.passages.split()}
+    for key, signal in {**old, **new}.items():
+        pair = old.get(key), new.get(key)
+        unchanged = all(pair) or (key in judged if key in new else still_stands(signal))
+        was, now = (_labels(one, pair) for one in pair)
+        if unchanged and was != now and any(one and one.links for one in pair):
+            place, linked = signal.places[0], {link.principle for one in pair if one for link in one.links}
+            yield Relabel(
+                file=place.file,
+                line=place.line,
+                end_line=place.end_line,
+                quote=place.quote,
+                private=place.private,
+                before=", ".join(label for label in was if label not in now) or "nothing more",
+                after=", ".join(label for label in now if label not in was) or "nothing more",
+                axioms=[f"ax_{principle}" for principle in sorted(linked & axioms)],
+            )
+
+
+_VERBS = {Stance.ASSERT: "asserts", Stance.QUESTION: "questions", Stance.DENY: "denies"}
+
+
+def _labels(signal: Signal | None, pair: tuple[Signal | None, Signal | None]) -> list[str]:
+    if signal is None:
+        return ["no signal"]
+    files = set.intersection(*({place.file for place in one.places} for one in pair if one))
+    places = [place for place in signal.places if place.file in files][:1] or signal.places[:1]
+    place = places[0]
+    links = [
+        f"{_VERBS[link.stance]} pri_{link.principle}{' (unsure)' * (not link.sure)}{' (struck)' * link.struck}"
+        for link in signal.links
+    ]
+    labels = [str(place.declared or signal.provenance), f"about the {signal.subject}", *(links or ["ungrouped"])]
+    marks = {
+        "a copy": signal.copy_of,
+        "a recital": signal.recital,
+        "private": place.private,
+        "archived": place.archived,
+    }
+    occasion = [f"occasion {place.occasion}", f"dated {place.day}"] if files and all(pair) else []
+    return [*labels, *(mark for mark, marked in marks.items() if marked), *occasion]

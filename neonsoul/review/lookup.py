@@ -1,0 +1,51 @@
+"""Finding the stored soul, and one principle or citation in it by what a person typed."""
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.soul import Candidate, Citation, Soul
+from neonsoul.core.state import State
+from neonsoul.store import state_files
+from neonsoul.store.commit import settle
+from neonsoul.store.state_files import Stored
+from neonsoul.store.workspace import Workspace
+
+
+def stored_state(workspace: Workspace) -> State:
+    settle(workspace)
+    return existing(workspace, state_files.load(workspace.folder))
+
+
+def existing(workspace: Workspace, stored: Stored) -> State:
+    if not stored.exists:
+        raise WorkspaceError(f"{workspace.root} has no soul yet; run `neon-soul synthesize`")
+    return stored.state
+
+
+def key_in(query: str) -> str:
+    return query.removeprefix("ax_").removeprefix("pri_")
+
+
+def one_candidate(soul: Soul, query: str) -> Candidate:
+    """By its id or the start of it, or by a part of its notation."""
+    key, every = key_in(query), (*soul.candidates, *soul.forgotten)
+    found = [c for c in every if key and c.principle.key.startswith(key)]
+    found = found or [
+        c for c in every if query.strip() and c.principle.wording and query in c.principle.wording.notation
+    ]
+    if not found:
+        raise WorkspaceError(f"no axiom or principle matches {query!r}; `neon-soul audit` lists them")
+    if len(found) > 1:
+        raise WorkspaceError(f"{query!r} matches {', '.join(c.principle.id for c in found[:8])}; give one of these")
+    return found[0]
+
+
+def one_citation(candidate: Candidate, query: str) -> Citation:
+    """By its signal's id or the start of it, or by FILE:LINE."""
+    found = {
+        c.signal.key: c
+        for c in candidate.citations
+        if (len(query) > len("sig_") and c.signal.id.startswith(query)) or query == f"{c.place.file}:{c.place.line}"
+    }
+    if len(found) != 1:
+        problem = f"matches {', '.join(c.signal.id for c in found.values())}" if found else "is not cited"
+        raise WorkspaceError(f"{query!r} {problem}; give a signal's id from `neon-soul trace {candidate.principle.id}`")
+    return next(iter(found.values()))

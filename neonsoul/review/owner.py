@@ -1,0 +1,126 @@
+"""The owner's review: what waits for a decision, and each kind of decision with its conditions."""
+
+import os
+
+from msgspec import Struct
+
+from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.soul import Candidate
+from neonsoul.core.text import one_line, words
+from neonsoul.core.vocabulary import Act, Dimension, Provenance
+from neonsoul.render.views import Held, held_of, standing_of
+from neonsoul.review.deciding import Decided, Sitting, decided, sitting, typed_sentence
+from neonsoul.review.lookup import key_in, one_candidate, one_citation, stored_state
+from neonsoul.review.questions import QUESTIONS, Question, questions_for
+from neonsoul.sources.redact import redact
+from neonsoul.store import decision_files
+from neonsoul.store.workspace import Workspace
+from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.rulings import obey
+
+_LONGEST_ANSWER = 800
+_REPEATED = 2  # occasions
+# Each host sets one of these in the commands that its agent runs.
+_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
+
+
+class Agenda(Struct, frozen=True, kw_only=True):
+    candidates: list[Held]  # blocked, then emerging, without those that have a verdict
+    adoptable: list[str]
+    questions: list[Question]
+    decisions: list[Decided]
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    decision: Decided
+    standing: str | None  # of its principle afterwards: `axiom`, or why it is none
+    needs: str | None
+
+
+def agenda(workspace: Workspace) -> Agenda:
+    decisions = standing(decision_files.load(workspace))
+    soul = converge(obey(stored_state(workspace), decisions))
+    judged = {decision.about.principle for decision in decisions if decision.act in VERDICTS}
+    waiting = [c for c in (*soul.blocked, *soul.emerging) if c.principle.key not in judged]
+    return Agenda(
+        candidates=list(map(held_of, waiting)),
+        adoptable=[candidate.principle.id for candidate in waiting if _adoptable(candidate)],
+        questions=questions_for(soul, decisions),
+        decisions=list(map(decided, decisions)),
+    )
+
+
+def refuse_agents() -> None:
+    if mark := next((name for name in _AGENT_MARKS if os.environ.get(name)), None):
+        raise WorkspaceError(
+            f"this is an agent's shell ({mark} is set), and an agent may not rule on its own beliefs; "
+            "the owner must run the command in a terminal of their own"
+        )
+
+
+def decide(workspace: Workspace, act: Act, query: str, argument: str = "") -> Outcome:
+    """`argument` is the new wording, the citation to strike, or the answer."""
+    refuse_agents()
+    with sitting(workspace) as open_soul:
+        if act is Act.ANSWER:
+            _answer(open_soul, query, argument)
+        elif act is Act.UNDO:
+            _undo(open_soul, query)
+        else:
+            _rule(open_soul, act, one_candidate(open_soul.soul, query), argument)
+        (made,) = open_soul.enact("review")
+        soul = open_soul.soul
+    candidate = next((c for c in (*soul.candidates, *soul.forgotten) if c.principle.id == made.id), None)
+    if candidate is None or candidate in soul.axioms:
+        return Outcome(decision=made, standing="axiom" if candidate else None, needs=None)
+    return Outcome(decision=made, standing=standing_of(candidate), needs=held_of(candidate).needs)
+
+
+def _adoptable(candidate: Candidate) -> bool:
+    memory = [citation for citation in candidate.counted if citation.signal.act not in VERDICTS]
+    kinds, occasions = {c.provenance for c in memory}, {c.place.occasion for c in memory}
+    return kinds == {Provenance.EXTERNAL} and len(occasions) >= _REPEATED
+
+
+def _rule(open_soul: Sitting, act: Act, candidate: Candidate, argument: str) -> None:
+    name = candidate.principle.id
+    if candidate.principle.forgotten:
+        raise WorkspaceError(f"{name} was forgotten; first run `neon-soul forget --undo {name}`")
+    if act is Act.ADOPT and not _adoptable(candidate):
+        raise WorkspaceError(
+            f"{name} can't be adopted, as its evidence is not feedback alone on two or more occasions; use --confirm"
+        )
+    if act is Act.STRIKE:
+        signal = one_citation(candidate, argument).signal
+        if signal.act in VERDICTS:
+            raise WorkspaceError(f"{argument} is your own verdict; `neon-soul review --undo {name}` takes it back")
+        open_soul.rule_on(candidate, act, target=signal.key, note=f"{signal.id} from")
+    else:
+        open_soul.rule_on(candidate, act, typed_sentence(argument) if act is Act.REWORD else "")
+
+
+def _answer(open_soul: Sitting, name: str, text: str) -> None:
+    if name not in QUESTIONS:
+        raise WorkspaceError(f"no question is named {name!r}; they are {', '.join(QUESTIONS)}")
+    question, text = QUESTIONS[name], one_line(redact(text))
+    if len(words(text)) < 2 or len(text) > _LONGEST_ANSWER:
+        raise WorkspaceError(f"an answer needs two words or more, and at most {_LONGEST_ANSWER} characters")
+    about = Subjects(open_soul.stamp(), Dimension(question.dimension), target=name)
+    open_soul.add(Decision(Act.ANSWER, text, about, f"“{question.text}”"))
+
+
+def _undo(open_soul: Sitting, query: str) -> None:
+    """The newest decision on a principle or a question. The principle may be gone, so the decisions are searched."""
+    key = key_in(query)
+    found = [
+        decision
+        for decision in open_soul.decisions
+        if decision.act not in FORGETTING
+        and key
+        and (decision.about.principle.startswith(key) or decision.about.target == key)
+    ]
+    if len({decision.about.principle for decision in found}) != 1:
+        problem = "several principles match" if found else "no decision stands on"
+        raise WorkspaceError(f"{problem} {query!r}; `neon-soul review --list` shows the decisions")
+    open_soul.undo(found[-1])

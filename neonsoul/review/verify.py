@@ -1,0 +1,198 @@
+"""Proving, with no model, that SOUL.md still follows from the memory."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from neonsoul.core.markup import escape
+from neonsoul.core.settings import Options
+from neonsoul.core.soul import Candidate, Soul
+from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.text import clip
+from neonsoul.core.vocabulary import Format, Verdict
+from neonsoul.render.provenance import render_provenance
+from neonsoul.render.soul import render_soul
+from neonsoul.render.views import audit_of, standing_of
+from neonsoul.review.findings import Kind, Problem, Unverified, Verification
+from neonsoul.review.lookup import existing
+from neonsoul.review.recount import Recount, recount, with_copies_marked
+from neonsoul.run.publish import publish
+from neonsoul.run.recipe import recorded_output
+from neonsoul.run.survey import Survey, survey
+from neonsoul.store import commit
+from neonsoul.store.atomic import read_if_present
+from neonsoul.store.git import Git
+from neonsoul.store.lock import locked
+from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.workspace import FOLDER, REPORT, STATE, Workspace
+from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.gate import verdict_on
+from neonsoul.synthesis.rulings import obey
+from neonsoul.synthesis.wording import wording_of
+
+_LINK = re.compile(r"\]\([^)\s]*\)")
+_REGENERATE = "run `neon-soul synthesize --force --discard-edits`"
+
+
+def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
+    commit.settle(workspace)
+    found = survey(workspace, Options())
+    state = existing(workspace, found.stored)
+    counted = recount(found)
+    if fix and counted.moves:
+        reanchored = _reanchor(workspace)
+        return replace(verify(workspace), reanchored=reanchored)
+    soul = converge(state)
+    output = recorded_output(workspace, state.recipe.output, found.choices.consent)
+    problems = [
+        *_soul_problems(workspace, output, soul, state.recipe.format),
+        *_gate_problems(workspace, output, soul, counted.state),
+        *counted.problems,
+        *_decision_problems(found),
+        *_report_problems(workspace, state, soul),
+    ]
+    usual = workspace.root / SOUL_NAME
+    if usual.resolve() != output and workspace.holds(usual) and SoulFile.read(usual).generated:
+        # The state may name any file, but this is the one that hosts load.
+        in_either_format = [list(_soul_problems(workspace, usual, soul, form)) for form in Format]
+        problems.extend(sorted(in_either_format, key=len)[0])
+    return Verification(
+        ok=not problems,
+        axioms=len(soul.axioms),
+        lines_checked=counted.checked,
+        problems=list(dict.fromkeys(problems)),
+        unverified=list(_unverified(soul, counted)),
+        reanchored=0,
+        changed_files=[source.name for source in found.changed],
+    )
+
+
+def verify_staged(workspace: Workspace) -> Verification:
+    """Verify what the next commit would hold. One that holds no soul at all passes."""
+    git = Git.needed(workspace.root, "leave out --staged")
+    prefix = git.text("rev-parse", "--show-prefix")
+    with tempfile.TemporaryDirectory() as scratch:
+        git.run("checkout-index", "--all", f"--prefix={scratch}/")
+        copy = Path(scratch, prefix)
+        if has_soul(copy):
+            return verify(Workspace.find(copy))
+    return Verification(ok=True, axioms=0, lines_checked=0, problems=[], unverified=[], reanchored=0, changed_files=[])
+
+
+def has_soul(root: Path) -> bool:
+    return (root / FOLDER / STATE).exists() or bool(SoulFile.read(root / SOUL_NAME).generated)
+
+
+def _reanchor(workspace: Workspace) -> int:
+    """Only the places change. The files stay marked as changed, so the next run still judges their new lines."""
+    with locked(workspace):
+        commit.recover(workspace)
+        found = survey(workspace, Options())
+        moves, signals = recount(found).moves, []
+        for signal in found.state.signals:
+            places = (moves.get((signal.key, place), place) for place in signal.places)
+            signals.append(replace(signal, places=tuple(sorted(places, key=lambda place: place.order))))
+        publish(found, replace(found.state, signals=tuple(signals)), reason="verify --fix")
+    return len(moves)
+
+
+def _soul_problems(workspace: Workspace, path: Path, soul: Soul, form: Format) -> Iterator[Problem]:
+    name, file = workspace.name(path), SoulFile.read(path)
+    expected, first = render_soul(soul, form, workspace.root, path), file.before.count("\n") + 1
+    if file.stray_marker or (expected and not file.generated):
+        line = next((n for n, text in enumerate(file.own_lines.split("\n"), 1) if "<!-- neon-soul:" in text), 1)
+        message = f"the generated part is missing, or has lost or doubled a marker; {_REGENERATE}"
+        yield Problem(kind="edited", file=name, line=line, message=message)
+    elif differences := list(_differences(name, file.body, expected, first + 1)):
+        yield from differences
+    elif file.edited or file.odd_start:
+        line = first if file.odd_start else first + file.body.count("\n") + 1
+        yield Problem(kind="edited", file=name, line=line, message=f"the marker was edited; {_REGENERATE}")
+
+
+def _report_problems(workspace: Workspace, state: State, soul: Soul) -> list[Problem]:
+    """Reviewers read this file in place of the state. One difference is enough to name."""
+    written = (read_if_present(workspace.folder / REPORT) or b"").decode("utf-8-sig", "replace")
+    expected = render_provenance(audit_of(state, soul), workspace.root)
+    return list(_differences(f"{FOLDER}/{REPORT}", written, expected, 1))[:1]
+
+
+def _differences(name: str, written: str, expected: str, first: int) -> Iterator[Problem]:
+    if written.split() == expected.split():
+        return
+    numbered = [(n, " ".join(line.split())) for n, line in enumerate(written.split("\n"), first) if line.strip()]
+    found, wanted = [line for _, line in numbered], [" ".join(x.split()) for x in expected.split("\n") if x.strip()]
+    for tag, start, end, wanted_start, wanted_end in SequenceMatcher(None, found, wanted).get_opcodes():
+        pairs = zip_longest(found[start:end], wanted[wanted_start:wanted_end], fillvalue="") if tag != "equal" else ()
+        for index, (have, want) in enumerate(pairs, start):
+            line = numbered[min(index, end, len(numbered) - 1)][0] if numbered else first
+            kind, what = _difference(have, want)
+            yield Problem(kind=kind, file=name, line=line, message=f"{what}; {_REGENERATE}")
+
+
+def _difference(have: str, want: str) -> tuple[Kind, str]:
+    if have and _LINK.sub("", have) == _LINK.sub("", want):
+        wrong, right = next(
+            pair for pair in zip_longest(*map(_LINK.findall, (have, want)), fillvalue="") if len({*pair}) > 1
+        )
+        return "stale-link", f"the link to {wrong[2:-1]} should lead to {right[2:-1]}"
+    if not want:
+        return "edited", "this line does not come from the state"
+    shown = clip(_LINK.sub("]", want).replace(" [↗]", ""), 160)
+    return (
+        "edited",
+        f"this line was edited, and should read “{shown}”" if have else f"a line is missing here: “{shown}”",
+    )
+
+
+def _gate_problems(workspace: Workspace, path: Path, soul: Soul, recounted: State) -> Iterator[Problem]:
+    """Each statement of SOUL.md, or axiom of the state, that is no axiom once its evidence is counted again."""
+    file, now = SoulFile.read(path), converge(with_copies_marked(recounted, soul.axioms))
+    lines = list(enumerate(file.body.split("\n"), file.before.count("\n") + 2))
+    shown = [line for _, line in lines if not any(_says(line, axiom) for axiom in soul.axioms)]
+    claimed = {axiom.principle.key for axiom in soul.axioms}
+    for held in (*now.capped, *now.blocked, *now.emerging, *now.forgotten):
+        principle = held.principle
+        if principle.key in claimed or (principle.wording and any(_says(line, held) for line in shown)):
+            yield Problem(
+                kind="gate",
+                file=workspace.name(path),
+                line=next((number for number, line in lines if _says(line, held)), 1),
+                message=f"{principle.axiom_id} “{clip(principle.text, 80)}” is no axiom on a recount "
+                f"({standing_of(held)}, N = {held.n}); restore its evidence, or run `neon-soul synthesize --force`",
+            )
+
+
+def _says(line: str, candidate: Candidate) -> bool:
+    said = map(escape, (candidate.principle.text, wording_of(candidate.principle).notation))
+    return line.removeprefix("- ").removeprefix("**").startswith(tuple(said))
+
+
+def _decision_problems(found: Survey) -> Iterator[Problem]:
+    state, obeyed = found.state, obey(found.state, found.decisions)
+    signals, principles = set(state.signals) ^ set(obeyed.signals), set(state.principles) ^ set(obeyed.principles)
+    keys = {principle.key for principle in principles} | {link.principle for s in signals for link in s.links}
+    if not signals and not principles:
+        return
+    places = [d.place for d in found.decisions if d.place and d.about.principle in keys]
+    places = places[-1:] or sorted((s.places[0] for s in signals if s.act), key=lambda place: place.order)[:1]
+    file, line = (places[0].file, places[0].line) if places else (f"{FOLDER}/{STATE}", 1)
+    message = "the state does not agree with the owner's decisions; run `neon-soul synthesize --force`"
+    yield Problem(kind="decision", file=file, line=line, message=message)
+
+
+def _unverified(soul: Soul, counted: Recount) -> Iterator[Unverified]:
+    for axiom in soul.axioms:
+        if unread := [c.place for c in axiom.counted if c.place.file in counted.unread]:
+            rest = [citation for citation in axiom.counted if citation.place.file not in counted.unread]
+            yield Unverified(
+                id=axiom.principle.axiom_id,
+                text=axiom.principle.text,
+                unread=[f"{place.file}:{place.line}" for place in unread],
+                stands_without=verdict_on(rest) is Verdict.PASSED,
+            )

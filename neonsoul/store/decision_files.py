@@ -1,0 +1,96 @@
+"""The owner's decisions: one Markdown file a day. Lines are only added, so links to them hold and git merges them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path
+
+import msgspec
+
+from neonsoul.core.decisions import Decision, Subjects
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Place
+from neonsoul.core.markup import escape, unescape
+from neonsoul.core.text import one_line
+from neonsoul.core.vocabulary import Act
+from neonsoul.store.atomic import read_if_present, write_atomically
+from neonsoul.store.workspace import DECISIONS, Workspace
+
+VERSION = 1
+_WORDS = {
+    Act.CONFIRM: "Confirmed",
+    Act.ADOPT: "Adopted",
+    Act.REJECT: "Rejected",
+    Act.REWORD: "Reworded",
+    Act.STRIKE: "Struck",
+    Act.FORGET: "Forgot",
+    Act.PURGE: "Purged",
+    Act.ANSWER: "Answered",
+    Act.UNDO: "Undid",
+}
+_ACTS = {word: act for act, word in _WORDS.items()}
+_LINE = re.compile(rf"- (?P<quote>({'|'.join(_ACTS)}) ?([^:<]*): ([^<]*?)) *<!-- (\{{.*\}}) -->\s*")
+_VERSION = re.compile(r"<!-- neon-soul decisions, version (\d+)")
+
+
+def load(workspace: Workspace) -> list[Decision]:
+    found: list[Decision] = []
+    for path in sorted((workspace.root / DECISIONS).rglob("*.md")):
+        if path.is_symlink() or not path.is_file():
+            raise WorkspaceError(f"{workspace.name(path)} is not a regular file; put the file itself there")
+        found += parse(workspace.name(path), path.read_bytes())
+    return found
+
+
+def parse(name: str, data: bytes) -> Iterator[Decision]:
+    text = data.decode("utf-8-sig", "replace")
+    if (version := _VERSION.search(text)) and int(version[1]) > VERSION:
+        raise WorkspaceError(f"{name} has format version {version[1]}, newer than this neon-soul reads; upgrade it")
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.startswith("- "):
+            continue
+        try:
+            yield _decision(name, number, line)
+        except (msgspec.DecodeError, ValueError) as error:
+            raise WorkspaceError(f"{name}:{number} is no decision ({error}); restore that line or delete it") from None
+
+
+def append(workspace: Workspace, decisions: Sequence[Decision], day: date) -> None:
+    """The caller holds the lock."""
+    path = workspace.root / DECISIONS / f"{day}.md"
+    attributes = path.with_name(".gitattributes")
+    if not attributes.exists():
+        write_atomically(attributes, b"*.md merge=union\n")
+    heading = f"<!-- neon-soul decisions, version {VERSION} -->\n# The owner's decisions of {day}\n\n"
+    before = read_if_present(path) or heading.encode()
+    lines = "".join(f"{_line(decision)}\n" for decision in decisions)
+    write_atomically(path, before + b"\n" * (not before.endswith(b"\n")) + lines.encode())
+
+
+def rewrite(workspace: Workspace, decision: Decision) -> None:
+    """Put a changed decision back on its line. The caller holds the lock."""
+    assert decision.place is not None
+    path = workspace.path(decision.place.file)
+    lines = path.read_bytes().split(b"\n")
+    lines[decision.place.line - 1] = _line(decision).encode()
+    write_atomically(path, b"\n".join(lines))
+
+
+def _decision(name: str, number: int, line: str) -> Decision:
+    if not (match := _LINE.fullmatch(line)):
+        raise ValueError("it lacks its verb, its sentence or its closing comment")
+    _, word, note, text, about = match.groups()
+    act, day = _ACTS[word], date.fromisoformat(Path(name).stem[:10])
+    subjects = msgspec.json.decode(about, type=Subjects)
+    if datetime.fromisoformat(subjects.at).tzinfo is None:
+        raise ValueError("its time has no zone")
+    place = Place(
+        name, number, number, f"review of {day}", one_line(text if act is Act.ANSWER else match["quote"]), day
+    )
+    return Decision(act, one_line(unescape(text)), subjects, unescape(note), place)
+
+
+def _line(decision: Decision) -> str:
+    about = msgspec.json.encode(decision.about).decode().replace("<", "\\u003c").replace(">", "\\u003e")
+    label = f"{_WORDS[decision.act]} {escape(decision.note.replace(':', ' '))}".rstrip()
+    return f"- {label}: {escape(decision.text)} <!-- {about} -->"
