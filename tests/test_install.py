@@ -49,3 +49,6 @@ def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path, 
     space.earn_brief()
     run(home / "bin/neon-soul", "synthesize", "--workspace", space.root, *space.model)
     assert "I keep replies brief." in space.soul.read_text()
+    space.commit()
+    run(home / "bin/neon-soul", "init", "--ci", "github", "--workspace", space.root)
+    assert "<mark>" in run(home / "bin/neon-soul", "report", "--format", "html", "--workspace", space.root)

@@ -33,6 +33,7 @@ _PRIVATE_KEY = re.compile(
     r"(?:-----END [A-Z ]{0,44}-----)?"
 )
 _RUN = re.compile(r"[\w+/=.:~-]{12,}", re.ASCII)
+_MAY_BE_A_KEY = re.compile(r"[A-Za-z0-9]{12}|[^/]{44}")  # loading the vendors' formats takes 0.2 s, so ask this first
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*(?:\.[\w+/=-]+)*", re.ASCII)
 _TOKEN = re.compile(r"[\w+=-]{12,}", re.ASCII)
 _PREFIXED = re.compile(
@@ -82,10 +83,12 @@ def _shaped(line: str) -> Iterator[tuple[int, int]]:
     for run in _RUN.finditer(line):
         if run[0].islower() and run[0].isalpha():
             continue
-        if len(run[0]) >= 20:
+        issued = [token.span() for token in _TOKEN.finditer(line, *run.span()) if _looks_issued(token[0])]
+        yield from issued
+        unexplained = len(run[0].strip(".:")) - sum(end - start for start, end in issued)
+        if unexplained and len(run[0]) >= 20 and _MAY_BE_A_KEY.search(run[0]):
             for match in _vendor_formats().finditer(line, run.start(), min(run.end(), run.start() + 4096)):
                 yield match.start(), _REST_OF_TOKEN.match(line, match.end()).end()  # type: ignore[union-attr]
-        yield from (token.span() for token in _TOKEN.finditer(line, *run.span()) if _looks_issued(token[0]))
 
 
 def _named(line: str) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ from neonsoul.core.vocabulary import Stance, Subject
 from neonsoul.engines.local.likeness import fitted
 from neonsoul.engines.local.senses import Floats, Senses, unit
 
-_SAME_AT = 0.4  # the cosine between two centres; tuned on `training/workspaces/tune`
+_SAME_AT = 0.35  # the cosine between two centres; tuned on `training/workspaces/tune`
 
 
 def twins(
