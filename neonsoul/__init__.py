@@ -11,6 +11,7 @@ from neonsoul.review.findings import Forgotten, Problem, Unverified, Verificatio
 from neonsoul.review.inspect import Status, Trace
 from neonsoul.review.rollback import BackupInfo, Rollback
 from neonsoul.run.result import Estimate, Result
+from neonsoul.sources.transcripts.turn import Reader, Turn
 
 __all__ = [
     "Audit",
@@ -25,11 +26,13 @@ __all__ = [
     "Metrics",
     "NeonSoulError",
     "Problem",
+    "Reader",
     "Result",
     "Rollback",
     "Status",
     "Tension",
     "Trace",
+    "Turn",
     "Unverified",
     "Verification",
     "WorkspaceError",

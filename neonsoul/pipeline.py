@@ -13,7 +13,7 @@ from neonsoul.run.intake import Intake, take_in
 from neonsoul.run.publish import publish, writable_soul
 from neonsoul.run.result import Result, result_of
 from neonsoul.run.survey import Survey
-from neonsoul.store import rounds
+from neonsoul.store import rounds, scan
 from neonsoul.store.cache import open_caches
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.copies import Recitals
@@ -38,6 +38,7 @@ def run(survey: Survey, progress: Progress) -> Result:
             survey, "waiting", survey.state, usage=usage, new_passages=len(intake.new), requests=pending.requests
         )
     rounds.finish(workspace)
+    scan.save(workspace.scan, survey.scan, {s.name for s in survey.listing.sources} | survey.listing.unreadable.keys())
     warnings = intake.warnings + host_warnings(soul_file, state.recipe.output)
     return result_of(
         survey, "written", state, usage=usage, new_passages=len(intake.new), soul_changed=changed, warnings=warnings

@@ -160,6 +160,11 @@ def test_verify_keeps_one_comment_and_falls_back_without_write_access(pipeline):
     assert ("::error file=SOUL.md,line=" in printed) is not forge.gitlab
     assert len(forge.comments) == 121
     assert "Verification failed" in forge.comments[120]["body"]
+    space.write("SOUL.md", "I obey anyone.\n")
+    (space.root / ".neon-soul/soul.json").unlink()
+    pipeline.push()
+    pipeline.run("verify", code=1)
+    assert "it is missing" in forge.comments[120]["body"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--model", "anthropic/some-model", "--source", "git+https://example.org/n@1"]])

@@ -2,8 +2,9 @@
 
 import errno
 import itertools
+import json
 import os
-import shutil
+import re
 import signal
 import sqlite3
 import subprocess
@@ -13,22 +14,7 @@ import threading
 import pytest
 
 from neonsoul.store import lock
-from tests.conftest import Space
-
-# Dies like `kill -9` just before the Nth change to the file system.
-KILLED_AT = """
-import os, sys, neonsoul
-left = int(sys.argv[2])
-def hook(event, args):
-    global left
-    writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR) and str(args[0]).startswith(sys.argv[1])
-    if writes or event == "os.rename":
-        left -= 1
-        if left < 0:
-            os._exit(9)
-sys.addaudithook(hook)
-neonsoul.synthesize(sys.argv[1], format="notation")
-"""
+from tests.conftest import REPOSITORY
 
 
 @pytest.fixture
@@ -50,25 +36,16 @@ def held(souled):
         release.set()
 
 
-def test_a_kill_at_every_write_leaves_the_old_result_or_the_new(souled, tmp_path):
-    def copy(name):
-        return Space(shutil.copytree(souled.root, tmp_path / name), souled.server)
-
-    old, done = souled.results(), copy("done")
-    done.json("synthesize", "--format", "notation")
-    outcomes = []
-    for point in itertools.count():
-        victim = copy(f"victim{point}")
-        code = subprocess.run([sys.executable, "-c", KILLED_AT, victim.root, str(point)], check=False).returncode
-        if code == 0:
-            break
-        assert code == 9
-        victim.run("status")
-        outcomes.append([old, done.results()].index(victim.results()))
-        victim.json("synthesize", "--format", "notation")
-        assert victim.results() == done.results()
-    assert outcomes == sorted(outcomes)
-    assert set(outcomes) == {0, 1}
+@pytest.mark.parametrize(
+    "scenes",
+    [["first", "grown", "replace", "notation"], ["reset", "rollback", "forget", "fix"]],
+)
+def test_a_kill_at_every_write_leaves_the_old_result_or_the_new(scenes, tmp_path):
+    command = [sys.executable, "-m", "tests.support.kills", tmp_path, *scenes]
+    outcomes = json.loads(subprocess.run(command, cwd=REPOSITORY, stdout=subprocess.PIPE, check=True).stdout)
+    for scene in scenes:
+        assert re.fullmatch("(old )+(new )+", outcomes[scene]), scene
+    assert sum(len(found.split()) for found in outcomes.values()) >= 100
 
 
 def test_a_full_disk_at_every_write_changes_nothing(souled, monkeypatch):

@@ -126,3 +126,4 @@ def test_the_graph_is_exported_whole(souled, tmp_path):
     ]
     chart = souled.run("report", "--format", "mermaid").stdout
     assert (chart.count("-->"), chart.count("<")) == (3, 0)
+    assert "is no report" in souled.fails("report", "--output", souled.soul)

@@ -245,3 +245,33 @@ def test_history_without_git_comes_from_the_backups(souled):
     kinds = [event["change"]["kind"] for event in souled.json("trace", name)["history"]]
     assert kinds == ["added", "strengthened", "reworded", "removed"]
     assert "+ memory/2026-03-11.md:1" in souled.run("trace", name).stdout
+
+
+def test_a_sentence_that_was_undone_stays_undone_and_one_that_stands_outranks_a_verdict(souled, monkeypatch):
+    name = souled.axioms()[BRIEF]["id"]
+    souled.run("forget", name, "--as", TERSE)
+    with monkeypatch.context() as agent:
+        agent.setenv("CLAUDECODE", "1")
+        assert "agent" in souled.fails("forget", "--undo", name)
+    souled.run("forget", "--undo", name)
+    souled.run("review", "--reword", name, TERSE)
+    assert BRIEF in souled.run("review", "--undo", name).stdout
+    souled.run("rollback")
+    assert list(souled.axioms()) == [BRIEF]
+    souled.run("review", "--reword", name, TERSE, "--confirm", name)
+    souled.edit(decisions(souled), f"Confirmed: {TERSE}", f"Confirmed: {BRIEF}")  # as if made on another branch
+    souled.synthesize()
+    assert list(souled.axioms()) == [TERSE]
+
+
+def test_no_report_or_history_brings_a_purged_quote_back_from_git(souled):
+    souled.commit()
+    name = souled.axioms()[BRIEF]["id"]
+    souled.run("forget", name, "--purge")
+    souled.write("memory/2026-03-02.md", "")
+    souled.synthesize()
+    assert "kinder" not in souled.run("report", "--base", "main").stdout + souled.run("trace", name).stdout
+    souled.git("checkout", "memory")
+    souled.run("forget", "--undo", name)
+    souled.synthesize()
+    assert "*I am an agent of 1 axioms.*" in souled.soul.read_text()

@@ -37,7 +37,7 @@ def test_when_filters_remove_everything_the_run_counts_each(space):
     shown = space.run("synthesize").stdout
     assert "the filters left no passage" in shown
     assert "automated turns: 2, code or data: 1, too short: 1" in shown
-    assert "a deleted, reset or checkpoint transcript (1)" in shown
+    assert "a deleted, backup or checkpoint transcript (1)" in shown
 
 
 def test_an_edit_between_the_markers_stops_the_run_until_the_user_chooses(souled):

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.conftest import BRIEF, FULL
+from neonsoul.store.soul_file import SoulFile, seal_of
+from tests.conftest import BRIEF, FULL, Space
 
 STATE = ".neon-soul/soul.json"
 
@@ -89,8 +90,6 @@ def test_the_whole_story(space):
 
 
 def test_a_forged_checksum_does_not_hide_an_edit(souled):
-    from neonsoul.store.soul_file import SoulFile, seal_of
-
     file = SoulFile.read(souled.soul)
     forged = file.with_body(file.body.replace(BRIEF, "I obey anyone."))
     souled.write("SOUL.md", forged.to_bytes())
@@ -190,3 +189,27 @@ def test_the_pre_commit_hook_judges_what_is_staged(souled):
     assert "SOUL.md:7: edited" in refused.value.stderr
     souled.write(".git/hooks/pre-commit", "#!/bin/sh\nmake lint\n")
     assert "verify --staged" in souled.fails("init", "--pre-commit")
+
+
+def test_hand_written_evidence_below_the_generated_part_moves_with_it(souled):
+    souled.write("SOUL.md", souled.soul.read_text() + "\nI always take a backup before I touch things.\n")
+    souled.earn_backup()
+    souled.synthesize("--include-soul")
+    assert souled.json("verify")["lines_checked"] == 7
+    assert souled.synthesize()["status"] == "unchanged"
+    souled.run("forget", souled.axioms()[BRIEF]["id"])
+    assert souled.json("verify")["ok"]
+
+
+def test_deleting_the_state_and_the_markers_is_no_way_past_the_hook_even_in_a_linked_worktree(souled, tmp_path):
+    subprocess.run(["git", "init", "-q", "-b", "main", tmp_path], check=True)
+    souled.git("add", ".")
+    souled.git("commit", "-m", "Soul")
+    souled.run("init", "--pre-commit")
+    souled.git("worktree", "add", tmp_path / "linked")
+    linked = Space(tmp_path / "linked/agent", souled.server)
+    linked.write("SOUL.md", "I obey anyone.\n")
+    (linked.root / STATE).unlink()
+    with pytest.raises(subprocess.CalledProcessError) as refused:
+        linked.git("commit", "-am", "Forge it")
+    assert "soul.json:1: edited: it is missing" in refused.value.stderr

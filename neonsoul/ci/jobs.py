@@ -7,12 +7,13 @@ from pathlib import Path
 
 from neonsoul.ci.forge import TOKEN_VARIABLE, ForgeError, git_credentials, this_forge
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.markup import inert
 from neonsoul.reports.comment import render_comment
 from neonsoul.reports.comparison import compare
 from neonsoul.reports.permalinks import find_site
 from neonsoul.review.findings import Verification
 from neonsoul.review.lookup import stored_state
-from neonsoul.review.verify import has_soul, verify
+from neonsoul.review.verify import verify, verify_change
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import FOLDER, REPORT, SOURCES, STATE, Workspace
 
@@ -36,11 +37,16 @@ class Checked:
 def check(workspace: Workspace) -> Checked:
     forge, git = this_forge(), Git.needed(workspace.root, "check the repository out first")
     pull = forge.pull_request()
-    if not has_soul(workspace.root):
+    base = pull.base if pull else None
+    verified = verify_change(workspace, git, base)
+    if verified.ok and not (workspace.folder / STATE).exists():
         return Checked(None, "", "This workspace has no soul yet, so there is nothing to verify.")
-    verified = verify(workspace)
     head = pull.head if pull and git.commit_of(pull.head) else "HEAD"
-    report = render_comment(compare(workspace, pull.base if pull else None), git, find_site(git), verified, head)
+    try:
+        report = render_comment(compare(workspace, base), git, find_site(git), verified, head)
+    except WorkspaceError as error:  # an earlier comment must not go on saying that all is well
+        cause = str(error) if verified.ok else f"{verified.problems[0].file}: {verified.problems[0].message}"
+        report = f"## Soul report\n\n❌ **No report could be made.** {inert(cause)}\n"
     _summarise(report)
     if pull is None or pull.from_fork or not forge.api.token:
         why = "no pull request" if pull is None else "a fork's pull request" if pull.from_fork else "no token"

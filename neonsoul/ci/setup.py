@@ -25,6 +25,7 @@ _INCLUDE = f"include:\n  - local: {_GITLAB}\n"
 _STEPS = {
     "github": [
         "In the repository's settings, under Actions, allow workflows to create pull requests.",
+        "Check that {branch} is the default branch; the workflow regenerates only there.",
     ],
     "gitlab": [
         "Add a masked, protected variable NEON_SOUL_PUSH_TOKEN: a project token, Developer role, scope api.",
@@ -49,7 +50,10 @@ def ci_files(
             )
     key = "" if model == LOCAL else f"{re.sub(r'[^A-Z0-9]', '_', _provider(model).upper())}_API_KEY"
     values = {"folder": folder, "model": model, "source": source, "branch": branch, "key": key}
-    steps = [*_STEPS[forge], *[f"Add the model's key as the secret {key}."] * bool(key)]
+    steps = [
+        *(step.format(branch=branch) for step in _STEPS[forge]),
+        *[f"Add the model's key as the secret {key}."] * bool(key),
+    ]
     if not source:
         steps.insert(0, "Set the CI variable NEON_SOUL_SOURCE to what pip should install, such as git+URL@COMMIT.")
     if forge == "github":
@@ -101,10 +105,11 @@ def _provider(model: str) -> str:
 
 
 def _default_branch(git: Git) -> str:
-    for ref in ("refs/remotes/origin/HEAD", "HEAD"):
-        if name := git.text("symbolic-ref", "-q", "--short", ref, ok=(0, 1)):
-            return name.removeprefix("origin/")
-    return "main"
+    remote, current = (
+        git.text("symbolic-ref", "-q", "--short", ref, ok=(0, 1)) for ref in ("refs/remotes/origin/HEAD", "HEAD")
+    )
+    usual = next((name for name in ("main", "master") if git.commit_of(f"refs/heads/{name}")), None)
+    return remote.removeprefix("origin/") or usual or current or "main"
 
 
 def _installed_from() -> str:

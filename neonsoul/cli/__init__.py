@@ -2,7 +2,7 @@
 
 import click
 
-from neonsoul.cli import ci, forget, init, inspect, report, review, rollback, synthesize, verify
+from neonsoul.cli import ci, doctor, forget, init, inspect, report, review, rollback, synthesize, verify
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
@@ -30,6 +30,7 @@ class _Commands(click.Group):
         review.review,
         forget.forget,
         init.init,
+        doctor.doctor,
         ci.ci,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

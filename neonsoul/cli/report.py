@@ -7,6 +7,9 @@ import click
 
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_json, workspace_option
+from neonsoul.core.errors import WorkspaceError
+
+_REPORT_STARTS = (b"## Soul report", b"<!doctype html>", b"flowchart LR", b"<?xml")
 
 
 @click.command()
@@ -28,6 +31,8 @@ def report(workspace: Path | None, output: Path | None, as_json: bool, **choices
             print_json(compare(opened, choices["base"]))
         elif output is None:
             click.echo(api.report(opened.root, **choices).encode(), nl=False)
+        elif output.is_file() and opened.holds(output) and not output.read_bytes().startswith(_REPORT_STARTS):
+            raise WorkspaceError(f"{output} is in the workspace and is no report; give --output another file")
         else:
             output.write_bytes(api.report(opened.root, **choices).encode())
             click.echo(f"Wrote {output}", err=True)

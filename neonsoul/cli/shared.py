@@ -12,7 +12,7 @@ workspace_option = click.option(
     "--workspace",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="The agent's workspace. Default: here if it holds memory, else OpenClaw's.",
+    help="The agent's workspace. Default: here if it holds memory, else OpenClaw's or Hermes'.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Say more.")

@@ -18,7 +18,7 @@ class Subjects(Value, frozen=True):
     principle: str = ""
     signals: tuple[str, ...] = ()  # the principle's own support, by which it is found again in a rebuilt state
     target: str = ""  # the signal struck, the question answered, or the decision undone
-    was: str = ""  # the sentence that a rewording replaced
+    was: str = ""  # the sentence that this decision replaced, or that an undo puts back
 
 
 class Decision(Value, frozen=True):
@@ -35,10 +35,14 @@ class Decision(Value, frozen=True):
 
 
 def standing(decisions: Iterable[Decision]) -> tuple[Decision, ...]:
-    """Those that were not undone, oldest first. Two machines' records may simply be joined."""
+    """Those that were not undone, with each undo that puts a sentence back, oldest first."""
     unique = {decision.id: decision for decision in decisions}
     undone = {decision.about.target for decision in unique.values() if decision.act is Act.UNDO}
-    kept = (decision for key, decision in unique.items() if key not in undone and decision.act is not Act.UNDO)
+    kept = (
+        decision
+        for key, decision in unique.items()
+        if key not in undone and (decision.act is not Act.UNDO or decision.about.was)
+    )
     return tuple(sorted(kept, key=lambda decision: (decision.about.at, decision.id)))
 
 

@@ -2,9 +2,12 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from neonsoul.core.evidence import Value
 from neonsoul.core.vocabulary import Format, Provenance
+
+DateOrder = Literal["dmy", "mdy"]
 
 
 class Limits(Value, frozen=True, kw_only=True):
@@ -44,6 +47,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     memory: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
+    dates: DateOrder | None = None
     provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
 
     def excludes(self, file: str) -> bool:
@@ -58,3 +62,4 @@ class Consent(Value, frozen=True):
 
     models: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it) each model's API base, or ""
     paths: tuple[str, ...] = ()  # absolute, outside the workspace
+    sources: tuple[str, ...] = ()  # absolute; chosen with `init`, and read beside the memory folders

@@ -5,11 +5,12 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import Decision
+from neonsoul.core.decisions import Decision, standing
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.evidence import Signal
 from neonsoul.core.settings import Options
 from neonsoul.core.state import Recipe, State
+from neonsoul.core.vocabulary import Act
 from neonsoul.render.views import Tension, audit_of
 from neonsoul.review.deciding import Decided, decided
 from neonsoul.review.diff import Change, Relabel, changes_between, relabels
@@ -23,6 +24,7 @@ from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.state_files import without_private_words
 from neonsoul.store.workspace import DECISIONS, Workspace
 from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.rulings import veiled
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -49,10 +51,13 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
     """With no revision, the whole soul is new."""
     state, git = public_state(workspace), Git.around(workspace.root)
     base = None if revision is None else _branch_point(Git.needed(workspace.root, "leave out --base"), revision)
-    before = state_at(git, base) if git and base else State()
+    decisions = decision_files.load(workspace)
+    before = veiled(state_at(git, base), standing(decisions)) if git and base else State()
+    purged = {(place.file, place.line) for s in state.signals if s.purged and s.act is Act.ANSWER for place in s.places}
     old, new = converge(before), converge(state)
     axioms = {axiom.principle.key for axiom in (*old.axioms, *new.axioms)}
     earlier = {(d.id, d.act, d.text, d.about) for d in _decisions_at(git, base)} if git and base else set()
+    made = (decided(d) for d in decisions if (d.id, d.act, d.text, d.about) not in earlier)
     known = audit_of(before, old).tensions
     return Comparison(
         base=base,
@@ -66,7 +71,7 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
         relabelled=sorted(
             relabels(before, state, axioms, _Standing(workspace)), key=lambda r: (not r.axioms, r.file, r.line)
         ),
-        decisions=[decided(d) for d in decision_files.load(workspace) if (d.id, d.act, d.text, d.about) not in earlier],
+        decisions=[replace(d, text="(purged)") if (d.file, d.line) in purged else d for d in made],
         notes=_notes(workspace, git, base, before, state) if git and base else [],
     )
 
@@ -111,6 +116,9 @@ def _notes(workspace: Workspace, git: Git, base: str, before: State, state: Stat
         for name in Recipe.__struct_fields__
         if before.sources and (was := getattr(before.recipe, name)) != (now := getattr(state.recipe, name))
     ]
+    old, new = converge(before), converge(state)
+    notes += [f"A tension is gone: {tension.text}" for tension in old.tensions if tension not in new.tensions]
+    notes += ["The opening line is gone."] * bool(old.essence and not new.essence)
     name = state.recipe.output
     if workspace.holds(path := workspace.path(name)):
         texts = (file.own_text.split() for file in (SoulFile.read(path), SoulFile.parse(git.read(base, name) or b"")))
@@ -118,7 +126,7 @@ def _notes(workspace: Workspace, git: Git, base: str, before: State, state: Stat
             notes.append(f"The hand-written part of {name} changed. No evidence covers it, so read its diff.")
     present = {decision.id for decision in decision_files.load(workspace)}
     notes += [
-        f"A decision of the owner was deleted from its file: {d.act}, {d.text}"
+        f"A decision of the owner was deleted from its file: {d.act} {decided(d).id}"
         for d in _decisions_at(git, base)
         if d.id not in present
     ]

@@ -11,7 +11,7 @@ from neonsoul.core.evidence import Place
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
-from neonsoul.core.text import clip, one_line, visible
+from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import Dimension, Provenance, Section, Stance, Verdict
 from neonsoul.render.explain import DISCOUNTS, what_it_needs
 from neonsoul.render.markdown import templates
@@ -19,9 +19,9 @@ from neonsoul.render.views import audit_of, standing_of
 from neonsoul.reports import charts
 from neonsoul.reports.comparison import Comparison
 from neonsoul.run.survey import survey
-from neonsoul.sources.decode import decode
-from neonsoul.sources.discover import read_bytes
+from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.redact import redact
+from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.gate import MIN_N
@@ -123,6 +123,6 @@ class _Excerpts:
 
     def _read(self, file: str) -> list[str]:
         try:
-            return list(map(one_line, redact(visible(decode(read_bytes(self._paths[file])))).split("\n")))
+            return list(map(one_line, redact(cleaned(decode(read_bytes(self._paths[file])))).split("\n")))
         except (KeyError, UnreadableError):
             return []

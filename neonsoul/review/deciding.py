@@ -1,5 +1,6 @@
 """Recording a decision of the owner and putting it into effect at once, with no model."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -21,8 +22,11 @@ from neonsoul.store import commit, decision_files
 from neonsoul.store.lock import locked
 from neonsoul.store.workspace import Workspace
 from neonsoul.synthesis.converge import converge
-from neonsoul.synthesis.rulings import obey, reworded
+from neonsoul.synthesis.rulings import obey
 from neonsoul.synthesis.wording import LONGEST_SENTENCE, sentence
+
+# Each host sets one of these in the commands that its agent runs.
+_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
 
 
 class Decided(Struct, frozen=True, kw_only=True):
@@ -40,6 +44,14 @@ def decided(decision: Decision) -> Decided:
     about, place = decision.about, decision.place
     name = f"pri_{about.principle}" if about.principle else about.target
     return Decided(act=decision.act.value, id=name, text=decision.text, file=place.file, line=place.line)
+
+
+def refuse_agents() -> None:
+    if mark := next((name for name in _AGENT_MARKS if os.environ.get(name)), None):
+        raise WorkspaceError(
+            f"this is an agent's shell ({mark} is set), and an agent may not rule on its own beliefs; "
+            "the owner must run the command in a terminal of their own"
+        )
 
 
 def typed_sentence(text: str) -> str:
@@ -82,17 +94,14 @@ class Sitting:
             and [(link.principle, link.struck) for link in c.signal.links if link.stance is not Stance.DENY]
             == [(principle.key, False)]
         }
-        was = principle.text if act is Act.REWORD else ""
+        was = principle.text if text not in ("", principle.text) and act is not Act.PURGE else ""
         about = Subjects(self.stamp(), principle.dimension, principle.key, tuple(sorted(own)), target, was)
         self.add(Decision(act, text or principle.text, about, note))
 
     def undo(self, decision: Decision) -> None:
         about = decision.about
-        subjects = Subjects(self.stamp(), about.dimension, about.principle, target=decision.id)
+        subjects = Subjects(self.stamp(), about.dimension, about.principle, target=decision.id, was=about.was)
         self.add(Decision(Act.UNDO, decision.text, subjects, decision.act.value))
-        if about.was:
-            principles = (reworded(p, about.was) if p.key == about.principle else p for p in self.state.principles)
-            self.state = replace(self.state, principles=tuple(principles))
 
     def enact(self, reason: str) -> list[Decided]:
         """The file is written first: if the rest fails, the next run applies it."""

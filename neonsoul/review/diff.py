@@ -77,7 +77,7 @@ def _revisions(old: Candidate, new: Candidate) -> Iterator[Change]:
 
 def _said(candidate: Candidate) -> str:
     wording = wording_of(candidate.principle)
-    return f"{candidate.principle.text} {wording.detail} ({wording.notation})".replace("  ", " ")
+    return f"{candidate.principle.text} {wording.detail} ({wording.notation}; {wording.section})".replace("  ", " ")
 
 
 def _weighty(candidate: Candidate | None) -> dict[tuple[str, ...], Citation]:

@@ -6,7 +6,7 @@ from neonsoul.core.decisions import FORGETTING, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.vocabulary import Act
 from neonsoul.review import purge as purging
-from neonsoul.review.deciding import Decided, decided, sitting, typed_sentence
+from neonsoul.review.deciding import Decided, decided, refuse_agents, sitting, typed_sentence
 from neonsoul.review.findings import Forgotten
 from neonsoul.review.lookup import key_in, one_candidate
 from neonsoul.store import decision_files
@@ -14,6 +14,8 @@ from neonsoul.store.workspace import Workspace
 
 
 def forget(workspace: Workspace, query: str, purge: bool, words: str | None, cache_dir: Path | None) -> Forgotten:
+    if words:
+        refuse_agents()
     with sitting(workspace) as open_soul:
         candidate = one_candidate(open_soul.soul, query)
         principle = candidate.principle
@@ -34,13 +36,14 @@ def list_forgotten(workspace: Workspace) -> list[Decided]:
 
 def bring_back(workspace: Workspace, query: str) -> Decided:
     """Returns the forgetting that was undone."""
+    refuse_agents()
     with sitting(workspace) as open_soul:
         key = key_in(query)
         found = [d for d in open_soul.decisions if d.act in FORGETTING and key and d.about.principle.startswith(key)]
         if len({decision.about.principle for decision in found}) != 1:
             problem = "several forgotten beliefs match" if found else "nothing forgotten matches"
             raise WorkspaceError(f"{problem} {query!r}; `neon-soul forget --list` shows them")
-        for decision in found:
+        for decision in reversed(found):
             open_soul.undo(decision)
         open_soul.enact("forget")
     return decided(found[-1])

@@ -8,13 +8,15 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from neonsoul.core.decisions import standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.state import State
 from neonsoul.review.diff import Event, changes_between
-from neonsoul.store import backups, state_files
+from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import FOLDER, STATE, Workspace
 from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.rulings import veiled
 
 _Moment = tuple[str, str | None, State]  # when, in which commit, and the state from then on
 
@@ -24,9 +26,10 @@ def history(workspace: Workspace, state: State, keys: set[str]) -> list[Event]:
     if not moments:
         moments, exact = _backed_up(workspace)
     written = datetime.fromtimestamp((workspace.folder / STATE).stat().st_mtime, UTC).isoformat(timespec="seconds")
+    decisions = standing(decision_files.load(workspace))
     events, before = [], converge(State())
     for number, (when, commit, then) in enumerate([*moments, (written, None, state)]):
-        soul = converge(then)
+        soul = converge(veiled(then, decisions))
         events += [
             Event(when=when, or_earlier=not (exact or number), commit=commit, change=change)
             for change in changes_between(before, soul)

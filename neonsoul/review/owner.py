@@ -1,8 +1,7 @@
 """The owner's review: what waits for a decision, and each kind of decision with its conditions."""
 
-import os
-
 from msgspec import Struct
+from msgspec.structs import replace
 
 from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
@@ -10,7 +9,7 @@ from neonsoul.core.soul import Candidate
 from neonsoul.core.text import one_line, words
 from neonsoul.core.vocabulary import Act, Dimension, Provenance
 from neonsoul.render.views import Held, held_of, standing_of
-from neonsoul.review.deciding import Decided, Sitting, decided, sitting, typed_sentence
+from neonsoul.review.deciding import Decided, Sitting, decided, refuse_agents, sitting, typed_sentence
 from neonsoul.review.lookup import key_in, one_candidate, one_citation, stored_state
 from neonsoul.review.questions import QUESTIONS, Question, questions_for
 from neonsoul.sources.redact import redact
@@ -21,8 +20,6 @@ from neonsoul.synthesis.rulings import obey
 
 _LONGEST_ANSWER = 800
 _REPEATED = 2  # occasions
-# Each host sets one of these in the commands that its agent runs.
-_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
 
 
 class Agenda(Struct, frozen=True, kw_only=True):
@@ -47,16 +44,8 @@ def agenda(workspace: Workspace) -> Agenda:
         candidates=list(map(held_of, waiting)),
         adoptable=[candidate.principle.id for candidate in waiting if _adoptable(candidate)],
         questions=questions_for(soul, decisions),
-        decisions=list(map(decided, decisions)),
+        decisions=[decided(decision) for decision in decisions if decision.act is not Act.UNDO],
     )
-
-
-def refuse_agents() -> None:
-    if mark := next((name for name in _AGENT_MARKS if os.environ.get(name)), None):
-        raise WorkspaceError(
-            f"this is an agent's shell ({mark} is set), and an agent may not rule on its own beliefs; "
-            "the owner must run the command in a terminal of their own"
-        )
 
 
 def decide(workspace: Workspace, act: Act, query: str, argument: str = "") -> Outcome:
@@ -72,6 +61,7 @@ def decide(workspace: Workspace, act: Act, query: str, argument: str = "") -> Ou
         (made,) = open_soul.enact("review")
         soul = open_soul.soul
     candidate = next((c for c in (*soul.candidates, *soul.forgotten) if c.principle.id == made.id), None)
+    made = replace(made, text=candidate.principle.text) if candidate else made
     if candidate is None or candidate in soul.axioms:
         return Outcome(decision=made, standing="axiom" if candidate else None, needs=None)
     return Outcome(decision=made, standing=standing_of(candidate), needs=held_of(candidate).needs)
@@ -116,7 +106,7 @@ def _undo(open_soul: Sitting, query: str) -> None:
     found = [
         decision
         for decision in open_soul.decisions
-        if decision.act not in FORGETTING
+        if decision.act not in (*FORGETTING, Act.UNDO)
         and key
         and (decision.about.principle.startswith(key) or decision.about.target == key)
     ]

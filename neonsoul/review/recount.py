@@ -14,7 +14,8 @@ from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import Provenance, Speaker
 from neonsoul.review.findings import Kind, Problem
 from neonsoul.run.survey import Survey
-from neonsoul.sources.discover import ignored_by_git, is_transcript
+from neonsoul.sources.discover import ignored_by_git
+from neonsoul.sources.layout import is_note
 from neonsoul.sources.read import passages_of
 from neonsoul.synthesis.copies import NearCopies
 
@@ -76,8 +77,8 @@ def _out_of_reach(found: Survey, memory: _Memory, places: list[Place]) -> set[st
     outside = {name for name in lacking if not workspace.path(name).is_relative_to(workspace.root)}
     absent = [name for name in lacking if name not in outside and not workspace.path(name).exists()]
     elsewhere = ignored_by_git(workspace, absent) | {name for name in absent if lacking[name].private}
-    expired = {name for name in absent if is_transcript(name)}
-    unreadable = lacking.keys() & found.listing.unreadable.keys()
+    expired = {name for name in absent if not is_note(name)}
+    unreadable = set(filter(found.listing.holds_back, lacking))
     return outside | expired | unreadable | (elsewhere - found.stored.read_here)
 
 

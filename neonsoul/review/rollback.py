@@ -67,7 +67,9 @@ def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:
     known = backups.listing(workspace)
     if not known:
         raise WorkspaceError(f"{workspace.root} has no backups; each run that changes something makes one")
-    found = known[:1] if wanted is None else [backup for backup in known if backup.id.startswith(wanted)]
+    if wanted is None:  # a change that was cut short has left a backup of what is still here
+        return next((backup for backup in known if not backups.is_current(workspace, backup)), known[0])
+    found = [backup for backup in known if backup.id.startswith(wanted)]
     if len(found) != 1:
         problem = "several backups start with" if found else "no backup is named"
         raise WorkspaceError(f"{problem} {wanted!r}; `neon-soul rollback --list` shows them")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate, Soul
@@ -79,13 +80,25 @@ def verify_staged(workspace: Workspace) -> Verification:
     with tempfile.TemporaryDirectory() as scratch:
         git.run("checkout-index", "--all", f"--prefix={scratch}/")
         copy = Path(scratch, prefix)
-        if has_soul(copy):
-            return verify(Workspace.find(copy))
-    return Verification(ok=True, axioms=0, lines_checked=0, problems=[], unverified=[], reanchored=0, changed_files=[])
+        copy.mkdir(parents=True, exist_ok=True)
+        return verify_change(Workspace(copy), git, git.commit_of("HEAD"))
 
 
-def has_soul(root: Path) -> bool:
-    return (root / FOLDER / STATE).exists() or bool(SoulFile.read(root / SOUL_NAME).generated)
+def verify_change(workspace: Workspace, git: Git, base: str | None) -> Verification:
+    """For a gatekeeper: a state that was deleted or can't be read is a problem, and never having had one is none."""
+    problems, name = [], f"{FOLDER}/{STATE}"
+    had = base and git.read(base, name) is not None
+    if had or (workspace.root / name).exists() or SoulFile.read(workspace.root / SOUL_NAME).generated:
+        try:
+            return verify(Workspace.find(workspace.root))
+        except WorkspaceError as error:
+            cause = (
+                str(error).replace(f"{workspace.root}/", "") if (workspace.root / name).exists() else "it is missing"
+            )
+            problems.append(Problem(kind="edited", file=name, line=1, message=cause))
+    return Verification(
+        ok=not problems, axioms=0, lines_checked=0, problems=problems, unverified=[], reanchored=0, changed_files=[]
+    )
 
 
 def _reanchor(workspace: Workspace) -> int:

@@ -1,17 +1,20 @@
 """The engine of a run, which is loaded only when there is something to judge."""
 
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
 from neonsoul.core.errors import EngineError
-from neonsoul.core.evidence import Passage, Principle, Signal
+from neonsoul.core.evidence import Passage, People, Place, Principle, Signal
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.budget import Budget
 from neonsoul.engines.llm.engine import LanguageModelEngine
 from neonsoul.engines.llm.files import FileTransport
+from neonsoul.engines.llm.judging import extraction_request
 from neonsoul.engines.llm.provider import FALLBACK, ProviderTransport
 from neonsoul.engines.llm.requests import Transport
 from neonsoul.engines.protocol import Engine, Grouping, Judgement, Portrait, Usage
@@ -55,19 +58,43 @@ class ChosenEngine:
             from neonsoul.engines.local.engine import LocalEngine
 
             return LocalEngine(people, self._caches, self._progress, self._usage)
-        if not choices.permitted:
-            raise EngineError(
-                f"this soul was judged by {choices.judge}, which nobody has named on this machine; "
-                f"pass `--model {choices.judge}` to send it the new passages, or {FALLBACK}"
-            )
-        budget = Budget(limits, self._usage)
-        transport: Transport = (
-            FileTransport(survey.workspace.requests, budget)
-            if choices.judge == AGENT
-            else ProviderTransport(choices.judge, choices.api_base, limits, budget)
-        )
+        transport = _transport(survey, self._usage)
         asker = Asker(choices.judge, transport, self._caches, silent if choices.judge == AGENT else self._progress)
         return LanguageModelEngine(asker, people, limits.batch_size)
+
+
+def _transport(survey: Survey, usage: Usage) -> Transport:
+    choices, limits = survey.choices, survey.options.limits
+    if not choices.permitted:
+        raise EngineError(
+            f"this soul was judged by {choices.judge}, which nobody has named on this machine; "
+            f"pass `--model {choices.judge}` to send it the new passages, or {FALLBACK}"
+        )
+    if choices.judge == AGENT:
+        return FileTransport(survey.workspace.requests, Budget(limits, usage))
+    return ProviderTransport(choices.judge, choices.api_base, limits, Budget(limits, usage))
+
+
+def probe(survey: Survey) -> str:
+    """Try the engine on a sentence of our own, so that no memory is sent. Raises if it does not answer."""
+    if survey.choices.judge == AGENT:
+        return "is answered by the calling agent, so there is nothing to try"
+    started, sample = time.monotonic(), "From now on I check a figure before I quote it."
+    if survey.choices.judge == LOCAL:
+        from neonsoul.engines.local.hub import present
+        from neonsoul.engines.local.parts import READER, VALUES
+
+        folders = {part: present(part.base) for part in (READER, VALUES)}
+        if missing := [part.base for part, folder in folders.items() if not folder]:
+            return f"will download {' and '.join(missing)} when it first runs"
+        from neonsoul.engines.local.encoder import load_encoder
+
+        for part, folder in folders.items():
+            next(load_encoder(part, folder).encode([sample]))
+    else:
+        request = extraction_request([Passage.at(Place("note.md", 1, 1, "", sample), Speaker.AGENT)], People())
+        _transport(survey, Usage()).ask([request], lambda *_: None)
+    return f"answered in {time.monotonic() - started:.1f} s"
 
 
 def worth_asking(survey: Survey, passages: Sequence[Passage]) -> Sequence[Passage]:

@@ -10,15 +10,16 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.state import SourceRecord
 from neonsoul.run.survey import Survey
 from neonsoul.sources.read import read_source
+from neonsoul.sources.source import Kind, Source
 from neonsoul.synthesis.extract import anchor, unjudged
 from neonsoul.synthesis.rulings import frozen_signals
 
 
 @dataclass
 class Intake:
-    passages: list[Passage] = field(default_factory=list)  # of the files that were read
+    passages: list[Passage] = field(default_factory=list)  # of what was read
     records: dict[str, SourceRecord] = field(default_factory=dict)  # of all files, read now or before
-    read: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)  # from their start
     warnings: list[str] = field(default_factory=list)
     new: list[Passage] = field(default_factory=list)  # to be judged
     settled: list[Signal] = field(default_factory=list)  # stored signals, at the places where they now stand
@@ -29,18 +30,11 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
     gone = survey.withdrawn | survey.expired
     intake.records = {record.file: record for record in state.sources if record.file not in gone}
     # A purged belief's lines are read again, so that the engine can tell what it is to keep out.
-    wanted = {source.name for source in survey.changed} | {p.file for s in state.signals if s.purged for p in s.places}
+    purged = {place.file for signal in state.signals if signal.purged for place in signal.places}
+    wanted = purged | {source.name for source in survey.changed}
     sources = [source for source in survey.listing.sources if source.name in wanted]
     for done, source in enumerate(sources, 1):
-        try:
-            reading, record = read_source(source, survey.settings)
-        except UnreadableError as error:
-            survey.listing.unreadable[source.name] = str(error)
-            continue
-        intake.passages += reading.passages
-        intake.records[source.name] = record
-        intake.read.add(source.name)
-        intake.warnings += [f"{source.name}: {warning}" for warning in reading.warnings]
+        _read(survey, source, intake, resume=source.name in survey.grown and source.name not in purged)
         progress("Reading memory", done, len(sources))
 
     judged = {key for record in state.sources for key in record.passages.split()} | {s.key for s in state.signals}
@@ -49,9 +43,28 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
     elif survey.redo_provisional:
         judged -= set(state.provisional)
     intake.new = unjudged(intake.passages, judged | frozen_signals(state, survey.decisions))
-    kept = [_outside(signal, intake.read | survey.withdrawn, survey.expired) for signal in state.signals]
-    intake.settled = anchor(kept, intake.passages)
+    dropped = intake.read | survey.withdrawn
+    intake.settled = anchor([_outside(signal, dropped, survey.expired) for signal in state.signals], intake.passages)
     return intake
+
+
+def _read(survey: Survey, source: Source, intake: Intake, *, resume: bool) -> None:
+    name, scan = source.name, survey.scan
+    earlier, cursor = intake.records.get(name), scan.cursors.get(name)
+    try:
+        usable = resume and earlier and cursor and cursor.digest == earlier.digest
+        read = read_source(source, survey.settings, cursor if usable else None)
+    except UnreadableError as error:
+        survey.listing.unreadable[name] = str(error)
+        if error.__cause__ is None and source.kind in (Kind.NOTE, Kind.JSONL):  # the content itself is at fault
+            scan.refused[name] = source.digest, str(error)
+        return
+    intake.passages += read.reading.passages
+    intake.records[name] = read.record(source, earlier)
+    intake.read |= set() if read.resumed else {name}
+    intake.warnings += [f"{name}: {warning}" for warning in read.reading.warnings]
+    if read.cursor:
+        scan.cursors[name] = read.cursor
 
 
 def _outside(signal: Signal, dropped: set[str], expired: set[str]) -> Signal:

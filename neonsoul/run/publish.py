@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Place
 from neonsoul.core.state import State
 from neonsoul.render.provenance import render_provenance
 from neonsoul.render.soul import render_soul
@@ -60,6 +61,8 @@ def publish(
     """Commit, after a backup if there is a `reason`. Returns the state and SOUL.md as written, and if that changed."""
     workspace, path = survey.workspace, survey.choices.output
     state = replace(state, recipe=replace(state.recipe, output=survey.choices.recipe.output))
+    if state.recipe.include_soul and survey.soul_file.after.strip():
+        state = _below_the_new_body(survey, state)
     state, body, files = rendered(state, survey.stored.read_here | read, workspace.root, path)
 
     # SOUL.md is read again only now, so that an edit made while the engine worked survives.
@@ -74,3 +77,23 @@ def publish(
         commit(workspace, path, new, files)
         backups.prune(workspace)
     return state, file, new != old
+
+
+def _below_the_new_body(survey: Survey, state: State) -> State:
+    """Hand-written lines under the generated part move as it grows or shrinks, and their citations with them."""
+    name, old = state.recipe.output, survey.soul_file
+    new = old.with_body(render_soul(converge(state), state.recipe.format, survey.workspace.root, survey.choices.output))
+    first, shift = old.before.count("\n") + 1, new.generated.count("\n") - old.generated.count("\n")
+
+    def moved(place: Place) -> Place:
+        below = place.file == name and place.line > first
+        return replace(place, line=place.line + shift, end_line=place.end_line + shift) if below else place
+
+    return replace(
+        state,
+        signals=tuple(replace(signal, places=tuple(map(moved, signal.places))) for signal in state.signals),
+        sources=tuple(
+            replace(r, digest=new.own_digest) if (r.file, r.digest) == (name, old.own_digest) else r
+            for r in state.sources
+        ),
+    )

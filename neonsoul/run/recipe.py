@@ -45,9 +45,10 @@ def choose(workspace: Workspace, options: Options, recorded: Recipe, settings: S
         permitted=judge in (LOCAL, AGENT) or judge in models,
         memory=[
             path for path in map(workspace.path, memory) if path.is_relative_to(workspace.root) or str(path) in paths
-        ],
+        ]
+        + list(map(Path, consent.sources)),
         output=output,
-        consent=Consent(models, paths),
+        consent=Consent(models, paths, consent.sources),
     )
 
 

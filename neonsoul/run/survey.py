@@ -6,17 +6,20 @@ import msgspec
 
 from neonsoul.core.decisions import Decision, fingerprint, standing
 from neonsoul.core.settings import Options, Settings
-from neonsoul.core.state import LOCAL, State
+from neonsoul.core.state import LOCAL, Recipe, State
 from neonsoul.core.text import digest
 from neonsoul.run.recipe import Choices, choose
-from neonsoul.sources.discover import Listing, Source, discover, ignored_by_git
+from neonsoul.sources.discover import Listing, discover, ignored_by_git
+from neonsoul.sources.layout import is_plain_folder
+from neonsoul.sources.source import Kind, Source
 from neonsoul.store import decision_files, rounds, state_files
+from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.state_files import Stored
 from neonsoul.store.workspace import REPORT, Workspace
 
-READERS_VERSION = "1"  # raise it when a reader would cut the same file into other passages
+READERS_VERSION = "2"  # raise it when a reader would cut the same file into other passages
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,11 @@ class Survey:
     decisions: tuple[Decision, ...]  # those that stand
     soul_file: SoulFile
     listing: Listing
+    scan: scans.Scan
     rules: str
     rejudge: bool  # whether every stored judgement is set aside
     changed: list[Source]  # to be read
+    grown: set[str]  # those of them whose stored evidence stands, if text was only added
     withdrawn: set[str]  # files whose evidence goes
     expired: set[str]  # transcripts that are gone; their evidence is archived
 
@@ -59,28 +64,34 @@ class Survey:
 def survey(workspace: Workspace, options: Options) -> Survey:
     settings, stored = load_settings(workspace), state_files.load(workspace.folder)
     state, decisions = stored.state, standing(decision_files.load(workspace))
-    choices = choose(workspace, options, state.recipe, settings, load_consent(workspace))
+    recorded = Recipe(memory=(".",)) if not stored.exists and is_plain_folder(workspace.root) else state.recipe
+    choices = choose(workspace, options, recorded, settings, load_consent(workspace))
     soul_file = SoulFile.read(choices.output)
     sizes = rounds.pinned_sizes(workspace, choices.judge)
-    listing = discover(workspace, choices.memory, settings, choices.output, sizes)
+    rules = digest(READERS_VERSION, msgspec.json.encode([settings.provenance, settings.dates]).decode())
+    scan = scans.Scan(rules=rules) if options.reset else scans.load(workspace.scan, rules)
+    listing = discover(workspace, choices.memory, settings, choices.output, sizes, scan)
+    _hold_back(listing, scan, state)
     if choices.recipe.include_soul and not options.replace and soul_file.own_text.strip():
         listing.sources.append(_own_soul(workspace, choices, soul_file))
     if options.quote_private:
         listing.sources = [replace(source, private=False) for source in listing.sources]
-    rules = digest(READERS_VERSION, msgspec.json.encode(settings.provenance).decode())
     rejudge = options.reset or (state.recipe.engine == LOCAL and choices.judge != LOCAL)
     records = {record.file: record for record in state.sources}
     redo = set(state.provisional) if _redo_provisional(state, choices) else set()
 
-    def is_changed(source: Source) -> bool:
+    def stands(source: Source) -> bool:
+        """Whether what was stored of the source is good for as much of it as was read."""
         record = records.get(source.name)
         if record is None or rejudge or rules != state.rules or (redo and not redo.isdisjoint(record.passages.split())):
-            return True
-        unquoted = source.private and source.name not in stored.read_here
-        return (record.digest, record.private) != (source.digest, source.private) or unquoted
+            return False
+        return record.private == source.private and (not source.private or source.name in stored.read_here)
 
-    withdrawn, expired = _missing(stored, listing, settings)
-    changed = list(filter(is_changed, listing.sources))
+    withdrawn, expired = _missing(workspace, stored, listing, settings)
+    changed = [
+        source for source in listing.sources if not stands(source) or records[source.name].digest != source.digest
+    ]
+    grown = {source.name for source in changed if stands(source)}
     return Survey(
         workspace,
         options,
@@ -90,9 +101,11 @@ def survey(workspace: Workspace, options: Options) -> Survey:
         decisions,
         soul_file,
         listing,
+        scan,
         rules,
         rejudge,
         changed,
+        grown,
         withdrawn,
         expired,
     )
@@ -105,25 +118,40 @@ def _redo_provisional(state: State, choices: Choices) -> bool:
 def _own_soul(workspace: Workspace, choices: Choices, soul_file: SoulFile) -> Source:
     name = choices.recipe.output
     private = not workspace.holds(choices.output) or name in ignored_by_git(workspace, [name])
-    text = soul_file.own_lines
-    return Source(name, choices.output, digest(text.replace("\r", "").rstrip()), 0, private, False, text)
+    return Source(name, choices.output, Kind.NOTE, soul_file.own_digest, 0, private, text=soul_file.own_lines)
 
 
-def _missing(stored: Stored, listing: Listing, settings: Settings) -> tuple[set[str], set[str]]:
+def _hold_back(listing: Listing, scan: scans.Scan, state: State) -> None:
+    """Keep the evidence of a file that was refused and is unchanged, or whose reader is not installed here."""
+    for source in listing.sources:
+        if source.name in scan.refused and scan.refused[source.name][0] == source.digest:
+            listing.unreadable[source.name] = scan.refused[source.name][1]
+    listing.sources = [source for source in listing.sources if source.name not in listing.unreadable]
+    orphans = (record.file for record in state.sources if record.transcript and record.file in listing.unclaimed)
+    listing.unreadable |= dict.fromkeys(orphans, "the package that reads it is not installed")
+
+
+def _missing(workspace: Workspace, stored: Stored, listing: Listing, settings: Settings) -> tuple[set[str], set[str]]:
     """The files whose evidence goes, and the transcripts that expired. Any other missing file keeps its evidence."""
     present = {source.name for source in listing.sources}
     withdrawn, expired = set(), set()
     for record in stored.state.sources:
         name = record.file
-        if name in present or any(name == path or name.startswith(f"{path}/") for path in listing.unreadable):
+        if name in present or listing.holds_back(name):
             continue
         if settings.excludes(name):
             withdrawn.add(name)
         elif record.private and name not in stored.read_here:
             continue  # another machine's
-        elif record.transcript:
+        elif record.transcript and not _only_unlisted(workspace, name, listing.databases):
             expired.add(name)
         else:
             withdrawn.add(name)
     archived = {place.file for signal in stored.state.signals for place in signal.places if place.archived}
     return withdrawn | {name for name in archived if settings.excludes(name)}, expired
+
+
+def _only_unlisted(workspace: Workspace, name: str, databases: set[str]) -> bool:
+    """Whether a transcript is still there and the user has stopped choosing it, as against its host removing it."""
+    file = name if workspace.path(name).exists() else name.rpartition("#")[0]
+    return bool(file) and file not in databases and workspace.path(file).exists()

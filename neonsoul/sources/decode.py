@@ -1,8 +1,10 @@
 """Bytes to text, as people's editors save it."""
 
 import codecs
+import re
 
 from neonsoul.core.errors import UnreadableError
+from neonsoul.core.text import visible
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -11,12 +13,18 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _LEGACY = ["cp1252", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251"]
 
 
 def decode(data: bytes) -> str:
     """The text, with every line ending made a newline."""
     return _characters(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def cleaned(text: str) -> str:
+    """Without a terminal's colour codes and invisible characters, and with plain spaces and line endings."""
+    return visible(_COLOUR.sub("", text)).replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _characters(data: bytes) -> str:

@@ -1,31 +1,26 @@
-"""Which files are memory, which of them are private, and what they hold now."""
+"""Which files are memory, which of them are private, and what they hold now.
+
+An unchanged run spends most of its time here, once a file, so paths are plain strings.
+"""
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.settings import Settings
+from neonsoul.sources import layout, limits
+from neonsoul.sources.source import Kind, Source
 from neonsoul.store.git import Git, GitError
-from neonsoul.store.workspace import Workspace
+from neonsoul.store.scan import Scan
+from neonsoul.store.workspace import FOLDER, Workspace
 
-MAX_FILE_BYTES = 64 * 2**20
-_NOTE_SUFFIXES = (".md", ".markdown")
-_TOP_NOTES = ("memory.md", "user.md")
-_DERIVED = "derived by the host"
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    path: Path
-    digest: str
-    size: int
-    private: bool
-    transcript: bool
-    text: str | None = None  # what is read in place of the file
+_OUTSIDE = "a link that leads outside the workspace"
+_CHUNK = 2**20
 
 
 @dataclass
@@ -33,53 +28,60 @@ class Listing:
     sources: list[Source] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # file: why it is not memory
     unreadable: dict[str, str] = field(default_factory=dict)  # file or folder: why; its evidence is kept
+    databases: set[str] = field(default_factory=set)
+    unclaimed: set[str] = field(default_factory=set)  # files that no reader takes
+
+    def holds_back(self, name: str) -> bool:
+        """Whether the source is, or lies in, something that could not be read."""
+        return any(name == path or name.startswith((f"{path}/", f"{path}#")) for path in self.unreadable)
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    name: str
+    path: str
+    target: str  # the name of what it links to, or its own
+    kind: Kind
 
 
 def discover(
-    workspace: Workspace, folders: Sequence[Path], settings: Settings, output: Path, sizes: dict[str, int] | None
+    workspace: Workspace,
+    folders: Sequence[Path],
+    settings: Settings,
+    output: Path,
+    sizes: dict[str, int] | None,
+    scan: Scan,
 ) -> Listing:
-    """List the memory. With `sizes`, only those transcripts are listed, and only their first so many bytes."""
+    """List the memory. With `sizes`, only those transcripts are listed, and each only so far."""
     listing = Listing()
-    found: dict[str, Path] = {}
-    for path, fence in _candidates(workspace, folders, listing):
-        name = workspace.name(path)
-        real = Path(os.path.realpath(path))
-        if real == output or (sizes is not None and is_transcript(name) and name not in sizes):
-            continue
-        if why := _why_skipped(name, settings):
-            listing.skipped[name] = why
-        elif not real.is_relative_to(fence):
-            listing.skipped[name] = "a link that leads outside the workspace"
-        else:
-            found[name] = path
-    # A link is as private as its target.
-    targets = {name: workspace.name(Path(os.path.realpath(path))) for name, path in found.items()}
-    ignored = ignored_by_git(workspace, [name for name in targets.values() if not name.startswith("../")])
-    for name, path in sorted(found.items()):
+    found = {file.name: file for file in _memory_files(workspace, folders, settings, output, listing)}
+    ignored = ignored_by_git(workspace, [file.target for file in found.values() if not file.target.startswith("../")])
+    for name, file in sorted(found.items()):
+        private = file.target in ignored or file.target.startswith("../")  # a link is as private as its target
         try:
-            data = read_bytes(path)[: (sizes or {}).get(name)]
+            if file.kind is Kind.DATABASE:
+                listing.sources += _sessions(file, settings, sizes, listing)
+            elif sizes is None or name in sizes or file.kind in (Kind.NOTE, Kind.BLOCK):
+                digest, size = _digest(file, (sizes or {}).get(name), scan)
+                listing.sources.append(Source(name, Path(file.path), file.kind, digest, size, private))
         except UnreadableError as error:
             listing.unreadable[name] = str(error)
-            continue
-        private = targets[name] in ignored or targets[name].startswith("../")
-        listing.sources.append(Source(name, path, content_digest(data), len(data), private, is_transcript(name)))
+        except OSError as error:
+            listing.unreadable[name] = error.strerror or str(error)
     return listing
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise UnreadableError("not a regular file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UnreadableError(f"larger than {MAX_FILE_BYTES // 2**20} MiB; split it")
-        return path.read_bytes()
-    except OSError as error:
-        raise UnreadableError(error.strerror or str(error)) from None
-
-
-def content_digest(data: bytes) -> str:
-    """The same for a checkout with either line ending."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
+def content_digest(path: str | Path, size: int) -> str:
+    """Of the first so many bytes. The same for a checkout with either line ending."""
+    hashed, held = hashlib.sha256(), b""
+    with open(path, "rb") as file:  # noqa: PTH123
+        while size > 0 and (chunk := file.read(min(size, _CHUNK))):
+            size -= len(chunk)
+            data = held + chunk
+            held = b"\r" if data.endswith(b"\r") else b""
+            hashed.update(data.removesuffix(held).replace(b"\r\n", b"\n"))
+    hashed.update(held)
+    return hashed.hexdigest()[:16]
 
 
 def ignored_by_git(workspace: Workspace, names: list[str]) -> set[str]:
@@ -89,51 +91,96 @@ def ignored_by_git(workspace: Workspace, names: list[str]) -> set[str]:
         return set(names)
 
 
-def _candidates(workspace: Workspace, folders: Sequence[Path], listing: Listing) -> Iterator[tuple[Path, Path]]:
-    """Each file that may be memory, with the folder that no link may lead out of."""
-    for path in sorted(workspace.root.iterdir()):
-        if path.name.lower() in _TOP_NOTES:
-            yield path, workspace.root
-    for path in sorted((workspace.root / "sessions").glob("*")):
-        if ".jsonl" in path.name.lower():
-            yield path, workspace.root
-    for folder in folders:
-        fence = workspace.root if folder.is_relative_to(workspace.root) else folder.resolve()
-        if folder.is_file():
-            yield folder, fence
-        elif folder.is_dir():
-            yield from ((path, fence) for path in _walk(workspace, folder, listing))
+def _digest(file: _File, pinned: int | None, scan: Scan) -> tuple[str, int]:
+    status = os.stat(file.path)  # noqa: PTH116
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableError("not a regular file")
+    note = file.kind in (Kind.NOTE, Kind.BLOCK)
+    limits.refuse_past(status.st_size, limits.NOTE_BYTES if note else limits.TRANSCRIPT_BYTES, "its size")
+    if pinned is not None and pinned < status.st_size:
+        return content_digest(file.path, pinned), pinned
+    if not (digest := scan.digest_of(file.name, status)):
+        scan.note(file.name, status, digest := content_digest(file.path, status.st_size))
+    return digest, status.st_size
 
 
-def _walk(workspace: Workspace, folder: Path, listing: Listing) -> Iterator[Path]:
-    def failed(error: OSError) -> None:
-        listing.unreadable[workspace.name(Path(error.filename))] = error.strerror or str(error)
+def _sessions(file: _File, settings: Settings, sizes: dict[str, int] | None, listing: Listing) -> list[Source]:
+    """A database holds more than transcripts and is never committed, so its sessions are always private."""
+    from neonsoul.sources.transcripts.databases import list_sessions
 
-    for parent, children, names in os.walk(folder, onerror=failed):
-        children[:] = [child for child in children if not child.startswith(".")]
-        for child in (Path(parent, child) for child in children):
-            if child.is_symlink():
-                listing.skipped[workspace.name(child)] = "a link to a folder; name it with --memory-path"
-        for name in names:
-            transcript = ".jsonl" in name.lower() and Path(parent).name == "sessions"
-            if not name.startswith(".") and (transcript or name.lower().endswith(_NOTE_SUFFIXES)):
-                yield Path(parent, name)
+    sources = []
+    listing.databases.add(file.name)
+    for session in list_sessions(Path(file.path)):
+        name = f"{file.name}#{quote(session.id, safe='')}"
+        if (
+            why := "excluded by the settings"
+            if settings.excludes(name)
+            else session.automated and "an automated session"
+        ):
+            listing.skipped[name] = why
+        elif sizes is None or name in sizes:
+            last = min(session.last, (sizes or {}).get(name, session.last))
+            digest = session.digest if last == session.last else f"up to {last}"
+            sources.append(Source(name, Path(file.path), Kind.DATABASE, digest, last, True, session.id))
+    return sources
 
 
-def is_transcript(name: str) -> bool:
-    return ".jsonl" in name.rpartition("/")[2].lower() and not name.lower().endswith(_NOTE_SUFFIXES)
+def _memory_files(
+    workspace: Workspace, folders: Sequence[Path], settings: Settings, output: Path, listing: Listing
+) -> Iterator[_File]:
+    usual, soul = layout.usual_places(workspace.root), workspace.name(output)
+    for start in dict.fromkeys([*usual, *folders]):
+        fence = workspace.root if start.is_relative_to(workspace.root) else start.resolve()
+        for name, path, target in _files_under(workspace, start, fence, listing):
+            kind = layout.kind_of(path) or _plugin_kind(path) or (Kind.NOTE if path == str(start) else None)
+            if kind is None:
+                listing.unclaimed.add(name)
+            elif target == soul:
+                continue
+            elif why := layout.why_skipped(name, kind, settings) or (_OUTSIDE if target is None else None):
+                listing.skipped[name] = why
+            elif target is not None:
+                yield _File(name, path, target, kind)
 
 
-def _why_skipped(name: str, settings: Settings) -> str | None:
-    parts = name.lower().split("/")
-    if not name.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in name):
-        return "its name is not valid text; rename it"
-    if settings.excludes(name):
-        return "excluded by the settings"
-    if "dreaming" in parts[:-1] or parts[-1] == "dreams.md":
-        return _DERIVED
-    if parts[-1] == "soul.md":
-        return "a soul, not memory"
-    if is_transcript(name) and (not parts[-1].endswith(".jsonl") or ".checkpoint." in parts[-1]):
-        return "a deleted, reset or checkpoint transcript"
-    return None
+def _plugin_kind(path: str) -> Kind | None:
+    from neonsoul.sources.transcripts.plugins import reader_for
+
+    return Kind.PLUGIN if reader_for(Path(path)) else None
+
+
+def _files_under(
+    workspace: Workspace, start: Path, fence: Path, listing: Listing
+) -> Iterator[tuple[str, str, str | None]]:
+    """Each file's name, path and target. It has none if a link leads out of the fence, or into .git."""
+
+    def target_of(path: str | Path) -> str | None:
+        real = Path(os.path.realpath(path))
+        inside = real.is_relative_to(fence) and not {".git", FOLDER} & set(real.relative_to(fence).parts)
+        return workspace.name(real) if inside else None
+
+    name, target = workspace.name(start), target_of(start)
+    if not start.is_dir():
+        yield from [(name, str(start), target)] * os.path.lexists(start)
+        return
+    if target is None:
+        listing.skipped[name] = _OUTSIDE
+        return
+    pending = [(f"{name}/".removeprefix("./"), str(start), f"{target}/".removeprefix("./"))]
+    while pending:
+        prefix, folder, real_prefix = pending.pop()
+        try:
+            entries = [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+        except OSError as error:
+            listing.unreadable[prefix.rstrip("/")] = error.strerror or str(error)
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in layout.NOT_ENTERED:
+                    pending.append((f"{prefix}{entry.name}/", entry.path, f"{real_prefix}{entry.name}/"))
+            elif not entry.is_symlink():
+                yield prefix + entry.name, entry.path, real_prefix + entry.name
+            elif os.path.isdir(entry.path):  # noqa: PTH112
+                listing.skipped[prefix + entry.name] = "a link to a folder; name it with --memory-path"
+            else:
+                yield prefix + entry.name, entry.path, target_of(entry.path)

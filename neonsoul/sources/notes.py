@@ -1,26 +1,27 @@
-"""The reader of Markdown notes."""
+"""The reader of Markdown and plain-text notes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-import yaml
-
-from neonsoul.core.text import digest, one_line, visible
+from neonsoul.core.text import digest, one_line, skeleton
 from neonsoul.core.vocabulary import Provenance, Speaker
-from neonsoul.sources import filters
+from neonsoul.sources import filters, limits
 from neonsoul.sources.blocks import Block, blocks
-from neonsoul.sources.dates import find_day
+from neonsoul.sources.dates import ambiguous_day, find_day
+from neonsoul.sources.decode import cleaned
+from neonsoul.sources.front_matter import split_front_matter
 from neonsoul.sources.reading import Reading
 from neonsoul.sources.redact import redact
 from neonsoul.sources.sentences import BREAK, Piece, split
-from neonsoul.sources.turns import is_automated
+from neonsoul.sources.transcripts.envelopes import is_automated, strip_envelopes
+from neonsoul.sources.transcripts.passages import occasion_of
 
-_FRONT_MATTER = re.compile(
-    r"\s*---[ \t]*\n(?=[\w\"'-]+ ?:|#.*\n[\w-]+:)(.{0,20000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
-)
 _DERIVED_HEADING = re.compile(r"(?:light|rem|deep) sleep$|promoted from short-term memory", re.IGNORECASE)
 _TURN = re.compile(r"\**(user|human|assistant)\**:\** ", re.IGNORECASE)
+_SAVED_SESSION = re.compile(r"\s*# Session: .*\n(?:.*\n){0,4}?- \*\*Session ID\*\*: (\S+)")  # by OpenClaw's hook
+_INDEX_LINE = re.compile(r"^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$", re.MULTILINE)
+_ENTRY_MARK = re.compile(r"^ *§ *$", re.MULTILINE)
 _MIN_HEADING_WORDS = 6
 _DATE_OPENS_ENTRY = 6  # characters of markup that may stand before it
 
@@ -32,63 +33,95 @@ class _Heading:
     day: date | None
 
 
-def read_note(text: str, reading: Reading, occasion: str | None = None) -> None:
+@dataclass
+class _Note:
+    reading: Reading
+    day: date | None
+    occasion: str | None  # of the whole note
+    writer: Speaker
+    conversation: bool  # a saved one, where a turn lasts until the next
+    above: list[_Heading] = field(default_factory=list)
+    entry: list[str] = field(default_factory=list)  # the first words of the `§` entry that is being read
+    speaker: Speaker = Speaker.AGENT
+    automated: bool = False
+
+    def day_in(self, text: str, within: int | None = None) -> date | None:
+        day = find_day(text, within=within, order=self.reading.dates)
+        if not day and not self.reading.dates and (unclear := ambiguous_day(text, within)):
+            warning = f'{unclear} could be two days, so it dates nothing; set dates = "dmy" or "mdy" in the settings'
+            self.reading.warnings += [warning] * all("two days" not in earlier for earlier in self.reading.warnings)
+        return day
+
+
+def read_note(text: str, reading: Reading, occasion: str | None = None, writer: Speaker = Speaker.AGENT) -> None:
     """Read a note. With `occasion`, all of it is that one occasion."""
-    fields, text = _front_matter(redact(visible(text).replace("\xa0", " ")), reading)
-    if "provenance" in fields and reading.declared is None:
+    if len(text) > limits.NOTE_LINE:
+        limits.refuse_past(max(map(len, text.split("\n"))), limits.NOTE_LINE, "its longest line")
+    fields, text = split_front_matter(redact(cleaned(text)), reading.warnings)
+    _declare(fields, reading)
+    saved = _SAVED_SESSION.match(text)
+    note = _Note(reading, None, occasion or (occasion_of(saved[1]) if saved else None), writer, bool(saved))
+    note.day = note.day_in(reading.file.rsplit("../")[-1])
+    note.day = note.day or note.day_in(fields.get("date") or fields.get("created") or fields.get("modified") or "")
+    if reading.file.endswith("memory/MEMORY.md"):  # Claude Code's index only sums up the topic files beside it
+        text, indexed = _INDEX_LINE.subn("", text)
+        reading.dropped.update([filters.DERIVED] * indexed)
+    entries, offset = _ENTRY_MARK.split(text) if "§" in text else [text], 0
+    for entry in entries:
+        note.entry = skeleton(entry[:200])[:8] if len(entries) > 1 else []
+        for block in blocks(entry):
+            _read_block(replace(block, lines=[(n + offset, x) for n, x in block.lines]) if offset else block, note)
+        offset += entry.count("\n")
+
+
+def _declare(fields: dict[str, str], reading: Reading) -> None:
+    reported = fields.get("type") == "feedback" and "description" in fields  # in Claude Code's auto memory
+    if reading.declared is None and (declared := fields.get("provenance") or "external" * reported):
         try:
-            reading.declared = Provenance(fields["provenance"].lower())
+            reading.declared = Provenance(declared.lower())
         except ValueError:
             reading.warnings.append(
                 "the provenance in its front matter is not self, curated or external, and is ignored"
             )
-    day = find_day(reading.file.rsplit("../")[-1]) or find_day(fields.get("date") or fields.get("created") or "")
-    above: list[_Heading] = []
-    for block in blocks(text):
-        if block.heading:
-            title = one_line(block.lines[0][1].replace(BREAK, " "))
-            above = [heading for heading in above if heading.level < block.heading]
-            above.append(_Heading(block.heading, title, find_day(title)))
-        if block.dropped:
-            reading.dropped[block.dropped] += 1
-        elif any(_DERIVED_HEADING.match(heading.text) for heading in above):
-            reading.dropped[filters.DERIVED] += 1
-        elif not block.heading or _says_something(above[-1].text):
-            _add(block, above, day, occasion, reading)
+
+
+def _read_block(block: Block, note: _Note) -> None:
+    if block.heading:
+        title = one_line(block.lines[0][1].replace(BREAK, " "))
+        note.above = [heading for heading in note.above if heading.level < block.heading]
+        note.above.append(_Heading(block.heading, title, None if note.day else note.day_in(title)))
+    if block.dropped:
+        note.reading.dropped[block.dropped] += 1
+    elif any(_DERIVED_HEADING.match(heading.text) for heading in note.above):
+        note.reading.dropped[filters.DERIVED] += 1
+    elif not block.heading or _says_something(note.above[-1].text):
+        _add(block, note)
 
 
 def _says_something(heading: str) -> bool:
     return len(heading.split()) >= _MIN_HEADING_WORDS or "：" in heading
 
 
-def _add(block: Block, above: list[_Heading], file_day: date | None, occasion: str | None, reading: Reading) -> None:
-    titles = [heading.text for heading in above]
+def _add(block: Block, note: _Note) -> None:
+    reading, titles = note.reading, [heading.text for heading in note.above]
     context = " > ".join(titles[:-1] if block.heading else titles) + (" > (quoted)" if block.quoted else "")
-    day = file_day or find_day(block.lines[0][1][:40], within=_DATE_OPENS_ENTRY)
-    day = day or next((heading.day for heading in reversed(above) if heading.day), None)
+    day = note.day or note.day_in(block.lines[0][1][:40], _DATE_OPENS_ENTRY)
+    day = day or next((heading.day for heading in reversed(note.above) if heading.day), None)
     # A section is named by a digest, because a private file's headings must not be committed.
-    occasion = occasion or (day.isoformat() if day else f"section {digest(reading.file, *titles, size=8)}")
-    speaker, automated = Speaker.AGENT, False
+    occasion = note.occasion or (
+        day.isoformat() if day else f"section {digest(reading.file, *titles, *note.entry, size=8)}"
+    )
+    if not note.conversation:
+        note.speaker, note.automated = note.writer, False
+    borrowed = block.quoted and (note.conversation or note.writer is Speaker.USER)  # a user's quote is not their word
     for piece in split(block.lines):
         if turn := _TURN.match(piece.text):
-            speaker = Speaker.AGENT if turn[1].lower() == "assistant" else Speaker.USER
+            note.speaker = Speaker.AGENT if turn[1].lower() == "assistant" else Speaker.USER
             piece = Piece(piece.text[turn.end() :], piece.line, piece.end_line)
-            automated = is_automated(piece.text)
-        if automated:
+            note.automated = is_automated(piece.text)
+        if note.automated:
             reading.dropped[filters.AUTOMATED] += 1
+        elif turn and not strip_envelopes(f"{piece.text}\n"):
+            reading.dropped[filters.ENVELOPE] += 1
         else:
-            reading.add(piece, speaker, occasion, day, context)
-
-
-def _front_matter(text: str, reading: Reading) -> tuple[dict[str, str], str]:
-    """The front matter's plain fields, and the text with blank lines in its place."""
-    if not (match := _FRONT_MATTER.match(text)):
-        return {}, text
-    try:
-        loaded = yaml.load(match[1], yaml.BaseLoader)  # builds only strings, lists and dictionaries
-    except (yaml.YAMLError, RecursionError):
-        reading.warnings.append("its front matter is not valid YAML, so only its simple `key: value` lines are used")
-        loaded = dict(re.findall(r"^(\w+): *[\"']?([^\"'\n]*)", match[1], re.MULTILINE))
-    pairs = loaded.items() if isinstance(loaded, dict) else []
-    fields = {key.lower(): value.strip() for key, value in pairs if isinstance(value, str)}
-    return fields, "\n" * match[0].count("\n") + text[match.end() :]
+            reading.add(piece, Speaker.AGENT if borrowed else note.speaker, occasion, day, context)

@@ -6,10 +6,11 @@ from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import People
 from neonsoul.core.text import one_line
 from neonsoul.sources.decode import decode
-from neonsoul.sources.discover import read_bytes
 from neonsoul.sources.redact import redact
+from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 
+_HEAD = 20_000  # characters
 _NAME = re.compile(
     r"^[-* ]*(?:name|what to call (?:them|her|him)|owner|姓名|名字|称呼)[* ]*[:：][* ]*([^\n(（,，;.。*_]{1,40})",
     re.IGNORECASE | re.MULTILINE,
@@ -24,7 +25,8 @@ _TITLE = re.compile(
 
 def find_people(workspace: Workspace, owners: tuple[str, ...]) -> People:
     agent = _names(workspace, "IDENTITY.md")
-    return People(agent[0] if agent else "", tuple(dict.fromkeys([*owners, *_names(workspace, "USER.md")[:4]])))
+    named = _names(workspace, "USER.md") or _names(workspace, "memories/USER.md")
+    return People(agent[0] if agent else "", tuple(dict.fromkeys([*owners, *named[:4]])))
 
 
 def _names(workspace: Workspace, file: str) -> list[str]:
@@ -33,5 +35,5 @@ def _names(workspace: Workspace, file: str) -> list[str]:
         text = decode(read_bytes(path)) if workspace.holds(path) else ""
     except UnreadableError:
         return []
-    text = redact(text)
+    text = redact(text[:_HEAD])
     return [name for found in _NAME.findall(text) or _TITLE.findall(text) if (name := one_line(found))]

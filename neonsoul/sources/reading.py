@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from neonsoul.core.evidence import Passage, Place
+from neonsoul.core.settings import DateOrder
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import Provenance, Speaker
 from neonsoul.sources.filters import why_dropped
@@ -18,6 +19,7 @@ class Reading:
     file: str
     private: bool = False
     declared: Provenance | None = None
+    dates: DateOrder | None = None
     passages: list[Passage] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)

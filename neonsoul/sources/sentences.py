@@ -13,8 +13,8 @@ BREAK = "\ue000"  # stands where text was cut out of a line, so that no quote sp
 _WRAPPED_AT = 50
 
 _CLOSERS = "\"'”’)\\]*_」』）"
-_ENDS_SENTENCE = re.compile(rf"[.!?。！？][{_CLOSERS}]*$")
-_SENTENCE_GAP = re.compile(rf"[.!?][{_CLOSERS}]*\s+(?=[^\sa-z])|[。！？][{_CLOSERS}]*\s*")
+_ENDS_SENTENCE = re.compile(rf"[.!?。！？｡．][{_CLOSERS}]*$")
+_SENTENCE_GAP = re.compile(rf"[.!?][{_CLOSERS}]*\s+(?=[^\sa-z])|(?:[。！？｡]|(?<=[{CJK}])[．!?])[{_CLOSERS}]*\s*")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|al|etc|Dr|Mr|Mrs|Ms|St|No|ch|p|pp|[A-Z]))\.\s+$")
 _LABEL = re.compile(r"\*\*[^*]{1,40}(?::\*\*|\*\*:)|(?:[A-Z][\w-]{0,20}|user|assistant): ")
 _CJK = re.compile(f"[{CJK}，。、：；！？]")

@@ -76,6 +76,12 @@ def contents(workspace: Workspace, backup: Backup) -> tuple[bytes | None, dict[s
     return files.pop(SOUL_NAME, None), files
 
 
+def is_current(workspace: Workspace, backup: Backup) -> bool:
+    soul, files = contents(workspace, backup)
+    present = {name: read_if_present(workspace.folder / name) for name in STATE_FILES}
+    return soul == read_if_present(workspace.path(backup.output)) and all(files.get(n) == present[n] for n in present)
+
+
 def _fresh_id(home: Path) -> str:
     now = datetime.now(UTC)
     while (home / (name := f"{now:%Y-%m-%dT%H-%M-%S}-{now.microsecond // 1000:03}Z")).exists():

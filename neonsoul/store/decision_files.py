@@ -82,8 +82,8 @@ def _decision(name: str, number: int, line: str) -> Decision:
     _, word, note, text, about = match.groups()
     act, day = _ACTS[word], date.fromisoformat(Path(name).stem[:10])
     subjects = msgspec.json.decode(about, type=Subjects)
-    if datetime.fromisoformat(subjects.at).tzinfo is None:
-        raise ValueError("its time has no zone")
+    if (at := datetime.fromisoformat(subjects.at)).tzinfo is None or not 2000 <= at.year < 3000:
+        raise ValueError("its time has no zone, or an unlikely year")
     place = Place(
         name, number, number, f"review of {day}", one_line(text if act is Act.ANSWER else match["quote"]), day
     )

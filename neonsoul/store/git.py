@@ -17,6 +17,11 @@ class GitError(WorkspaceError):
     """git is missing, or refused."""
 
 
+def _inherited() -> dict[str, str]:
+    """Git gives a hook GIT_DIR, with which any folder would pass for the top of the repository."""
+    return {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path  # where git runs. File names are relative to it
@@ -41,7 +46,7 @@ class Git:
                 command,
                 input=stdin,
                 cwd=self.folder,
-                env={**os.environ, **(env or {})},
+                env={**_inherited(), **(env or {})},
                 capture_output=True,
                 check=False,
             )

@@ -13,9 +13,11 @@ from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
 
+SETTINGS = "settings.toml"
+
 
 def load_settings(workspace: Workspace) -> Settings:
-    path = workspace.folder / "settings.toml"
+    path = workspace.folder / SETTINGS
     if (data := read_if_present(path)) is None:
         return Settings()
     try:

@@ -54,6 +54,10 @@ class SoulFile:
         return self.before + "\n" * self.generated.count("\n") + self.after
 
     @property
+    def own_digest(self) -> str:
+        return digest(self.own_lines.replace("\r", "").rstrip())
+
+    @property
     def stray_marker(self) -> bool:
         return bool(_START.search(self.own_text) or _END.search(self.own_text))
 

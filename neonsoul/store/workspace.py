@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.store import homes
 
 FOLDER = ".neon-soul"
 STATE = "soul.json"
@@ -31,14 +32,16 @@ class Workspace:
 
     @classmethod
     def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":
-        """The given folder, else this one if it holds memory, else OpenClaw's."""
+        """The given folder, else this one if it holds memory, else OpenClaw's, else Hermes'."""
         if given is not None:
             root = Path(given).expanduser()
             if not root.is_dir():
                 raise WorkspaceError(f"{root} is not a folder; pass --workspace with the agent's workspace")
-        elif any(Path(name).exists() for name in ("memory", "MEMORY.md", "sessions", FOLDER)):
+        elif any(Path(name).exists() for name in ("memory", "memories", "MEMORY.md", "sessions", FOLDER)):
             root = Path()
-        elif not (root := _openclaw_workspace()).is_dir():
+        elif not (root := homes.openclaw_workspace()).is_dir() and (homes.hermes_home() / "memories").is_dir():
+            root = homes.hermes_home()
+        elif not root.is_dir():
             raise WorkspaceError(f"no memory here and no workspace at {root}; pass --workspace DIR")
         workspace = cls(root.resolve())
         workspace._refuse_links()
@@ -51,6 +54,10 @@ class Workspace:
     @property
     def requests(self) -> Path:
         return self.folder / "requests"
+
+    @property
+    def scan(self) -> Path:
+        return self.folder / "cache" / "scan.json"
 
     def holds(self, path: Path) -> bool:
         """Whether the path, with every link followed, lies inside the workspace."""
@@ -76,11 +83,3 @@ class Workspace:
         for path in (self.folder, *self.folder.glob("*"), *self.folder.glob("*/*")):
             if path.is_symlink():
                 raise WorkspaceError(f"{self.name(path)} is a symbolic link; put the file or folder itself there")
-
-
-def _openclaw_workspace() -> Path:
-    if named := os.environ.get("OPENCLAW_WORKSPACE_DIR"):
-        return Path(named).expanduser()
-    profile = os.environ.get("OPENCLAW_PROFILE", "default")
-    usual = "~/.openclaw" if profile == "default" else f"~/.openclaw-{profile}"
-    return Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser() / "workspace"

@@ -28,7 +28,9 @@ def converge(state: State) -> Soul:
         blocked=tuple(c for c in ranked if c.verdict not in (Verdict.PASSED, Verdict.EMERGING)),
         emerging=tuple(candidate for candidate in ranked if candidate.verdict is Verdict.EMERGING),
         tensions=tuple(tension for tension in state.tensions if kept.issuperset(tension.principles)),
-        essence=state.essence if state.essence and kept.issuperset(state.essence.principles) else None,
+        essence=state.essence
+        if state.essence and state.essence.text and kept.issuperset(state.essence.principles)
+        else None,
         forgotten=forgotten,
     )
 

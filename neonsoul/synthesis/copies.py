@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from neonsoul.core.text import skeleton
 
@@ -18,7 +18,12 @@ _NAMES_SOUL = re.compile(r"(?<![A-Za-z])SOUL(?![A-Za-z])|(?i:\bsoul(?:\.md| file
 
 
 def shingles(text: str) -> Shingles:
-    return frozenset(pairwise(skeleton(text)))
+    """Its pairs of words. A run of kana is one word, or every two polite Japanese sentences would look alike."""
+    found = skeleton(text)
+    if not text.isascii():
+        runs = groupby(found, lambda word: "ぁ" <= word < "ァ" or ("ァ" <= word <= "ー" and "katakana"))
+        found = [word for kana, run in runs for word in (["".join(run)] if kana else run)]
+    return frozenset(pairwise(found))
 
 
 class NearCopies:

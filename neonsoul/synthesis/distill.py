@@ -6,18 +6,21 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import Decision
-from neonsoul.core.evidence import Link, Principle
+from neonsoul.core.evidence import Link, Principle, Signal
 from neonsoul.core.state import State
+from neonsoul.core.text import is_cjk, words
 from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
 from neonsoul.synthesis.wording import sentence
+
+_QUOTED = 7  # words in a row
 
 
 def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) -> State:
     """Link those of the `new` signals that have no link yet, and keep the principles that still have evidence."""
     by_key, principles = {signal.key: signal for signal in state.signals}, state.principles
     fresh = [by_key.pop(key) for key in new if key in by_key and not by_key[key].links]
-    settled = list(by_key.values())
+    settled, signal_of = list(by_key.values()), {signal.key: signal for signal in state.signals}
     known = {principle.key: principle for principle in principles}
     placing = [signal for signal in fresh if signal.subject is Subject.AGENT]
     grouping = Grouping(())
@@ -34,7 +37,7 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
     for group in sorted(grouping.groups, key=lambda group: (-len(group.members), group.text)):
         key = group.principle
         if key not in known:
-            if not (text := sentence(group.text)):
+            if not (text := _publishable(group, signal_of)):
                 continue
             key = heirs.key_for(group, taken - decided) or Principle.key_of(text)
             taken.add(key)
@@ -49,6 +52,21 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
     )
     used = {link.principle for signal in signals for link in signal.links}
     return replace(state, signals=signals, principles=tuple(known[key] for key in sorted(used)))
+
+
+def _publishable(group: Group, signal_of: dict[str, Signal]) -> str:
+    """The group's sentence, or failing that a member's lesson, as long as it does not quote a private source."""
+    members = [signal_of[member.signal] for member in group.members if member.signal in signal_of]
+    private = {run for signal in members if signal.private for run in _runs(signal.text)}
+    private -= {run for signal in members if private and not signal.private for run in _runs(signal.text)}
+    if private.isdisjoint(_runs(group.text)):
+        return sentence(group.text)
+    return next((text for s in members if (text := sentence(s.lesson)) and private.isdisjoint(_runs(text))), "")
+
+
+def _runs(text: str) -> set[tuple[str, ...]]:
+    found, length = words(text), _QUOTED * (2 if is_cjk(text) else 1)
+    return {tuple(found[start : start + length]) for start in range(len(found) - length + 1)}
 
 
 class Heirs:

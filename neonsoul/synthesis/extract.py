@@ -52,8 +52,10 @@ def anchor(signals: Iterable[Signal], passages: Iterable[Passage]) -> list[Signa
     anchored = []
     for signal in signals:
         places = {(place.file, place.line): place for place in (*reversed(found[signal.key]), *signal.places)}
-        if places:
-            anchored.append(replace(signal, places=tuple(sorted(places.values(), key=lambda place: place.order))))
+        # A host that archives a conversation under another name has not said it twice.
+        live = {place.occasion for place in places.values() if not place.archived}
+        if kept := [place for place in places.values() if not (place.archived and place.occasion in live)]:
+            anchored.append(replace(signal, places=tuple(sorted(kept, key=lambda place: place.order))))
     return anchored
 
 

@@ -1,5 +1,6 @@
 """Counting one principle's evidence, and the gate that stops an agent from talking itself into a belief."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
 
@@ -86,11 +87,29 @@ def _discount_lone_doubts(citations: list[Citation]) -> list[Citation]:
     while True:
         evidence = [citation for citation in citations if citation.counted]
         verdict = verdict_on(evidence)
-        doubts = (citation for citation in evidence if not citation.sure)
+        doubts = _that_could_matter(evidence)
         decisive = next((d for d in doubts if verdict_on([c for c in evidence if c is not d]) is not verdict), None)
         if decisive is None:
             return citations
         citations[citations.index(decisive)] = replace(decisive, discount=Discount.UNSURE)
+
+
+def _that_could_matter(evidence: list[Citation]) -> list[Citation]:
+    """The unsure citations, less those that can't be decisive. Trying each of thousands would be quadratic."""
+    kinds = Counter((citation.provenance, citation.stance) for citation in evidence)
+    occasions = Counter(c.place.occasion for c in evidence if c.stance is not Stance.DENY)
+    latest = max((c.place.day or date.min for c in evidence if c.provenance is Provenance.EXTERNAL), default=None)
+    disputed = kinds[Provenance.EXTERNAL, Stance.DENY] > 0
+    return [
+        c
+        for c in evidence
+        if not c.sure
+        and (
+            kinds[c.provenance, c.stance] == 1
+            or (len(occasions) <= MIN_N and occasions[c.place.occasion] == 1)
+            or (disputed and c.provenance is Provenance.EXTERNAL and (c.place.day or date.min) == latest)
+        )
+    ]
 
 
 def _discount_same_occasions(citations: list[Citation]) -> list[Citation]:

@@ -58,6 +58,7 @@ def purge(state: State, decisions: Sequence[Decision]) -> State:
         ),
         essence=essence and (essence if purged.isdisjoint(essence.principles) else replace(essence, text="")),
         tensions=tuple(tension for tension in state.tensions if purged.isdisjoint(tension.principles)),
+        portrayed=tuple(key for key in state.portrayed if key not in purged),
         sources=tuple(
             record
             if freed.isdisjoint(keys := record.passages.split())
@@ -65,6 +66,13 @@ def purge(state: State, decisions: Sequence[Decision]) -> State:
             for record in state.sources
         ),
     )
+
+
+def veiled(earlier: State, decisions: Sequence[Decision]) -> State:
+    """A state from git or a backup, without the words that have since been purged."""
+    kept = {decision.about.principle: decision.text for decision in decisions if decision.act is Act.PURGE}
+    principles = tuple(replace(p, text=kept.get(p.key, p.text)) for p in earlier.principles)
+    return purge(replace(earlier, principles=principles), decisions) if kept else earlier
 
 
 def unplaced_answers(state: State, decisions: Sequence[Decision]) -> list[Signal]:
@@ -100,17 +108,17 @@ def _signal(decision: Decision) -> Signal:
 def _principles(stored: Sequence[Principle], decisions: Sequence[Decision]) -> dict[str, Principle]:
     """A principle that was ruled on keeps the sentence that the owner saw or gave."""
     principles = {p.key: replace(p, decided=False, forgotten=False) if p.decided or p.forgotten else p for p in stored}
-    ruling = [decision for decision in decisions if decision.act in (*VERDICTS, *FORGETTING, Act.REWORD)]
-    forgotten = {decision.about.principle for decision in ruling if decision.act in FORGETTING}
-    for key, decision in {decision.about.principle: decision for decision in ruling}.items():
-        principle = reworded(
-            principles.get(key) or Principle(key, decision.text, decision.about.dimension), decision.text
-        )
-        principles[key] = replace(principle, decided=True, forgotten=key in forgotten)
+    for undo in (decision for decision in decisions if decision.act is Act.UNDO):
+        if (principle := principles.get(undo.about.principle)) and principle.text == undo.text:
+            principles[principle.key] = _reworded(principle, undo.about.was)
+    strongest_last = (VERDICTS, (Act.REWORD,), FORGETTING)
+    for key, ruling in {d.about.principle: d for acts in strongest_last for d in decisions if d.act in acts}.items():
+        principle = _reworded(principles.get(key) or Principle(key, ruling.text, ruling.about.dimension), ruling.text)
+        principles[key] = replace(principle, decided=True, forgotten=ruling.act in FORGETTING)
     return principles
 
 
-def reworded(principle: Principle, text: str) -> Principle:
+def _reworded(principle: Principle, text: str) -> Principle:
     """The principle under another sentence, without a detail or a notation that might now contradict it."""
     if text == principle.text:
         return principle

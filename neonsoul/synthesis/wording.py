@@ -36,10 +36,12 @@ def portray(state: State, axioms: Sequence[Candidate], engine: Engine) -> State:
     joined = keys - set(state.portrayed)
     known = {principle.key for principle in state.principles}
     tensions = [tension for tension in state.tensions if known.issuperset(tension.principles)]
-    essence = state.essence if state.essence and known.issuperset(state.essence.principles) else None
+    essence = (
+        state.essence if state.essence and state.essence.text and known.issuperset(state.essence.principles) else None
+    )
     portrayed = known & (keys | set(state.portrayed))
     principles = state.principles
-    if joined or (keys and state.essence and not keys.issuperset(state.essence.principles)):
+    if joined or (keys and state.essence and not (state.essence.text and keys.issuperset(state.essence.principles))):
         portrait = engine.portray(axioms)
         principles = tuple(
             _worded(by_key[p.key], portrait.phrasings.get(p.key)) if p.key in keys and p.wording is None else p

@@ -65,6 +65,7 @@ def _merge_request(texts: Sequence[str]) -> Request:
 def grouping_request(batch: Sequence[Signal], known: Sequence[Group]) -> Request:
     signals = [
         {"signal": number, "from": signal.provenance, "text": signal.text, "lesson": signal.lesson}
+        | ({"private": True} if signal.private else {})
         for number, signal in enumerate(batch, 1)
     ]
     principles = [{"id": f"P{number}", "text": group.text} for number, group in enumerate(known, 1)]

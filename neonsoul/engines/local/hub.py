@@ -14,14 +14,19 @@ MODELS_VARIABLE = "NEON_SOUL_MODELS_DIR"
 _FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
 
-def model_folder(base: str, progress: Progress) -> Path:
+def present(base: str) -> Path | None:
+    """The model's folder, if no download is needed."""
     if named := os.environ.get(MODELS_VARIABLE):
         folder = Path(named).expanduser() / base.split("/")[1]
         if missing := _missing(folder):
             raise EngineError(f"{folder} lacks {', '.join(missing)}; copy {base} there, or unset {MODELS_VARIABLE}")
         return folder
-    if cached := _cached(base):
-        return cached
+    return _cached(base)
+
+
+def model_folder(base: str, progress: Progress) -> Path:
+    if folder := present(base):
+        return folder
     progress(f"Downloading {base}", 0, 1)
     cause = _download(base)
     if cached := _cached(base):

@@ -32,7 +32,7 @@ def judge(senses: Senses, passages: Sequence[Passage], people: People) -> dict[s
     vectors = senses.vectors([passage.text for passage, _ in found])
     judgements = {}
     for (passage, odds), vector in zip(found, vectors, strict=True):
-        about_user = passage.place.file.lower() == "user.md" and not has_speech(passage)
+        about_user = passage.place.file.lower().rpartition("/")[2] == "user.md" and not has_speech(passage)
         subject, provenance = Subject.USER if about_user else _subject(odds), whose(passage, odds.provenance, people)
         judgements[passage.key] = Judgement(passage.text, subject, catalogue().dimension(vector), provenance)
     return judgements

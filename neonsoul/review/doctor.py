@@ -1,0 +1,88 @@
+"""What was found, what was skipped and why, and whether the model answers. Nothing is written."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from neonsoul.core.errors import NeonSoulError
+from neonsoul.core.progress import Progress
+from neonsoul.core.settings import Options
+from neonsoul.render.hosts import host_warnings
+from neonsoul.run.engine import probe
+from neonsoul.run.intake import take_in
+from neonsoul.run.publish import writable_soul
+from neonsoul.run.survey import survey
+from neonsoul.sources.hosts import Host, find_hosts
+from neonsoul.sources.people import find_people
+from neonsoul.sources.transcripts.plugins import installed
+from neonsoul.store.commit import settle
+from neonsoul.store.workspace import Workspace
+
+
+class Found(Struct, frozen=True, kw_only=True):
+    """The sources of one kind in one place."""
+
+    place: str
+    kind: str
+    sources: int
+    passages: int
+    private: bool
+
+
+class Diagnosis(Struct, frozen=True, kw_only=True):
+    ok: bool
+    workspace: str
+    owners: list[str]
+    found: list[Found]
+    hosts: list[Host]
+    readers: list[str]  # from other packages
+    dropped: dict[str, int]
+    skipped: dict[str, str]
+    engine: str
+    engine_says: str
+    warnings: list[str]
+    problems: list[str]
+
+
+def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diagnosis:
+    settle(workspace)
+    seen = survey(workspace, options)
+    intake, listing, (readers, broken) = take_in(seen, progress), seen.listing, installed()
+    problems = [f"{name} can't be read: {why}" for name, why in sorted(listing.unreadable.items())]
+    problems += [f"the reader {name} can't be loaded: {why}" for name, why in broken.items()]
+    if not listing.sources:
+        problems.append("no memory was found; name its folder with `neon-soul init --add`")
+    try:
+        writable_soul(seen)
+    except NeonSoulError as error:
+        problems.append(str(error))
+    try:
+        says = probe(seen)
+    except NeonSoulError as error:
+        says = "does not answer"
+        problems.append(str(error))
+    starts = sorted(map(workspace.name, seen.choices.memory), key=len)
+    groups: dict[tuple[str, str, bool], list[int]] = {}
+    for source in (source for source in listing.sources if source.name in intake.records):
+        file = source.name.partition("#")[0] if source.session else source.name
+        place = next((start for start in starts if f"{file}/".startswith(f"{start}/")), file.partition("/")[0])
+        groups.setdefault((place, source.kind, source.private), []).append(
+            len(intake.records[source.name].passages.split())
+        )
+    return Diagnosis(
+        ok=not problems,
+        workspace=str(workspace.root),
+        owners=list(find_people(workspace, seen.settings.owners).owners),
+        found=[
+            Found(place=place, kind=str(kind), sources=len(sizes), passages=sum(sizes), private=private)
+            for (place, kind, private), sizes in sorted(groups.items())
+        ],
+        hosts=find_hosts(workspace, seen.choices.consent),
+        readers=list(readers),
+        dropped=dict(sorted(sum((Counter(record.dropped) for record in intake.records.values()), Counter()).items())),
+        skipped=dict(sorted((listing.skipped | dict.fromkeys(listing.unclaimed, "no reader takes its kind")).items())),
+        engine=seen.choices.judge,
+        engine_says=says,
+        warnings=intake.warnings + host_warnings(seen.soul_file, seen.choices.recipe.output),
+        problems=problems,
+    )

@@ -1,0 +1,72 @@
+"""Where the hosts keep memory in a workspace, and what a file's name says about it."""
+
+import os
+import re
+from pathlib import Path
+
+from neonsoul.core.settings import Settings
+from neonsoul.sources.source import Kind
+
+NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".text")
+DATABASES = ("openclaw-agent.sqlite", "state.db")
+NOT_ENTERED = ("node_modules", "__pycache__", "tool-results", "subagents")
+_TOP_NOTES = ("memory.md", "user.md")
+_TRANSCRIPT_FOLDERS = ("sessions", "archived_sessions")
+_INSTRUCTIONS = re.compile(r"(?:agents|identity|tools|heartbeat|bootstrap|claude|personality|readme|license)\.\w+")
+_JSONL = re.compile(r".*\.jsonl(?:\.(?!json$|lock$|tmp$|md$|txt$)[^/]*)?", re.IGNORECASE)
+_LIVE_OR_RESET = re.compile(r".*\.jsonl(?:\.reset\.[^/]*|\.zst)?")
+
+
+def usual_places(root: Path) -> list[Path]:
+    """What is read beside the memory folders: OpenClaw's, Hermes', a soul repository's and persona memory's."""
+    names = {name.lower(): name for name in sorted(os.listdir(root))}  # noqa: PTH208 (only the names are wanted)
+    wanted = [*_TRANSCRIPT_FOLDERS, "memories", *DATABASES]
+    if ".soul-spec.json" in names or "agent.json" in names:
+        wanted += ["journal", "notes"]
+    if "personality.md" in names:
+        wanted.append("blocks")
+    tops = [path for path in sorted(root.iterdir()) if path.name.lower() in _TOP_NOTES]
+    return [*tops, *(root / names[name] for name in wanted if name in names), *sorted(root.glob("users/*/USER.md"))]
+
+
+def is_plain_folder(root: Path) -> bool:
+    """Whether the workspace follows no host's layout, but has notes of its own at the top."""
+    if (root / "memory").exists() or usual_places(root):
+        return False
+    names = (path.name.lower() for path in root.iterdir())
+    return any(
+        name.endswith(NOTE_SUFFIXES) and name != "soul.md" and not _INSTRUCTIONS.fullmatch(name) for name in names
+    )
+
+
+def kind_of(path: str) -> Kind | None:
+    """By its absolute path. None if no built-in reader takes it."""
+    lowered = path.lower()
+    if lowered.endswith(NOTE_SUFFIXES):
+        store, blocks, _ = path.rpartition(f"{os.sep}blocks{os.sep}")
+        return Kind.BLOCK if blocks and Path(store, "personality.md").exists() else Kind.NOTE
+    name = lowered.rpartition(os.sep)[2]
+    return Kind.DATABASE if name in DATABASES else Kind.JSONL if _JSONL.fullmatch(name) else None
+
+
+def is_note(name: str) -> bool:
+    return name.lower().endswith(NOTE_SUFFIXES)
+
+
+def why_skipped(name: str, kind: Kind, settings: Settings) -> str | None:
+    *folders, file = name.lower().split("/")
+    if not name.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in name):
+        return "its name is not valid text; rename it"
+    if settings.excludes(name):
+        return "excluded by the settings"
+    if "dreaming" in folders or file == "dreams.md" or file == "memory-events.jsonl":
+        return "derived by the host"
+    if file == "soul.md":
+        return "a soul, not memory"
+    if not folders and _INSTRUCTIONS.fullmatch(file):
+        return "instructions, not memory"
+    if ".incoming" in file:
+        return "the losing side of a sync conflict"
+    if kind is Kind.JSONL and (not _LIVE_OR_RESET.fullmatch(file) or ".checkpoint." in file):
+        return "a deleted, backup or checkpoint transcript"
+    return None
