@@ -1,13 +1,14 @@
 """Time `local` on generated memory of growing size: `python -m benchmarks.scale [LINES...]`.
 
 The memory follows what public workspaces show: daily notes and transcripts, a third of the lines templates that recur
-with new numbers, archive copies of whole notes, and a value in about one line of a hundred. The other lines are new
-combinations of the training corpus's noise, so the number of different passages grows with the size.
+with new numbers, archive copies of whole notes, and a value in about one line of a hundred. The other lines are the
+training corpus's noise, a third of them naming a new job, so the number of different passages grows with the size.
 """
 
 import json
 import random
 import statistics
+import string
 import sys
 import tempfile
 import time
@@ -32,7 +33,11 @@ class Writer:
     def __init__(self) -> None:
         corpus = read_corpus()
         self._chance = random.Random(0)
-        self._noise = [line.text for line in corpus.lines if line.prefix == "n" and line.text.isascii()]
+        self._noise = [
+            line.text
+            for line in corpus.lines
+            if line.file.endswith("logs") and line.prefix == "n" and line.text.isascii()
+        ]
         diaries = sorted({line.diary for line in corpus.lines if line.diary})[:_DIARIES]
         self._beliefs = [line.text for line in corpus.lines if line.diary in diaries and line.value]
 
@@ -42,10 +47,8 @@ class Writer:
             return chance.choice(_TEMPLATES).format(chance.randrange(24), chance.randrange(60), chance.randrange(99))
         if roll < 0.36:
             return chance.choice(self._beliefs)
-        if roll < 0.55:
-            return chance.choice(self._noise)
-        first, second = (chance.choice(self._noise).split() for _ in range(2))
-        return " ".join(first[: len(first) // 2 + 1] + second[len(second) // 2 :])
+        job = f"{''.join(chance.choices(string.ascii_lowercase, k=6))} | " * (roll > 0.79)
+        return job + chance.choice(self._noise)
 
     def write(self, root: Path, lines: int) -> None:
         for folder in ("memory/archive", "sessions"):

@@ -214,3 +214,11 @@ def test_no_prompt_grows_with_the_memory(space):
         longest.append(max(map(len, space.server.prompts)))
     assert longest[1] < 1.2 * longest[0]
     assert len(json.loads((space.root / ".neon-soul/soul.json").read_text())["principles"]) >= 512
+
+
+def test_lines_of_endless_markup_hide_nothing_after_them(space):
+    space.write(
+        "memory/a.md", "- " * 400_000 + "x\n\n" + "<!-- x status: superseded " * 30_000 + "\n\nA brief note stands."
+    )
+    space.synthesize()
+    assert [e["line"] for e in space.held()[BRIEF]["evidence"]] == [5]

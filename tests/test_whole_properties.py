@@ -14,22 +14,6 @@ from tests.conftest import Space
 from tests.support import fuzz
 
 FILLERS = [first + last for first in ("bir", "lar", "mar", "per") for last in ("ch", "sh", "k", "d")]
-    "amber",
-    "birch",
-    "cedar",
-    "delta",
-    "ember",
-    "fjord",
-    "grove",
-    "heron",
-    "inlet",
-    "jetty",
-    "knoll",
-    "larch",
-    "marsh",
-    "north",
-    "osier",
-]
 json_values = st.recursive(
     st.none()
     | st.booleans()

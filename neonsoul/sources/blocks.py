@@ -19,9 +19,8 @@ _DREAMING = re.compile(
     r"|<!--\s*openclaw-memory-promotion:[^>]*>\s*[^\n]*",
     re.DOTALL,
 )
-_SUPERSEDED = re.compile(
-    r"^(?:\s*<!--[^>\n]*status: superseded[^>\n]*>\s*\n.*|.*<!--[^>\n]*status: superseded.*)$", re.M
-)
+_SUPERSEDED = re.compile(r"<!--[^<>\n]{0,200}status: superseded")
+_DEEP_LIST = re.compile(r"^(?:[-*+>] ){20,}", re.MULTILINE)  # the parser goes over the line once for each level
 _COMMENT = re.compile(r"<!--(?:(?!<!--).){0,5000}?-->", re.DOTALL)
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
@@ -43,9 +42,9 @@ def blocks(text: str) -> Iterator[Block]:
         text, derived = _DREAMING.subn(_blank, text)
         yield from [Block([], dropped=filters.DERIVED)] * derived
         if "status: superseded" in text:
-            text = _SUPERSEDED.sub(_blank, text)
+            text = "\n".join(_without_superseded(text.split("\n")))
         text = _COMMENT.sub(lambda comment: BREAK + _blank(comment), text)
-    lines = _without_unclosed_fences(text.split("\n"))
+    lines = _without_unclosed_fences(_DEEP_LIST.sub("- ", text).split("\n"))
     depth, heading = 0, 0
     for token in _parser().parse("\n".join(lines)):
         first = token.map[0] + 1 if token.map else 0
@@ -71,6 +70,17 @@ def _parser() -> MarkdownIt:
 
 def _blank(match: re.Match[str]) -> str:
     return "\n" * match[0].count("\n")
+
+
+def _without_superseded(lines: list[str]) -> Iterator[str]:
+    """The mark stands on an obsolete entry's line, or alone above it."""
+    above = False
+    for line in lines:
+        marked = bool(_SUPERSEDED.search(line))
+        yield "" if marked or above else line
+        above = (marked and line.lstrip().startswith("<!--") and line.rstrip().endswith(">")) or (
+            above and not line.strip()
+        )
 
 
 def _paragraph(lines: list[tuple[int, str]], heading: int, quoted: bool) -> Iterator[Block]:
