@@ -106,7 +106,10 @@ class Sitting:
     def enact(self, reason: str) -> list[Decided]:
         """The file is written first: if the rest fails, the next run applies it."""
         workspace = self.survey.workspace
-        decision_files.append(workspace, self._made, datetime.now().astimezone().date())
+        if self._made:
+            decision_files.append(workspace, self._made, datetime.now().astimezone().date())
+        elif self.state == self.survey.state:
+            return []
         recorded, made = decision_files.load(workspace), {decision.id for decision in self._made}
         self.decisions = standing(recorded)
         self.state = replace(obey(self.state, self.decisions), decisions=PENDING)

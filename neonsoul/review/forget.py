@@ -24,7 +24,7 @@ def forget(workspace: Workspace, query: str, purge: bool, words: str | None, cac
         act = Act.PURGE if purge or Act.PURGE in acts else Act.FORGET
         if act not in acts or text != principle.text:
             open_soul.rule_on(candidate, act, text)
-            open_soul.enact("forget")
+        open_soul.enact("forget")
         left = purging.sweep(workspace, candidate, text, cache_dir) if purge else purging.Left([], [], [])
     return Forgotten(id=principle.id, text=text, purged=act is Act.PURGE, **left._asdict())
 

@@ -14,6 +14,7 @@ _BOMS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_STRAY = 20  # a zero in so many bytes is damage; more is UTF-16, or no text
 _LEGACY = ["cp1252", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251"]
 
 
@@ -32,7 +33,7 @@ def _characters(data: bytes) -> str:
         if data.startswith(mark):
             return data.decode(encoding, "replace")
     data = data.rstrip(b"\0") if data.endswith(b"\0\0") else data  # a crash can pad a file with zeros
-    if b"\0" in data:
+    if _STRAY * data.count(b"\0") > len(data) or (b"\0" in data and "\ufffd" in data.decode("utf-8", "replace")):
         return _guess(data, ["utf_16_le", "utf_16_be"])
     text = data.decode("utf-8", "replace")
     broken = text.count("\ufffd")

@@ -7,9 +7,8 @@ from neonsoul.sources.transcripts.turn import Turn
 
 
 def claims(record: Record) -> bool:
-    return record.get("type") in ("user", "assistant", "attachment", "system") and (
-        "uuid" in record or isinstance(record.get("message"), dict)
-    )
+    chained = speaker_of(record.get("type")) or record.get("type") in ("attachment", "system")
+    return bool(chained) and ("uuid" in record or isinstance(record.get("message"), dict))
 
 
 def turn(talk: Talk, line: int, record: Record) -> Turn | None:
