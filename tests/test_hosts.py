@@ -326,3 +326,59 @@ def test_another_package_adds_a_reader_by_an_entry_point(space, tmp_path, monkey
     plugins.installed.cache_clear()
     assert "not installed" in space.synthesize()["warnings"][0]
     assert len(said(space)) == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "own"),
+    [
+        (f"Stop pasting logs at me.\n{ASKED}", True),
+        (f"You got this wrong\n{ASKED}", True),
+        (f"Read this carefully:\n{ASKED}", True),
+        (f"The <goal> element is unused here. {ASKED}", True),
+        (f"What do you think of this: {ASKED}", False),
+        (f"{ASKED}\n\nWhat do you make of this?", False),
+        (f"I got this email from Bo:\n{ASKED}", False),
+        (f"Hello there, friend.\n<goal>{ASKED}", False),
+    ],
+)
+def test_a_correction_is_told_from_a_paste(space, typed, own):
+    jsonl(space.root / "sessions/a.jsonl", claude("u1", "user", typed))
+    assert any(ASKED in quote for *_, quote in said(space)) == own
+
+
+def test_openclaws_groups_and_sub_agents_are_known_from_the_index_the_envelope_or_the_saved_note(space):
+    index = {"agent:main:chat:group:1": {"sessionId": "a"}, "agent:main:x": {"sessionId": "b", "spawnedBy": "y"}}
+    space.write("sessions/sessions.json", json.dumps(index))
+    envelope = 'Conversation info (untrusted metadata):\n```json\n{"is_group_chat": %s, "note": "brief"}\n```\n\n'
+    for name, text in (("a", NEVER), ("b", NEVER), ("c", envelope % "true" + NEVER)):
+        jsonl(space.root / f"sessions/{name}.jsonl", openclaw("user", text))
+    head = "# Session: 2026-03-20\n\n- **Session Key**: agent:main:%s\n- **Session ID**: d\n\n"
+    space.write("memory/group.md", head % "chat:group:1" + f"user: {NEVER}\n")
+    space.write(
+        "memory/own.md", head % "main" + f"user: {envelope % 'false'}{ASKED}\nuser: Thoughts on this:\n{NEVER}\n"
+    )
+    assert said(space) == [(11, "external", ASKED)]
+
+
+def test_a_damaged_row_costs_only_itself(space):
+    path = hosts.openclaw_session(
+        space.root / "openclaw-agent.sqlite", "s", [openclaw("user", "x " * 900), openclaw("user", ASKED)]
+    )
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE transcript_events SET event_zstd = x'28b52ffdffffffff' WHERE seq = 0")
+    assert said(space) == [(1, "external", ASKED)]
+
+
+def test_a_chosen_place_may_come_later_or_be_away_and_removing_it_takes_its_archive_too(space, home):
+    (home / ".codex/sessions").mkdir(parents=True)
+    space.write(home / "notes/2026-03-01.md", AGREED)
+    assert f"Reads {home}/notes" in space.run("init", "--add", "codex", "--add", home / "notes").stdout
+    later = jsonl(home / ".codex/archived_sessions/a.jsonl", *hosts.codex_message("user", ASKED, "legacy"))
+    assert len(evidence(space)) == 2
+    later.unlink()
+    (home / "notes").rename(home / "unmounted")
+    assert len(evidence(space)) == 2
+    (inner := home / ".codex/sessions/2026").mkdir()
+    assert "read whole" in space.fails("init", "--remove", inner)
+    space.run("init", "--remove", home / ".codex", "--remove", home / "notes")
+    assert evidence(space) == []

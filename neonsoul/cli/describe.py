@@ -27,6 +27,12 @@ def metrics(m: Metrics) -> Iterator[str]:
         yield f"  Filtered    {', '.join(f'{name}: {count:,}' for name, count in m.dropped.items())}"
 
 
+def waiting(requests: Sequence[str]) -> Iterator[str]:
+    yield "Waiting for replies. Read each request, and write the JSON that it asks for beside it as ID.json:"
+    yield from (f"  {path}" for path in requests)
+    yield "Then run the same command again. A run takes a few such rounds."
+
+
 def axiom_line(axiom: Axiom) -> str:
     return f"  {axiom.id}  N={axiom.n:<2} {axiom.tier:<6}  {axiom.text}"
 

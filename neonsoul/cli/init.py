@@ -55,6 +55,8 @@ def init(
     lines += [
         f"Reads {host.what}" if host.chosen else f"Found {host.what}; to read it: --add {host.name}" for host in hosts
     ]
+    named = {host.name for host in hosts}
+    lines += [f"Reads {name}" for name in add if name not in named] + [f"No longer reads {name}" for name in remove]
     result = {"workspace": str(opened.root), "written": list(map(str, written)), "hosts": hosts, "to_do": steps}
     print_result(as_json, result, [*lines, *(f"To do: {step}" for step in steps)])
 

@@ -11,12 +11,11 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import json_option, print_json, print_lines, verbose_option, workspace_option
+from neonsoul.cli.shared import WAITING, json_option, print_result, print_warnings, verbose_option, workspace_option
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted
 from neonsoul.run.result import Estimate, Result
 
-WAITING = 75
 _BLOCKED_SHOWN = 12
 _FORMATS: dict[str, Literal["prose", "notation"]] = {
     "prose": "prose",
@@ -121,11 +120,8 @@ def synthesize(
             progress=progress,
             **choices,
         )
-    print_lines((f"Warning: {warning}" for warning in result.warnings), err=True)
-    if as_json:
-        print_json(result)
-    else:
-        print_lines(_describe(result, verbose))
+    print_warnings(result.warnings)
+    print_result(as_json, result, _describe(result, verbose))
     if result.status == "waiting":
         raise SystemExit(WAITING)
 
@@ -145,9 +141,7 @@ def _with_ollama_variables(
 
 def _describe(result: Result, verbose: bool) -> Iterator[str]:
     if result.status == "waiting":
-        yield "Waiting for replies. Read each request, and write the JSON that it asks for beside it as ID.json:"
-        yield from (f"  {path}" for path in result.requests)
-        yield "Then run the same command again. A run takes a few such rounds."
+        yield from describe.waiting(result.requests)
     elif result.estimate:
         yield from _rehearsal(result, result.estimate)
     elif result.status == "unchanged" and not (verbose or result.why_empty):

@@ -2,12 +2,15 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
 
 from neonsoul.core.evidence import Value
 from neonsoul.core.vocabulary import Format, Provenance
 
 DateOrder = Literal["dmy", "mdy"]
+_Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Limits(Value, frozen=True, kw_only=True):
@@ -40,6 +43,16 @@ class Options(Value, frozen=True, kw_only=True):
     limits: Limits = Limits()
 
 
+class Evolution(Value, frozen=True, forbid_unknown_fields=True):
+    """How the graph's traits and mood follow the memories."""
+
+    rate: _Share = 0.02  # the step for a memory of full importance and intensity
+    daily: _Share = 0.02  # the most that a trait moves in a day
+    bound: _Share = 0.25  # the furthest that it gets from where it started
+    mood_hours: Annotated[float, Meta(ge=0.01, le=10_000)] = 6.0  # the mood's half-life
+    traits: dict[str, _Share] = {}  # noqa: RUF012 (msgspec copies it) where they start
+
+
 class Settings(Value, frozen=True, forbid_unknown_fields=True):
     """`.neon-soul/settings.toml`. It may come from a pull request, so it can't name a model or a server."""
 
@@ -48,6 +61,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     dates: DateOrder | None = None
+    evolution: Evolution = field(default_factory=Evolution)
     provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
 
     def excludes(self, file: str) -> bool:
@@ -63,3 +77,4 @@ class Consent(Value, frozen=True):
     models: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it) each model's API base, or ""
     paths: tuple[str, ...] = ()  # absolute, outside the workspace
     sources: tuple[str, ...] = ()  # absolute; chosen with `init`, and read beside the memory folders
+    removed: tuple[str, ...] = ()  # those that were chosen once, whose archived evidence must go too

@@ -51,7 +51,13 @@ def choose_sources(workspace: Workspace, add: Sequence[str], remove: Sequence[st
         return hosts.get(name) or [str(path)]
 
     chosen = {*consent.sources, *(path for name in add for path in paths(name))}
-    chosen -= {path for name in remove for path in paths(name)}
+    for name, path in ((given, Path(found)) for given in remove for found in paths(given)):
+        chosen = {source for source in chosen if not Path(source).is_relative_to(path)}
+        if around := next((source for source in chosen if path.is_relative_to(source)), None):
+            raise WorkspaceError(
+                f"{name} lies in {around}, which is read whole; remove that, or `exclude` it in the settings"
+            )
     if chosen != set(consent.sources):
-        save_consent(workspace, consent := replace(consent, sources=tuple(sorted(chosen))))
+        removed = tuple(sorted({*consent.removed, *consent.sources} - chosen))
+        save_consent(workspace, consent := replace(consent, sources=tuple(sorted(chosen)), removed=removed))
     return find_hosts(workspace, consent)

@@ -7,6 +7,7 @@ from pathlib import Path
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, Recipe
+from neonsoul.sources.layout import is_plain_folder
 from neonsoul.store.workspace import FOLDER, Workspace
 
 
@@ -48,8 +49,12 @@ def choose(workspace: Workspace, options: Options, recorded: Recipe, settings: S
         ]
         + list(map(Path, consent.sources)),
         output=output,
-        consent=Consent(models, paths, consent.sources),
+        consent=Consent(models, paths, consent.sources, consent.removed),
     )
+
+
+def first_recipe(workspace: Workspace) -> Recipe:
+    return Recipe(memory=(".",)) if is_plain_folder(workspace.root) else Recipe()
 
 
 def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:

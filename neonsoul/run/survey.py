@@ -1,16 +1,16 @@
 """What has changed since the last run. This is all that an unchanged run does, so it imports nothing heavy."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
 from neonsoul.core.decisions import Decision, fingerprint, standing
-from neonsoul.core.settings import Options, Settings
-from neonsoul.core.state import LOCAL, Recipe, State
+from neonsoul.core.settings import Consent, Options, Settings
+from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import digest
-from neonsoul.run.recipe import Choices, choose
+from neonsoul.run.recipe import Choices, choose, first_recipe
 from neonsoul.sources.discover import Listing, discover, ignored_by_git
-from neonsoul.sources.layout import is_plain_folder
 from neonsoul.sources.source import Kind, Source
 from neonsoul.store import decision_files, rounds, state_files
 from neonsoul.store import scan as scans
@@ -64,14 +64,15 @@ class Survey:
 def survey(workspace: Workspace, options: Options) -> Survey:
     settings, stored = load_settings(workspace), state_files.load(workspace.folder)
     state, decisions = stored.state, standing(decision_files.load(workspace))
-    recorded = Recipe(memory=(".",)) if not stored.exists and is_plain_folder(workspace.root) else state.recipe
+    recorded = state.recipe if stored.exists else first_recipe(workspace)
     choices = choose(workspace, options, recorded, settings, load_consent(workspace))
     soul_file = SoulFile.read(choices.output)
     sizes = rounds.pinned_sizes(workspace, choices.judge)
-    rules = digest(READERS_VERSION, msgspec.json.encode([settings.provenance, settings.dates]).decode())
+    rules = rules_of(settings)
     scan = scans.Scan(rules=rules) if options.reset else scans.load(workspace.scan, rules)
     listing = discover(workspace, choices.memory, settings, choices.output, sizes, scan)
     _hold_back(listing, scan, state)
+    _hold_back_absent(workspace, listing, choices.consent, state)
     if choices.recipe.include_soul and not options.replace and soul_file.own_text.strip():
         listing.sources.append(_own_soul(workspace, choices, soul_file))
     if options.quote_private:
@@ -88,6 +89,8 @@ def survey(workspace: Workspace, options: Options) -> Survey:
         return record.private == source.private and (not source.private or source.name in stored.read_here)
 
     withdrawn, expired = _missing(workspace, stored, listing, settings)
+    withdrawn |= _no_longer_chosen(workspace, choices.consent, state, expired)
+    expired -= withdrawn
     changed = [
         source for source in listing.sources if not stands(source) or records[source.name].digest != source.digest
     ]
@@ -111,6 +114,11 @@ def survey(workspace: Workspace, options: Options) -> Survey:
     )
 
 
+def rules_of(settings: Settings) -> str:
+    """It changes when the same file would give other passages."""
+    return digest(READERS_VERSION, msgspec.json.encode([settings.provenance, settings.dates]).decode())
+
+
 def _redo_provisional(state: State, choices: Choices) -> bool:
     return bool(state.provisional) and choices.judge != LOCAL and choices.permitted
 
@@ -129,6 +137,23 @@ def _hold_back(listing: Listing, scan: scans.Scan, state: State) -> None:
     listing.sources = [source for source in listing.sources if source.name not in listing.unreadable]
     orphans = (record.file for record in state.sources if record.transcript and record.file in listing.unclaimed)
     listing.unreadable |= dict.fromkeys(orphans, "the package that reads it is not installed")
+
+
+def _hold_back_absent(workspace: Workspace, listing: Listing, consent: Consent, state: State) -> None:
+    """A chosen folder that is not there may be on a disk that is not mounted."""
+    for name in (workspace.name(Path(path)) for path in consent.sources if not Path(path).exists()):
+        if any(f"{record.file}/".startswith(f"{name}/") and not record.transcript for record in state.sources):
+            listing.unreadable[name] = "it is gone; if for good, pass it to `neon-soul init --remove`"
+
+
+def _no_longer_chosen(workspace: Workspace, consent: Consent, state: State, expired: set[str]) -> set[str]:
+    """The archived transcripts in places that the user has removed."""
+
+    def within(name: str, paths: tuple[str, ...]) -> bool:
+        return any(workspace.path(name.partition("#")[0]).is_relative_to(path) for path in paths)
+
+    archived = expired | {place.file for signal in state.signals for place in signal.places if place.archived}
+    return {name for name in archived if within(name, consent.removed) and not within(name, consent.sources)}
 
 
 def _missing(workspace: Workspace, stored: Stored, listing: Listing, settings: Settings) -> tuple[set[str], set[str]]:

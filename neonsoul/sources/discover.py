@@ -51,11 +51,15 @@ def discover(
     output: Path,
     sizes: dict[str, int] | None,
     scan: Scan,
+    *,
+    ask_git: bool = True,  # otherwise only what lies outside the workspace is marked private
 ) -> Listing:
     """List the memory. With `sizes`, only those transcripts are listed, and each only so far."""
     listing = Listing()
     found = {file.name: file for file in _memory_files(workspace, folders, settings, output, listing)}
-    ignored = ignored_by_git(workspace, [file.target for file in found.values() if not file.target.startswith("../")])
+    ignored = ignored_by_git(
+        workspace, [file.target for file in found.values() if ask_git and not file.target.startswith("../")]
+    )
     for name, file in sorted(found.items()):
         private = file.target in ignored or file.target.startswith("../")  # a link is as private as its target
         try:
@@ -181,6 +185,6 @@ def _files_under(
             elif not entry.is_symlink():
                 yield prefix + entry.name, entry.path, real_prefix + entry.name
             elif os.path.isdir(entry.path):  # noqa: PTH112
-                listing.skipped[prefix + entry.name] = "a link to a folder; name it with --memory-path"
+                listing.skipped[prefix + entry.name] = "a link to a folder; name it with `neon-soul init --add`"
             else:
                 yield prefix + entry.name, entry.path, target_of(entry.path)

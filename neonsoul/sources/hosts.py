@@ -21,7 +21,9 @@ def find_hosts(workspace: Workspace, consent: Consent) -> list[Host]:
     """Those with memory outside the workspace."""
     hosts = []
     for name, what, places in _places(workspace):
-        if paths := [str(path.resolve()) for path in places if path.exists() and not workspace.holds(path)]:
+        outside = [path for path in places if not workspace.holds(path)]
+        if any(path.exists() for path in outside):  # the host may make the others later
+            paths = [str(path.resolve()) for path in outside]
             hosts.append(Host(name=name, what=what, paths=paths, chosen=set(paths) <= set(consent.sources)))
     return hosts
 

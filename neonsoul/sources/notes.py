@@ -6,7 +6,7 @@ from datetime import date
 
 from neonsoul.core.text import digest, one_line, skeleton
 from neonsoul.core.vocabulary import Provenance, Speaker
-from neonsoul.sources import filters, limits
+from neonsoul.sources import filters, limits, saved_sessions
 from neonsoul.sources.blocks import Block, blocks
 from neonsoul.sources.dates import ambiguous_day, find_day
 from neonsoul.sources.decode import cleaned
@@ -19,7 +19,6 @@ from neonsoul.sources.transcripts.passages import occasion_of
 
 _DERIVED_HEADING = re.compile(r"(?:light|rem|deep) sleep$|promoted from short-term memory", re.IGNORECASE)
 _TURN = re.compile(r"\**(user|human|assistant)\**:\** ", re.IGNORECASE)
-_SAVED_SESSION = re.compile(r"\s*# Session: .*\n(?:.*\n){0,4}?- \*\*Session ID\*\*: (\S+)")  # by OpenClaw's hook
 _INDEX_LINE = re.compile(r"^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$", re.MULTILINE)
 _ENTRY_MARK = re.compile(r"^ *§ *$", re.MULTILINE)
 _MIN_HEADING_WORDS = 6
@@ -59,7 +58,8 @@ def read_note(text: str, reading: Reading, occasion: str | None = None, writer: 
         limits.refuse_past(max(map(len, text.split("\n"))), limits.NOTE_LINE, "its longest line")
     fields, text = split_front_matter(redact(cleaned(text)), reading.warnings)
     _declare(fields, reading)
-    saved = _SAVED_SESSION.match(text)
+    if saved := saved_sessions.HEADER.match(text):
+        text = saved_sessions.owners_turns_only(text, reading)
     note = _Note(reading, None, occasion or (occasion_of(saved[1]) if saved else None), writer, bool(saved))
     note.day = note.day_in(reading.file.rsplit("../")[-1])
     note.day = note.day or note.day_in(fields.get("date") or fields.get("created") or fields.get("modified") or "")

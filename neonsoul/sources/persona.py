@@ -12,16 +12,17 @@ from neonsoul.sources.reading import Reading
 from neonsoul.sources.transcripts.records import Lines
 
 _MARKED = re.compile(r"<!--\s*(?:neon-soul|id|source|from)\b")
+_NEXT_ITEM = re.compile(r"\n(?![ \t]+\S)")  # an indented line belongs to the item above
 
 
 def read_block(text: str, path: Path, reading: Reading) -> None:
     """An item is the machine's if a comment says where it came from, or if the store's event log holds its words."""
     logged, lines = set(_logged(path)), []
-    for line in text.split("\n"):
-        derived = _MARKED.search(line) or ((said := words(line)) and " ".join(said) in logged)
+    for item in _NEXT_ITEM.split(text):
+        derived = _MARKED.search(item) or ((said := words(item)) and " ".join(said) in logged)
         if derived:
             reading.dropped[filters.DERIVED] += 1
-        lines.append("" if derived else line)
+        lines.append("\n" * item.count("\n") if derived else item)
     read_note("\n".join(lines), reading, writer=Speaker.USER)
 
 

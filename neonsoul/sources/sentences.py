@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from neonsoul.core.text import CJK
@@ -38,6 +39,10 @@ def split(lines: Sequence[tuple[int, str]]) -> Iterator[Piece]:
             if text:
                 run.append((number, text))
     yield from _cut(run)
+
+
+def sentences_in(text: str) -> list[str]:
+    return [sentence for start, end in pairwise([0, *_stops(text)]) if (sentence := text[start:end].strip())]
 
 
 def _width(text: str) -> int:

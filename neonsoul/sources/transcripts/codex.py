@@ -18,9 +18,9 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
     """Until `talk.events` is set, this gives the model's input. The caller drops that once an event comes."""
     kind, payload = record.get("type"), record.get("payload")
     talk.at(record.get("timestamp"))
-    if kind == "session_meta" and not talk.conversation:
-        talk.conversation = str(field(payload, "forked_from_id") or field(payload, "id") or "")
-        talk.unattended = "subagent" in str(field(payload, "source")).lower()
+    if kind == "session_meta":  # a fork may replay its ancestors' headers, and the last names the first thread
+        talk.unattended |= not talk.conversation and "subagent" in str(field(payload, "source")).lower()
+        talk.conversation = str(field(payload, "forked_from_id") or field(payload, "id") or talk.conversation)
     elif kind == "compacted":
         return talk.turn(line, "assistant", "", filters.DERIVED)
     elif kind == "event_msg" and (message := _event(payload)):

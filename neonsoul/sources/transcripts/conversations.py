@@ -34,7 +34,7 @@ def read_turns(source: Source, cursor: Cursor | None = None) -> Transcript:
         return Transcript([msgspec.convert(msgspec.structs.asdict(turn), Turn) for turn in reader.turns(source.path)])
     if cursor and (cursor.size > source.size or content_digest(source.path, cursor.size) != cursor.digest):
         cursor = None  # it was rewritten, not added to
-    talk = msgspec.json.decode(cursor.talk, type=Talk) if cursor else Talk(session=source.name)
+    talk = msgspec.json.decode(cursor.talk, type=Talk) if cursor else openclaw.opening_talk(source.path, source.name)
     lines = Lines(source.path, source.size, *((cursor.offset, cursor.line) if cursor else ()))
     found = Transcript(_turns(talk, lines), resumed=cursor is not None)
     _note_broken(found, lines.broken)

@@ -1,22 +1,20 @@
 """Sessions in OpenClaw's and Hermes' SQLite stores. They also hold credentials, so only these tables are asked."""
 
 import io
-import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.text import digest
 from neonsoul.sources import limits
-from neonsoul.sources.transcripts.records import inflated, parse
+from neonsoul.sources.transcripts.openclaw import AUTOMATED_KEY, GROUP_KEY
+from neonsoul.sources.transcripts.records import DamagedError, inflated, parse
 from neonsoul.sources.transcripts.talk import Record, Talk
 
-_AUTOMATED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):")
 _AUTOMATED_SOURCES = ("subagent", "tool", "cron")
-_GROUPS = ("group", "channel")
 _STRUCTURED = b"\0json:"
 _LAST_ROW = 2**63 - 1
 
@@ -54,9 +52,7 @@ class Store:
 
     def talk(self, session: str) -> Talk:
         facts = self._facts(session).get(session, {})
-        group = facts.get("chat_type") in _GROUPS or any(
-            f":{kind}:" in facts.get("session_key", "") for kind in _GROUPS
-        )
+        group = bool(GROUP_KEY.search(f"{facts.get('session_key')}:{facts.get('chat_type')}:"))
         root, seen = session, {session}
         while (parent := self._facts(root).get(root, {}).get("parent_session_id")) and parent not in seen:
             seen.add(root := parent)  # Hermes continues a compacted conversation in a new session
@@ -127,14 +123,15 @@ def list_sessions(path: Path) -> list[Session]:
 
 
 def _automated(facts: dict[str, str]) -> bool:
-    spawned = facts.get("spawned_by") or _AUTOMATED_KEY.search(facts.get("session_key", ""))
+    spawned = facts.get("spawned_by") or AUTOMATED_KEY.search(facts.get("session_key", ""))
     return bool(spawned) or facts.get("source") in _AUTOMATED_SOURCES
 
 
 def _event(row: Record, where: str) -> Record | None:
     data = row.get("event_json")
     if not data and isinstance(packed := row.get("event_zstd"), bytes):
-        data = b"".join(inflated(io.BytesIO(packed), limits.RECORD_BYTES))
+        with suppress(DamagedError):  # it counts as a broken record
+            data = b"".join(inflated(io.BytesIO(packed), limits.RECORD_BYTES))
     event = parse(data, where) if isinstance(data, bytes) else None
     return event and {"timestamp": row.get("created_at"), **event}
 

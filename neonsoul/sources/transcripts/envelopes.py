@@ -19,21 +19,30 @@ _ENVELOPES = re.compile(
     r"(?:\s*```.*?(?:```|\Z)|.*?(?:\n\n|\Z))",
     re.DOTALL | re.MULTILINE,
 )
-_TAGS = re.compile(
-    r"<((?:system-reminder|(?:local-)?command-\w+|bash-\w+|ide_\w+|task-notification|[\w-]{0,30}[-_]hook|hook_prompt|tick"
-    r"|goal|\w{1,30}_context|memory-context|user_instructions|user_shell_command|subagent_notification|turn_aborted|skill))"
-    r"(?: [^<>]{0,300})?>.*?(?:</\1>|\Z)",
-    re.DOTALL,
+_TAG = (
+    r"system-reminder|(?:local-)?command-\w+|bash-\w+|ide_\w+|task-notification|[\w-]{0,30}[-_]hook|hook_prompt|tick"
+    r"|goal|\w{1,30}_context|memory-context|user_instructions|user_shell_command|subagent_notification|turn_aborted|skill"
 )
+_OPENS_TAG = re.compile(rf"<({_TAG})(?: [^<>]{{0,300}})?>")
 _OPENING = re.compile(r"<([\w-]{1,40})[ >]")
 _INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]\n]{0,40}\]")
+_THIS = r"(?:this|these|the following|the above)\b"
+_ASKS_OPINION = (
+    rf"\b(?:what do you (?:think|make) (?:of|about)|thoughts on|opinion (?:on|of)|summari[sz]e|translate) {_THIS}"
+    r"|你怎么看|帮我翻译"
+)
+_SHOWS = (
+    rf"\b(?:look at|read|found|saw|got|received) {_THIS}(?=[:.\n]| (?:\w+ )?(?:from|online|on|post|e?-?mail|message|"
+    r"article|tweet|thread|comment|review|text|letter|note|advice)s?\b)"
+    r"|(?:^|[.!?] |\bI(?:'ve|'m| have| am)? )(?:past(?:ed|ing)|forward(?:ed|ing)|fwd)\b"
+    r"|看看这|(?:^|我|下面是|这是)(?:转发|粘贴)"
+)
 # "What do you make of this:" and the like hand over someone else's words.
 _HANDS_OVER = re.compile(
-    r"(?:\b(?:what do you (?:think|make) (?:of|about)|thoughts on|opinion (?:on|of)|look at|read|"
-    r"summari[sz]e|translate|found|saw|got|received) (?:this|these|the following)\b"
-    r"|\b(?:past(?:ed|ing)|forward(?:ed|ing)|fwd)\b|看看这|转发|粘贴|你怎么看|帮我翻译)[^\n:：]{0,80}?(?:[:：]\s*(?=[\n\"“>「])|[?.？。]?\n)",
-    re.IGNORECASE,
+    rf"(?:{_ASKS_OPINION}|{_SHOWS})[^\n:：]{{0,80}}?(?::\s+|：\s*|[?.？。]?\n|[?？] ?(?=[\"“「]))", re.IGNORECASE
 )
+_HANDS_OVER_AFTER = re.compile(rf"\n\n[^\n]{{0,40}}?(?:{_ASKS_OPINION})[^\n]{{0,60}}\Z", re.IGNORECASE)
+GROUP_CHAT = re.compile(r'\A[^`]{0,200}```json[^`]{0,2000}?"is_group_chat": *true')
 
 
 def strip_envelopes(text: str) -> str:
@@ -43,7 +52,7 @@ def strip_envelopes(text: str) -> str:
 def strip_tags(text: str) -> str:
     """Without what a coding client wraps in tags. A message that is only an unknown element is the client's too."""
     if "<" in text:
-        text = _TAGS.sub("\n\n", text).strip()
+        text = _without_elements(text).strip()
         if (tag := _OPENING.match(text)) and text.endswith(f"</{tag[1]}>"):
             return ""
     return _INTERRUPTED.sub("", text).strip()
@@ -57,4 +66,29 @@ def split_pasted(text: str) -> tuple[str, str]:
     """A person's own words, and what they pasted after them."""
     if match := _HANDS_OVER.search(text):
         return text[: match.end()], text[match.end() :]
+    if match := _HANDS_OVER_AFTER.search(text := text.rstrip(), max(len(text) - 200, 0)):
+        return text[match.start() :], text[: match.start()]
     return text, ""
+
+
+def blanked(turn: str) -> str:
+    """A saved user turn without its envelopes and pasted text. What is left stays on its lines."""
+    turn = _ENVELOPES.sub(lambda found: "\n" * found[0].count("\n"), turn)
+    said, pasted = split_pasted(turn)
+    gap = "\n" * pasted.count("\n")
+    return turn if not pasted else said + gap if turn.startswith(said) else f"{gap}{said}\n"
+
+
+def _without_elements(text: str) -> str:
+    """An element that is never closed runs to the end if it opens a line. Elsewhere a person is talking about it."""
+    kept, position, unclosed = [], 0, set()
+    for tag in _OPENS_TAG.finditer(text):
+        if tag.start() < position:
+            continue
+        end = -1 if tag[1] in unclosed else text.find(f"</{tag[1]}>", tag.end())
+        if end >= 0 or text[max(tag.start() - 1, 0) : tag.start()] in ("", "\n"):
+            kept.append(text[position : tag.start()])
+            position = end + len(tag[1]) + 3 if end >= 0 else len(text)
+        else:
+            unclosed.add(tag[1])
+    return "\n\n".join([*kept, text[position:]])

@@ -1,15 +1,41 @@
 """OpenClaw's events, from a JSONL file or from its database."""
 
+import json
 import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 
+from neonsoul.core.errors import UnreadableError
 from neonsoul.sources import filters
-from neonsoul.sources.transcripts.envelopes import is_automated, strip_envelopes
+from neonsoul.sources.source import read_bytes
+from neonsoul.sources.transcripts.envelopes import GROUP_CHAT, is_automated, strip_envelopes
 from neonsoul.sources.transcripts.talk import Record, Talk, field, speaker_of, text_of
 from neonsoul.sources.transcripts.turn import Turn
 
 _SENDER = re.compile(
     r'\A[^\n]{0,140}(?:⟦openclaw:ctx⟧|metadata\):)\s*```json[^`]{0,2000}?"sender_id": *"([^"\n]{1,100})"'
 )
+AUTOMATED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):")
+GROUP_KEY = re.compile(r":(?:group|channel):")
+
+
+def opening_talk(path: Path, name: str) -> Talk:
+    """What kind of session a JSONL file holds is in the index beside it, if there is one."""
+    key = ""
+    with suppress(OSError, UnreadableError, ValueError, AttributeError, RecursionError):
+        if (index := path.with_name("sessions.json")).is_file() and not index.is_symlink():
+            key = _keys(index, index.stat().st_mtime_ns).get(path.name.partition(".")[0], "")
+    return Talk(session=name, unattended=bool(AUTOMATED_KEY.search(key)), group=bool(GROUP_KEY.search(key)))
+
+
+@lru_cache(maxsize=8)
+def _keys(index: Path, modified: int) -> dict[str, str]:
+    return {
+        str(field(entry, "sessionId")): f"{key}:{field(entry, 'chatType')}:"
+        + "subagent:" * bool(field(entry, "spawnedBy"))
+        for key, entry in json.loads(read_bytes(index)).items()
+    }
 
 
 def claims(record: Record) -> bool:
@@ -33,6 +59,7 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
         return talk.turn(line, role, said, filters.AUTOMATED if is_automated(said) else mirrored)
     owner = field(message, "__openclaw", "senderIsOwner")
     sender = field(message, "__openclaw", "senderId") or ((found := _SENDER.match(said)) and found[1]) or ""
+    talk.group = talk.group or bool(GROUP_CHAT.match(said))
     said = strip_envelopes(said)
     from_machine = field(message, "provenance", "kind") in ("inter_session", "internal_system")
     talk.automated = from_machine or is_automated(said)

@@ -17,6 +17,10 @@ from neonsoul.sources.transcripts.talk import Record
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
+class DamagedError(UnreadableError):
+    """Compressed data that does not inflate."""
+
+
 class Lines:
     """The records of a file's first `size` bytes, from a given offset."""
 
@@ -82,7 +86,7 @@ def inflated(file: BinaryIO, limit: int) -> Iterator[bytes]:
             limits.refuse_past(total := total + len(chunk), limit, "its decompressed size")
             yield chunk
     except zstandard.ZstdError as error:
-        raise UnreadableError(f"its compression is damaged ({error})") from None
+        raise DamagedError(f"its compression is damaged ({error})") from None
     finally:
         stream.detach()
 
