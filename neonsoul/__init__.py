@@ -3,9 +3,24 @@
 The names in `__all__` are the public API. Everything in the submodules may change.
 """
 
-from neonsoul.api import audit, forget, list_backups, report, rollback, status, synthesize, trace, verify
+from neonsoul.api import (
+    audit,
+    forget,
+    ledger_brief,
+    list_backups,
+    read_soul_ledger,
+    recall,
+    report,
+    rollback,
+    status,
+    synthesize,
+    trace,
+    verify,
+    write_soul_ledger,
+)
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
+from neonsoul.memory.recall.results import Recall, Recalled
 from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
 from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification
 from neonsoul.review.inspect import Status, Trace
@@ -27,6 +42,8 @@ __all__ = [
     "NeonSoulError",
     "Problem",
     "Reader",
+    "Recall",
+    "Recalled",
     "Result",
     "Rollback",
     "Status",
@@ -38,11 +55,15 @@ __all__ = [
     "WorkspaceError",
     "audit",
     "forget",
+    "ledger_brief",
     "list_backups",
+    "read_soul_ledger",
+    "recall",
     "report",
     "rollback",
     "status",
     "synthesize",
     "trace",
     "verify",
+    "write_soul_ledger",
 ]

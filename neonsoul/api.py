@@ -1,16 +1,17 @@
 """The public functions. Each does what the command of the same name does, but reads no NEON_SOUL_* variable."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from neonsoul import start
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
+from neonsoul.memory.recall.results import Recall
 from neonsoul.render.views import Audit
 from neonsoul.review import inspect
 from neonsoul.review import rollback as undo
@@ -111,12 +112,13 @@ def report(
     format: Literal["markdown", "html", "mermaid", "graphml"] = "markdown",  # noqa: A002 (the flag's name)
     repo_url: str | None = None,
     forge: Literal["github", "gitlab"] | None = None,
+    user: str | None = None,
 ) -> str:
     """The soul, or how it differs from that of the git revision `base`. It quotes nothing private."""
     from neonsoul.reports import report as reports
 
     with opened(workspace) as found:
-        return reports.report(found, format, base, repo_url, forge)
+        return reports.report(found, format, base, repo_url, forge, user)
 
 
 def forget(
@@ -134,6 +136,50 @@ def forget(
         return forgetting.forget(
             found, query, purge, words, None if cache_dir is None else Path(cache_dir).expanduser()
         )
+
+
+def recall(
+    query: str,
+    workspace: PathLike | None = None,
+    *,
+    limit: int = 10,
+    budget: int = 2000,
+    user: str | None = None,
+    reindex: bool = False,
+    progress: Progress = silent,
+) -> Recall:
+    """The passages and memories that best match, within `budget` tokens. With `user`, no other user's conversations."""
+    from neonsoul.memory.recall import search
+
+    with opened(workspace) as found:
+        return search.recall(found, query, limit, budget, user, reindex, progress)
+
+
+def read_soul_ledger(
+    workspace: PathLike | None = None, *, user_id: str | None = None, display_name: str | None = None
+) -> dict[str, Any]:
+    """The user's ledger, or a skeleton that is not written yet. A corrupt file is set aside, and that is logged."""
+    from neonsoul.memory.ledger import access
+
+    with opened(workspace) as found:
+        return access.open_book(found, user_id, display_name).ledger
+
+
+def write_soul_ledger(
+    ledger: Mapping[str, Any], workspace: PathLike | None = None, *, user_id: str | None = None
+) -> bool:
+    """Check, trim and write a ledger. False if it could not be written in 15 s, and is held in memory."""
+    from neonsoul.memory.ledger import access
+
+    with opened(workspace) as found:
+        return access.write(found, ledger, user_id)
+
+
+def ledger_brief(workspace: PathLike | None = None, *, user_id: str | None = None) -> str:
+    """A few lines that tune an agent's tone to the user. Empty while nothing is known."""
+    from neonsoul.memory.ledger import access
+
+    return access.brief(read_soul_ledger(workspace, user_id=user_id))
 
 
 @contextmanager

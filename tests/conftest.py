@@ -78,7 +78,7 @@ class Space:
         self.note(6, "Ana thanked me for that backup.")
 
     def run(self, *args, code=0, env=None):
-        command = [args[0], "--workspace", str(self.root), *map(str, args[1:])]
+        command = [*args[0].split(), "--workspace", str(self.root), *map(str, args[1:])]
         result = CliRunner().invoke(main, command, env=env, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
@@ -160,6 +160,8 @@ def throwaway_home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(
             (
+                "AI_MEMORY_",
+                "SOUL_",
                 "NEON_SOUL_",
                 "OLLAMA_",
                 "OPENCLAW_",

@@ -13,6 +13,7 @@ from training.catalogue import build_catalogue
 from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
+from training.remarks import train_remarks
 from training.screen import train_screen
 
 corpus = read_corpus()
@@ -30,6 +31,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "reader": lambda: train(PLANS["reader"], corpus),
     "catalogue": lambda: build_catalogue(corpus),
     "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CENTRES)["centres"].float()),
+    "remarks": train_remarks,
 }
 
 if unknown := set(sys.argv[1:]) - set(STEPS):

@@ -2,7 +2,21 @@
 
 import click
 
-from neonsoul.cli import ci, doctor, forget, init, inspect, report, review, rollback, synthesize, verify
+from neonsoul.cli import (
+    ci,
+    doctor,
+    forget,
+    graph,
+    init,
+    inspect,
+    ledger,
+    recall,
+    report,
+    review,
+    rollback,
+    synthesize,
+    verify,
+)
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
@@ -29,6 +43,9 @@ class _Commands(click.Group):
         report.report,
         review.review,
         forget.forget,
+        recall.recall,
+        graph.graph,
+        ledger.ledger,
         init.init,
         doctor.doctor,
         ci.ci,

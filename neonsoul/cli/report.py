@@ -21,6 +21,7 @@ _REPORT_STARTS = (b"## Soul report", b"<!doctype html>", b"flowchart LR", b"<?xm
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
 @click.option("--repo-url", metavar="URL", help="The repository's page, for permalinks. Default: from CI, or origin.")
 @click.option("--forge", type=click.Choice(["github", "gitlab"]), help="Whose permalinks. Default: by the address.")
+@click.option("--user", metavar="ID", help="Whose traits the page plots. Default: the first user's.")
 @json_option
 def report(workspace: Path | None, output: Path | None, as_json: bool, **choices: Any) -> None:  # noqa: ANN401
     """Write a report for a reviewer: a pull-request comment, an offline page, or the graph."""

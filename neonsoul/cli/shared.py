@@ -8,12 +8,15 @@ import msgspec
 
 from neonsoul.core.text import visible
 
+WAITING = 75  # the exit code
+
 workspace_option = click.option(
     "--workspace",
     type=click.Path(path_type=Path),
     metavar="DIR",
     help="The agent's workspace. Default: here if it holds memory, else OpenClaw's or Hermes'.",
 )
+user_option = click.option("--user", metavar="ID", help="Where an agent serves several users: which.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Say more.")
 
@@ -33,3 +36,7 @@ def print_result(as_json: bool, value: object, lines: Iterable[str]) -> None:
         print_json(value)
     else:
         print_lines(lines)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    print_lines((f"Warning: {warning}" for warning in warnings), err=True)

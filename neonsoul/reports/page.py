@@ -37,7 +37,7 @@ Row = tuple[int, str, str, str]  # a line's number, and its text before, within 
 
 
 def render_page(workspace: Workspace, state: State, since: Comparison | None, extra: str = "") -> str:
-    """`extra` is further sections, as HTML."""
+    """`extra` is the section on traits, as HTML."""
     soul = converge(state)
     charted = (*soul.axioms, *soul.blocked[:_BLOCKED_CHARTED])
     style, script = (

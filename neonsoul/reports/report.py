@@ -1,22 +1,28 @@
 """Choosing a report by its format."""
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.state import State
 from neonsoul.reports.comment import render_comment
 from neonsoul.reports.comparison import compare, public_state
 from neonsoul.reports.permalinks import find_site
 from neonsoul.store.git import Git
-from neonsoul.store.workspace import Workspace
+from neonsoul.store.workspace import STATE, Workspace
 from neonsoul.synthesis.converge import converge
 
 
-def report(workspace: Workspace, form: str, base: str | None, repo_url: str | None, forge: str | None) -> str:
+def report(
+    workspace: Workspace, form: str, base: str | None, repo_url: str | None, forge: str | None, user: str | None
+) -> str:
     if form == "markdown":
         git = Git.around(workspace.root)
         return render_comment(compare(workspace, base), git, find_site(git, repo_url, forge) if git else None)
     if form == "html":
         from neonsoul.reports.page import render_page
+        from neonsoul.reports.traits import traits_section
 
-        return render_page(workspace, public_state(workspace), None if base is None else compare(workspace, base))
+        traits = traits_section(workspace, user)
+        state = State() if traits and not (workspace.folder / STATE).exists() else public_state(workspace)
+        return render_page(workspace, state, None if base is None else compare(workspace, base), traits)
     if form not in ("mermaid", "graphml"):
         raise WorkspaceError(f"{form!r} is no format of report; use markdown, html, mermaid or graphml")
     if base is not None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import Passage, People, Place, Principle, Signal
@@ -15,12 +16,14 @@ from neonsoul.engines.llm.budget import Budget
 from neonsoul.engines.llm.engine import LanguageModelEngine
 from neonsoul.engines.llm.files import FileTransport
 from neonsoul.engines.llm.judging import extraction_request
+from neonsoul.engines.llm.observing import LanguageModelObserver
 from neonsoul.engines.llm.provider import FALLBACK, ProviderTransport
 from neonsoul.engines.llm.requests import Transport
+from neonsoul.engines.observer import Observer
 from neonsoul.engines.protocol import Engine, Grouping, Judgement, Portrait, Usage
 from neonsoul.run.survey import Survey
 from neonsoul.sources.people import find_people
-from neonsoul.store.cache import Caches
+from neonsoul.store.cache import Caches, Layer
 
 SCREEN_ABOVE = 1000  # passages; below this the screen would save a few requests and might cost a signal
 
@@ -63,7 +66,19 @@ class ChosenEngine:
         return LanguageModelEngine(asker, people, limits.batch_size)
 
 
-def _transport(survey: Survey, usage: Usage) -> Transport:
+def chosen_observer(survey: Survey, cache: Layer, requests: Path, progress: Progress, usage: Usage) -> Observer:
+    """The same engine, for the ledger and the graph."""
+    judge = survey.choices.judge
+    if judge == LOCAL:
+        from neonsoul.engines.local.observing import LocalObserver
+
+        return LocalObserver(progress)
+    transport = _transport(survey, usage, requests)
+    asker = Asker(judge, transport, Caches(cache, cache, cache), silent if judge == AGENT else progress)
+    return LanguageModelObserver(asker, survey.options.limits.batch_size)
+
+
+def _transport(survey: Survey, usage: Usage, requests: Path | None = None) -> Transport:
     choices, limits = survey.choices, survey.options.limits
     if not choices.permitted:
         raise EngineError(
@@ -71,7 +86,7 @@ def _transport(survey: Survey, usage: Usage) -> Transport:
             f"pass `--model {choices.judge}` to send it the new passages, or {FALLBACK}"
         )
     if choices.judge == AGENT:
-        return FileTransport(survey.workspace.requests, Budget(limits, usage))
+        return FileTransport(requests or survey.workspace.requests, Budget(limits, usage))
     return ProviderTransport(choices.judge, choices.api_base, limits, Budget(limits, usage))
 
 

@@ -95,6 +95,6 @@ def open_caches(folder: Path, *, rebuild: bool) -> Iterator[Caches]:
 
 
 def clear(folder: Path) -> None:
-    for name in (*LAYERS, _REBUILD):
+    for name in (*LAYERS, _REBUILD, "recall", "remarks"):
         if (folder / name).exists():
             shutil.rmtree(folder / name)

@@ -1,0 +1,88 @@
+"""`neon-soul ledger`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from neonsoul import api
+from neonsoul.cli.progress import shown_progress
+from neonsoul.cli.shared import json_option, print_result, user_option, workspace_option
+from neonsoul.cli.updating import update_command
+from neonsoul.core.text import one_line
+
+if TYPE_CHECKING:
+    from neonsoul.memory.ledger.files import Book
+
+_FIELDS = ("preferred_tone", "detail_level", "dislikes", "responds_well_to", "traits", "core_drives", "growth_notes")
+_INTERACTIONS_SHOWN = 5
+
+
+@click.group(commands=[update_command("ledger")])
+def ledger() -> None:
+    """A living model of each user, in soul_ledger.json."""
+
+
+@ledger.command()
+@workspace_option
+@user_option
+@click.option("--sources", is_flag=True, help="With --json: the source lines of each entry, in place of the ledger.")
+@json_option
+def show(workspace: Path | None, user: str | None, sources: bool, as_json: bool) -> None:
+    """Show a ledger, each entry with the lines that it comes from."""
+    from neonsoul.memory.ledger.access import open_book
+    from neonsoul.memory.ledger.files import known_users
+
+    with api.opened(workspace) as opened:
+        book = open_book(opened, user)
+        others = [name for name in known_users(opened) if name != book.user]
+    lines = [*_describe(book), *[f"\nOther users (--user): {', '.join(others)}"] * bool(others)]
+    print_result(as_json, {"entries": book.provenance.entries} if sources else book.ledger, lines)
+
+
+@ledger.command()
+@workspace_option
+@user_option
+@json_option
+def brief(workspace: Path | None, user: str | None, as_json: bool) -> None:
+    """Print a few lines that tune an agent's tone to the user."""
+    text = api.ledger_brief(workspace, user_id=user)
+    print_result(as_json, {"brief": text}, text.splitlines())
+
+
+@ledger.command()
+@click.argument("thing", nargs=-1, required=True)
+@workspace_option
+@user_option
+@json_option
+def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_json: bool) -> None:
+    """Remove THING and its paraphrases from the user's ledger and graph, for good."""
+    from neonsoul.memory.ledger import access
+
+    with api.opened(workspace) as opened, shown_progress(False) as progress:
+        done = access.forget(opened, " ".join(thing), user, progress)
+    lines = [
+        f"Removed from what is known of {done.user}: entries {done.entries}, memories {done.memories}.",
+        "It won't be learned again. The conversations are only read, so they still hold it, and `recall` finds it.",
+    ]
+    print_result(as_json, done, lines if done.written else [])
+    raise SystemExit(not done.written)
+
+
+def _describe(book: "Book") -> Iterator[str]:
+    from neonsoul.memory.ledger.shape import texts
+
+    written = (
+        f"{book.path.name}, {book.ledger['last_updated']}"
+        if book.path.exists()
+        else "no ledger yet; run `neon-soul ledger update`"
+    )
+    yield f"{book.ledger['display_name']} ({book.user}): {written}"
+    for name in (*_FIELDS, "interaction_history"):
+        found = texts(book.ledger, name)[0 if name in _FIELDS else -_INTERACTIONS_SHOWN :]
+        yield from [f"\n{name}"] * bool(found)
+        for text in found:
+            cited = ours.evidence[-3:] if (ours := book.provenance.of(name, text)) else []
+            places = ", ".join(dict.fromkeys(f"{citation.file}:{citation.line}" for citation in cited))
+            yield f"  {one_line(text)}  [{places}]" if places else f"  {one_line(text)}"

@@ -1,0 +1,61 @@
+"""The `update` command that `ledger` and `graph` each have."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from neonsoul import api
+from neonsoul.cli import describe
+from neonsoul.cli.progress import shown_progress
+from neonsoul.cli.shared import WAITING, json_option, print_result, print_warnings, user_option, workspace_option
+from neonsoul.core.settings import Limits, Options
+from neonsoul.core.text import counted
+
+if TYPE_CHECKING:
+    from neonsoul.memory.absorb import Update
+
+
+def update_command(view: Literal["ledger", "graph"]) -> click.Command:
+    @click.command(help=f"Bring the {view} up to date with the conversations. Without --user, every user's.")
+    @workspace_option
+    @user_option
+    @click.option("--name", metavar="NAME", hidden=view == "graph", help="What to call the user.")
+    @click.option("--model", envvar="NEON_SOUL_MODEL", metavar="M", help="Default: the soul's engine, else local.")
+    @click.option("--api-base", metavar="URL", help="The server of a litellm model.")
+    @click.option("--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests.")
+    @json_option
+    def update(
+        workspace: Path | None,
+        user: str | None,
+        name: str | None,
+        model: str | None,
+        api_base: str | None,
+        max_requests: int | None,
+        as_json: bool,
+    ) -> None:
+        from neonsoul.memory.absorb import absorb
+
+        options = Options(model=model, api_base=api_base, limits=Limits(max_requests=max_requests))
+        with api.opened(workspace) as opened, shown_progress(False) as progress:
+            done = absorb(opened, view, user, name, options, progress)
+        print_warnings(done.warnings)
+        print_result(as_json, done, _describe(done, view))
+        raise SystemExit({"waiting": WAITING, "held": 1}.get(done.status, 0))
+
+    return update
+
+
+def _describe(done: "Update", view: str) -> Iterator[str]:
+    if done.status == "waiting":
+        yield from describe.waiting(done.requests)
+    elif done.status == "unchanged":
+        yield "No user has said anything new."
+    else:
+        yield f"{done.engine} read {counted(done.sentences, 'new sentence')}."
+        yield from (
+            f"  {user}: {count:,} new {'memories' if view == 'graph' else 'remarks'}"
+            for user, count in done.users.items()
+        )
+        yield from (f"{'Could not write' if done.status == 'held' else 'Wrote'} {name}" for name in done.files)

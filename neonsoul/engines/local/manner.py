@@ -1,0 +1,136 @@
+"""What rules can tell of a user's sentence: the detail and tone that it asks for, its feeling, scope and wording."""
+
+import re
+
+from neonsoul.core.terms import terms
+from neonsoul.engines.local.masking import is_common
+from neonsoul.engines.local.sentences import VERBS
+from neonsoul.engines.observer import Detail, Kind
+
+_LESS = (
+    r"short(?:er)?|brief(?:er|ly)?|brevity|concise|terse|succinct|tl;?dr|one[- ]liners?|to the point"
+    r"|简短|简洁|短一?点|精简"
+)
+_MORE = (
+    r"long(?:er)? (?:answers|replies|explanations|messages|responses|version)|lengthy|verbose|wordy|essays?"
+    r"|walls? of text|(?:more|full|all the|much|every) details?|detailed|thorough|in[- ]depth|reasoning"
+    r"|step[- ]by[- ]step|详细|啰嗦|长篇|展开"
+)
+_AMOUNT = re.compile(rf"(?<![a-z])(?:(?P<low>{_LESS})|{_MORE})(?![a-z])", re.IGNORECASE)
+_TONES = {
+    "direct": r"direct|blunt(?:ly)?|straight (?:with|answer)|frank(?:ly)?|sugar-?coat\w*|直接|直说",
+    "formal": r"formal(?:ly)?|正式",
+    "casual": r"casual(?:ly)?|informal|随意|口语",
+    "gentle": r"gentle|gently|warm(?:er)?|encouraging|温和|温柔",
+    "socratic": r"socratic|hints?|quiz me|启发",
+    "playful": r"playful|jokes?|humou?r|banter|幽默|玩笑",
+}
+_AGAINST = re.compile(
+    r"\b(?:no|not|never|stop|quit|skip|drop|without|less|too|hate|spare|enough)\b|n't|dont|别|不|太|少", re.I
+)
+_TURN = re.compile(r"\bbut (?:now|these days|lately|from now|actually)|但现在|不过现在", re.IGNORECASE)
+_FEELINGS = {
+    "anxious": r"anxi|nervous|worr|scared|afraid|panic|dread|stress|terrif|焦虑|担心|害怕|紧张",
+    "frustrated": r"frustrat|annoy|ugh\b|sick of|fed up|furious|angry|again\b|烦|气死",
+    "sad": r"\bsad|\bmiss\b|grie[fv]|lonely|cried|crying|难过|伤心",
+    "grateful": r"thank|grateful|appreciate|lifesaver|谢",
+}
+_FILLER = re.compile(
+    r"(?:(?:and|also|oh|ok(?:ay)?|so|but|btw|by the way|fyi|honestly|look|plus)[,:]? )+|(?:另外|对了|还有)[，,]?", re.I
+)
+_OWN = re.compile(
+    r"i((?: (?:always|usually|never|often|only|really|generally|just|still|much))*) ([a-z']+) (.*)", re.IGNORECASE
+)
+_CHANGED = {"am": "is", "have": "has", "do": "does", "don't": "doesn't", "go": "goes"}
+_KEPT = {"can", "can't", "cannot", "will", "won't", "would"}
+_THEY = {
+    "i": "they",
+    "me": "them",
+    "my": "their",
+    "mine": "theirs",
+    "myself": "themself",
+    "i'm": "they're",
+    "i've": "they've",
+}
+_HARD_TO_TURN = re.compile(r"\b(?:and|but|then|or|you|your|we|our|am|was|i'[dl]\w*)\b|[.?;]", re.IGNORECASE)
+_HERE = re.compile(
+    r"\b(?:(?:this|that|our) (?:repo\w*|project|code ?base|service|app|package|module|team|client)|in here)\b"
+    r"|[这本]个?(?:项目|仓库)",
+    re.IGNORECASE,
+)
+_ANYWHERE = re.compile(
+    r"\b(?:(?:any|every|all(?: of)?(?: my)?|whatever|whichever|which) (?:repo|project|code ?base)\w*"
+    r"|not (?:just|only))\b|(?:所有|任何|每个|哪个)的?项目",
+    re.IGNORECASE,
+)
+_SELF = re.compile(r"\b(?:i|i'?m|i'?ve|my|me)\b|我(?!们)", re.IGNORECASE)
+OF_THE_USER = (Kind.DISLIKE, Kind.LIKE, Kind.TASTE, Kind.HABIT, Kind.DRIVE)
+
+
+def holds_everywhere(text: str, kind: Kind) -> bool:
+    """In doubt it does not, so that one project's affairs stay out of another."""
+    if kind in (Kind.THREAD, Kind.DONE, Kind.PERSON):
+        return False
+    if _ANYWHERE.search(text):
+        return True
+    return not _HERE.search(text) and (kind in OF_THE_USER or (kind is Kind.FACT and bool(_SELF.search(text[:24]))))
+
+
+def detail_of(text: str, kind: Kind) -> Detail:
+    text = _TURN.split(text)[-1]
+    if kind not in (Kind.LIKE, Kind.DISLIKE) or not (found := _AMOUNT.search(text)):
+        return ""
+    return "low" if bool(found["low"]) != _unwanted(text, found.start(), kind) else "high"
+
+
+def tone_of(text: str, kind: Kind) -> str:
+    for tone, pattern in _TONES.items() if kind in (Kind.LIKE, Kind.DISLIKE) else ():
+        found = re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", text, re.IGNORECASE)
+        if found and _unwanted(text, found.start(), kind) == found[0].lower().startswith("sugar"):
+            return tone
+    return ""
+
+
+def feeling_of(text: str, valence: float) -> str:
+    fitting = ["grateful"] if valence > 0 else ["anxious", "frustrated", "sad"]
+    if abs(valence) < 0.25:
+        return "neutral"
+    named = (feeling for feeling in fitting if re.search(_FEELINGS[feeling], text, re.IGNORECASE))
+    return next(named, "pleased" if valence > 0 else "displeased")
+
+
+def topic_of(text: str) -> str:
+    """Its most particular word: one outside the everyday ones, else the longest."""
+    found = [term for term in terms(text) if not term.isdigit()]
+    return max(
+        found,
+        key=lambda term: (len(term) > 3 and not is_common(term), not term.endswith(("ly", "ing", "ed")), len(term)),
+        default="",
+    )
+
+
+def statement_of(text: str, kind: Kind) -> str:
+    """In the third person where that takes only a verb's ending and the pronouns. Otherwise the user's own words."""
+    text = (text[found.end() :] if (found := _FILLER.match(text)) else text).replace("’", "'") or text
+    own = _OWN.fullmatch(text.rstrip(".!"))
+    if kind not in (*OF_THE_USER, Kind.NONE):
+        return text
+    if kind in (Kind.LIKE, Kind.DISLIKE):
+        return f"“{text}”"
+    if not own or _HARD_TO_TURN.search(own[3]) or not (verb := _third_person(own[2].lower())):
+        return f"says “{text}”"
+    return f"{own[1].lower()} {verb} {' '.join(_THEY.get(word.lower(), word) for word in own[3].split())}".strip()
+
+
+def _third_person(verb: str) -> str | None:
+    if verb in _CHANGED or verb in _KEPT:
+        return _CHANGED.get(verb, verb)
+    if verb not in {"hate", "love", "like", "want", "tend", *VERBS.read_text(encoding="utf-8").split()}:
+        return None
+    return re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ("es" if verb.endswith(("s", "sh", "ch", "x")) else "s")
+
+
+def _unwanted(text: str, position: int, kind: Kind) -> bool:
+    """Whether the word at the position names what the user is against."""
+    *earlier, clause = re.split(r"[,;，；—]", text[:position])
+    return bool(_AGAINST.search(clause)) or (kind is Kind.DISLIKE and not any(map(_AGAINST.search, earlier)))

@@ -1,0 +1,211 @@
+"""Bringing the ledgers or the graphs up to date with what the users have said since."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from neonsoul.core.errors import RepliesPendingError
+from neonsoul.core.progress import Progress
+from neonsoul.core.settings import Options
+from neonsoul.engines.observer import Observer
+from neonsoul.engines.protocol import Usage
+from neonsoul.memory.conversations import Conversation, conversations_by_user
+from neonsoul.memory.graph.evolution import Personality, evolve
+from neonsoul.memory.graph.forming import Embed, connect, form
+from neonsoul.memory.graph.store import Graph, now, open_graph
+from neonsoul.memory.ledger import files, forgetting
+from neonsoul.memory.ledger.revising import Heard, Revision
+from neonsoul.memory.ledger.trimming import trim
+from neonsoul.memory.recall.index import drop_index
+from neonsoul.memory.recall.refresh import fresh_index, index_folder
+from neonsoul.memory.users import UNKNOWN, load_users, save_users
+from neonsoul.run.engine import chosen_observer
+from neonsoul.run.survey import Survey, survey
+from neonsoul.sources.people import find_people
+from neonsoul.store.atomic import read_if_present, write_atomically
+from neonsoul.store.cache import Layer
+from neonsoul.store.settings_files import load_consent, save_consent
+from neonsoul.store.workspace import Workspace
+
+View = Literal["ledger", "graph"]
+
+
+class Update(Struct, frozen=True, kw_only=True):
+    status: Literal["written", "unchanged", "waiting", "held"]
+    engine: str
+    sentences: int
+    users: dict[str, int]  # how many remarks, or memories, each gained
+    files: list[str]
+    model_requests: int
+    requests: list[str]
+    warnings: list[str]
+
+
+@dataclass
+class _Work:
+    book: files.Book
+    personality: Personality
+    conversations: list[Conversation]  # only their new sentences
+    heard: list[Heard]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for conversation in self.conversations for key in conversation.sentences]
+
+
+def absorb(
+    workspace: Workspace, view: View, user: str | None, name: str | None, options: Options, progress: Progress
+) -> Update:
+    found, usage, requests = survey(workspace, options), Usage(), workspace.requests / view
+    if found.choices.consent != load_consent(workspace):
+        save_consent(workspace, found.choices.consent)
+    gained: dict[str, int] = {}
+    waiting: list[str] = []
+    status: Literal["written", "unchanged", "waiting", "held"] = "unchanged"
+    with files.memory_lock(workspace), open_graph(workspace, create=view == "graph") as graph:
+        works, embed, warnings = _new_sentences(found, graph, view, user, progress)
+        _pin(works, requests)
+        try:
+            with _observer(found, requests, progress, usage) as observer:
+                _listen(works, observer, progress)
+                if view == "graph":
+                    gained = {work.book.user: _grow_graph(work, graph, embed) for work in works}
+                else:
+                    gained = _revise(works, observer)
+        except RepliesPendingError as pending:
+            write_atomically(requests / "sentences.pin", " ".join(key for work in works for key in work.keys).encode())
+            status, waiting = "waiting", pending.requests
+        else:
+            shutil.rmtree(requests, ignore_errors=True)
+            saved = [_finish(work, found, graph, view, name, progress) for work in works]
+            status = (
+                "held" if False in saved else "written" if any(saved) or any(w.keys for w in works) else "unchanged"
+            )
+    return Update(
+        status=status,
+        engine=found.choices.judge,
+        sentences=sum(len(work.keys) for work in works),
+        users=gained,
+        files=[work.book.path.name for work in works if view == "ledger"],
+        model_requests=usage.requests,
+        requests=waiting,
+        warnings=warnings,
+    )
+
+
+def drop_caches(workspace: Workspace) -> None:
+    """They hold what an engine said of each sentence, and the memories' texts."""
+    drop_index(index_folder(workspace))
+    for folder in (_cache_folder(workspace), workspace.requests / "ledger", workspace.requests / "graph"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _cache_folder(workspace: Workspace) -> Path:
+    return workspace.folder / "cache" / "remarks"
+
+
+@contextmanager
+def _observer(found: Survey, requests: Path, progress: Progress, usage: Usage) -> Iterator[Observer]:
+    with closing(Layer(_cache_folder(found.workspace))) as layer:
+        yield chosen_observer(found, layer, requests, progress, usage)
+
+
+def _new_sentences(
+    found: Survey, graph: Graph, view: View, user: str | None, progress: Progress
+) -> tuple[list[_Work], Embed | None, list[str]]:
+    workspace = found.workspace
+    first = files.load(workspace, user)
+    users = load_users(workspace)
+    with fresh_index(workspace, progress) as (index, warnings):
+        talks, embed = conversations_by_user(index, users, user), index.words.embed if index.words else None
+    save_users(workspace, users)
+    alone = first.path.name == files.PLAIN and set(talks) <= {first.user}
+    works = []
+    for name in talks or [first.user]:
+        book = first if alone else files.load(workspace, name)
+        seen = graph.seen(name) if view == "graph" else set(book.provenance.seen.split())
+        new = (talk.only(talk.sentences.keys() - seen) for talk in talks.get(name, ()))
+        personality = evolve(graph.cited_memories(name), graph.baseline(name), found.settings.evolution)
+        works.append(_Work(book, personality, [talk for talk in new if talk.sentences], []))
+    return works, embed, warnings
+
+
+def _pin(works: list[_Work], requests: Path) -> None:
+    """The calling agent's transcript grows as it answers, so later rounds keep to the first round's sentences."""
+    if pinned := read_if_present(requests / "sentences.pin"):
+        keys = set(pinned.decode().split())
+        for work in works:
+            work.conversations = [kept for talk in work.conversations if (kept := talk.only(keys)).sentences]
+
+
+def _listen(works: list[_Work], observer: Observer, progress: Progress) -> None:
+    """A request to forget is never shown to the engine, and what it makes of a forgotten thing is dropped."""
+    talks = [(work, talk) for work in works for talk in work.conversations]
+    asked = [
+        ([s for s in talk.sentences.values() if not forgetting.asks_to_forget(s.text)], work.personality.strongest(3))
+        for work, talk in talks
+    ]
+    for (work, talk), observed in zip(talks, observer.observe(asked) if asked else [], strict=True):
+        work.heard.append(Heard(talk.id, [(r, talk.citations[r.sentence]) for r in observed.remarks], observed.summary))
+    for work in works:
+        said = [
+            text for h in work.heard for text in (h.summary, *(x for r, c in h.said for x in (r.statement, c.quote)))
+        ]
+        if hits := forgetting.recognised(work.book.provenance.forgotten, said, progress):
+            kept = [[(r, c) for r, c in heard.said if not hits & {r.statement, c.quote}] for heard in work.heard]
+            work.heard = [
+                Heard(heard.conversation, rest, heard.summary * (rest == heard.said and heard.summary not in hits))
+                for heard, rest in zip(work.heard, kept, strict=True)
+            ]
+
+
+def _grow_graph(work: _Work, graph: Graph, embed: Embed | None) -> int:
+    user, traits = work.book.user, work.personality.traits
+    new = [cited for heard in work.heard for cited in form(heard.conversation, heard.said, traits, embed)]
+    if work.keys:
+        graph.add(user, connect(new, graph.cited_memories(user), embed), work.keys, at=now())
+    return len(new)
+
+
+def _revise(works: list[_Work], observer: Observer) -> dict[str, int]:
+    revisions = [Revision(work.book, work.heard) for work in works]
+    for revision, relations in zip(revisions, observer.relate([r.claims() for r in revisions]), strict=True):
+        revision.apply(relations)
+    return {work.book.user: sum(len(heard.said) for heard in work.heard) for work in works}
+
+
+def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | None, progress: Progress) -> bool | None:
+    """Obey the requests to forget, and write the ledger if there is cause. Returns whether that worked."""
+    book, workspace = work.book, found.workspace
+    done = set(book.provenance.obeyed)
+    asked = [
+        (key, thing, talk.citations[key].time)
+        for talk in work.conversations
+        for key, sentence in talk.sentences.items()
+        if key not in done and (thing := forgetting.asks_to_forget(sentence.text))
+    ]
+    for key, thing, when in asked:
+        forgetting.forget(book, graph, thing, progress, when)
+        book.provenance.obeyed.append(key)
+        drop_caches(workspace)
+    if not asked and (view == "graph" or (book.path.exists() and not work.keys and not name)):
+        return None
+    if view == "ledger":
+        book.provenance.seen = " ".join([*book.provenance.seen.split(), *work.keys])
+        owners = find_people(workspace, found.settings.owners).owners
+        if name or (
+            owners and book.ledger["display_name"] == "User" and book.user in (UNKNOWN, load_users(workspace).default)
+        ):
+            book.ledger["display_name"] = name or owners[0]
+        if book.provenance.forgotten and not asked:  # another program may have written it back
+            forgetting.sweep(book, book.provenance.forgotten, progress)
+        trim(book)
+    private = {source.name for source in found.listing.sources if source.private}
+    if any(citation.file in private for entry in book.provenance.entries for citation in entry.evidence):
+        files.keep_out_of_git(workspace)
+    return files.save(book)

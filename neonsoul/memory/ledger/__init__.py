@@ -1,0 +1,1 @@
+"""The user ledger: a living model of one person."""

@@ -1,0 +1,1 @@
+"""Searching notes, transcripts and memories."""

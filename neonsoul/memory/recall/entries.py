@@ -1,0 +1,72 @@
+"""A source as entries of the index, by the same readers that the soul uses."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+
+from neonsoul.core.evidence import Passage
+from neonsoul.core.settings import Settings
+from neonsoul.core.text import words
+from neonsoul.core.vocabulary import Speaker
+from neonsoul.memory.recall.index import Entry, Row
+from neonsoul.sources import filters
+from neonsoul.sources.dates import find_day
+from neonsoul.sources.people import find_people
+from neonsoul.sources.read import contained, passages_of
+from neonsoul.sources.reading import Reading
+from neonsoul.sources.source import Source
+from neonsoul.sources.transcripts.conversations import read_turns
+from neonsoul.sources.transcripts.passages import occasion_of, own_words
+from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.store.scan import Cursor
+from neonsoul.store.workspace import Workspace
+
+_SPEECH = r"(?:[:：,，]|said|says|wrote|told me|说|反馈)[*\s]*[\"“「]([^\"”」]{8,})[\"”」]"
+
+
+def entries_of(
+    source: Source, cursor: Cursor | None, workspace: Workspace, settings: Settings
+) -> tuple[list[Entry], bool, Cursor | None]:
+    """With whether they follow on from the cursor, and the next cursor."""
+    if not source.transcript:
+        names = [re.escape(name.split()[0]) for name in find_people(workspace, settings.owners).owners if name.strip()]
+        speech = re.compile(rf"(?:{'|'.join(names)})[^\"“「.]{{0,40}}?{_SPEECH}") if names else None
+        return [_of_note(passage, speech) for passage in passages_of(source, settings)], False, None
+    with contained():
+        found = read_turns(source, cursor)
+        return [entry for turn in found.turns for entry in _of_turn(turn, source.name)], found.resumed, found.cursor
+
+
+def _of_note(passage: Passage, speech: re.Pattern[str] | None) -> Entry:
+    """The user speaks in a note through a pasted turn, or in quotation marks after the owner's name."""
+    place = passage.place
+    said = passage.text if passage.speaker is Speaker.USER else " ".join(speech.findall(passage.text)) if speech else ""
+    row = Row(
+        place.file,
+        place.line,
+        place.end_line,
+        passage.text,
+        "note",
+        passage.speaker,
+        place.occasion,
+        _ms(place.day),
+        said=said,
+    )
+    return Entry(row, passage.context)
+
+
+def _of_turn(turn: Turn, file: str) -> Iterator[Entry]:
+    """Unlike the soul, this keeps short turns, and those of other people than the owner if they have an id."""
+    if turn.dropped and not (turn.dropped == filters.BYSTANDER and turn.sender):
+        return
+    when = int(turn.time.timestamp() * 1000) if turn.time else _ms(find_day(file.rsplit("../")[-1]))
+    for text in own_words(turn, Reading(file)):
+        if len(words(text)) > 1 and filters.why_dropped(text) in (None, filters.TOO_SHORT):
+            conversation, said = occasion_of(turn.conversation or file), text if turn.speaker == "user" else ""
+            yield Entry(
+                Row(file, turn.line, turn.line, text, "transcript", turn.speaker, conversation, when, turn.sender, said)
+            )
+
+
+def _ms(day: date | None) -> int | None:
+    return int(datetime.combine(day, time(), UTC).timestamp() * 1000) if day else None

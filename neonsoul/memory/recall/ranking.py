@@ -1,0 +1,100 @@
+"""Scoring every passage for a query. The weights are fitted on the first three conversations of LoCoMo."""
+
+import calendar
+import re
+from collections.abc import Callable
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neonsoul.core.terms import terms
+from neonsoul.core.text import words
+from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Index, code_of
+from neonsoul.memory.recall.vectors import Floats
+from neonsoul.sources.dates import find_day
+
+Ids = NDArray[np.intp]
+_WORDS, _MEANING = 3.2, 1.3
+_NEIGHBOURS = {-2: 0.45, -1: 0.37, 1: 0.2, 2: 0.68}  # what a match lends to the passage so many further on
+_ANSWER = 1.25  # and more to the next, if the match is a question
+_SAME_CONVERSATION = 1.7
+_NAMED_SPEAKER, _NAMED_TIME, _IMPORTANT = 2.9, 4.0, 3.5
+_CONNECTED, _RECENT = 1.0, 0.3  # set by hand: LoCoMo has no graph, and does not favour what is recent
+_HALF_LIFE = 90  # days
+_MATCHES = 400
+_MOST_TERMS = 32
+_COMMON = 4000  # passages. Ranking all that hold a commoner term costs more than it tells
+_NEAR = 0.42  # a cosine that makes a match with no word in common
+_EPOCH = date(1970, 1, 1)
+_MONTH = re.compile(rf"\b({'|'.join(calendar.month_name[1:])}),? ((?:19|20)\d\d)\b", re.IGNORECASE)
+
+
+def rank(index: Index, query: str, allowed: NDArray[np.bool_], connected: Callable[[Ids], Ids]) -> tuple[Ids, Floats]:
+    """Rows, best first, and their scores. `connected` gives the memories that are linked to any among some rows."""
+    facts, wanted = index.matrix("facts"), list(dict.fromkeys(terms(query)))[:_MOST_TERMS]
+    allowed = allowed & (facts[:, LIVE] > 0)
+    named = np.isin(facts[:, LEAD], [code_of(term) for term in wanted])
+    speakers = set(facts[named, LEAD].tolist())
+    about = [term for term in wanted if code_of(term) not in speakers] or wanted
+    by_words, cosines = _by_words(index, about or words(query)[:_MOST_TERMS], allowed), _cosines(index, about)
+    by_meaning = ((cosines - cosines.mean()) / (4 * cosines.std() + 1e-6)).clip(0)
+    period = _period(query)
+    timely = (facts[:, DAY] >= period[0]) & (facts[:, DAY] <= period[1]) if period else np.zeros(len(facts), bool)
+    match = (by_words + by_meaning) * allowed
+    seeds = np.flatnonzero(((by_words > 0) | (cosines >= _NEAR) | timely) & allowed)
+    seeds = seeds[np.argsort(-(match + timely)[seeds], kind="stable")[:_MATCHES]]
+
+    linked = connected(seeds[:10])
+    rows = np.unique(np.concatenate([seeds, linked, *(_beside(seeds, step, facts) for step in _NEIGHBOURS)]))
+    rows = rows[allowed[rows]]
+    score = _WORDS * by_words[rows] + _MEANING * by_meaning[rows] + _CONNECTED * np.isin(rows, linked)
+    for step, share in _NEIGHBOURS.items():
+        other = (rows - step).clip(0, len(facts) - 1)
+        beside = (facts[other, GROUP] == facts[rows, GROUP]) & (other != rows)
+        score += (share + _ANSWER * facts[other, ASKS] * (step == 1)) * match[other] * beside
+    groups = np.unique(facts[rows, GROUP], return_inverse=True)[1]
+    best = np.zeros(len(rows), np.float32)
+    np.maximum.at(best, groups, match[rows])
+    score += _SAME_CONVERSATION * best[groups] + _NAMED_SPEAKER * named[rows] + _NAMED_TIME * timely[rows]
+    score += _IMPORTANT * facts[rows, IMPORTANCE] + _RECENT * 0.5 ** (
+        (facts[:, DAY].max() - facts[rows, DAY]) / _HALF_LIFE
+    )
+    order = np.argsort(-score, kind="stable")
+    return rows[order], score[order]
+
+
+def _by_words(index: Index, wanted: list[str], allowed: NDArray[np.bool_]) -> Floats:
+    """BM25, with the best at 1. A term is only letters and digits, so quoting it keeps it out of the query syntax."""
+    scores, phrases = np.zeros(len(allowed), np.float32), [f'"{term}"' for term in wanted]
+    count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_COMMON})"
+    telling = [phrase for phrase in phrases if 0 < index.sql.execute(count, (phrase,)).fetchone()[0] < _COMMON]
+    if phrases:
+        most = _COMMON * (3 if telling else 1)
+        query = f"SELECT rowid, -rank FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT {most}"
+        found = index.sql.execute(query, (" OR ".join(telling or phrases),)).fetchall()
+        if found := [pair for pair in found if pair[0] < len(scores)]:
+            rows, values = zip(*found, strict=True)
+            scores[list(rows)] = values
+    scores *= allowed
+    return scores / max(float(scores.max()), 1e-12)
+
+
+def _cosines(index: Index, wanted: list[str]) -> Floats:
+    return index.matrix("vectors") @ index.words.embed(wanted) if index.words else np.zeros(index.size, np.float32)
+
+
+def _beside(rows: Ids, step: int, facts: Floats) -> Ids:
+    other: Ids = (rows + step).clip(0, len(facts) - 1)
+    same: Ids = other[facts[other, GROUP] == facts[rows, GROUP]]
+    return same
+
+
+def _period(query: str) -> tuple[int, int] | None:
+    """The days that the query names. What happened on a day is often told of in the week after."""
+    if day := find_day(query):
+        return (day - _EPOCH).days - 1, (day - _EPOCH).days + 7
+    if month := _MONTH.search(query):
+        first = (date(int(month[2]), list(calendar.month_name).index(month[1].title()), 1) - _EPOCH).days
+        return first, first + 35
+    return None

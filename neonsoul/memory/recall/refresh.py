@@ -1,0 +1,143 @@
+"""Bringing the index up to date. Only what changed is read, and a transcript only from where it was left."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from neonsoul.core.errors import UnreadableError
+from neonsoul.core.evidence import Value
+from neonsoul.core.progress import Progress
+from neonsoul.core.settings import Options, Settings
+from neonsoul.core.state import Recipe
+from neonsoul.memory.graph.store import graph_path, open_graph
+from neonsoul.memory.recall.index import Entry, Index, Row, open_index
+from neonsoul.run.recipe import choose, first_recipe
+from neonsoul.run.survey import rules_of
+from neonsoul.sources.discover import Listing, discover
+from neonsoul.sources.source import Source
+from neonsoul.store import scan as scans
+from neonsoul.store import versioned
+from neonsoul.store.atomic import read_if_present
+from neonsoul.store.settings_files import load_consent, load_settings
+from neonsoul.store.workspace import STATE, Workspace
+
+_MEMORIES = "/graph/"  # before a memory's id, as the name of its source
+_MOST_WASTED = 20_000  # rows of removed passages, before the index is built anew
+
+
+class _Recorded(Value, frozen=True):
+    recipe: Recipe = Recipe()
+
+
+def index_folder(workspace: Workspace) -> Path:
+    return workspace.folder / "cache" / "recall"
+
+
+@contextmanager
+def fresh_index(
+    workspace: Workspace, progress: Progress, *, rebuild: bool = False
+) -> Iterator[tuple[Index, list[str]]]:
+    """The index, and warnings about what is missing from it."""
+    settings, folder = load_settings(workspace), index_folder(workspace)
+    data = read_if_present(workspace.folder / STATE)
+    recipe = (
+        versioned.decode(STATE, data, _Recorded, "restore it from git", 2).recipe if data else first_recipe(workspace)
+    )
+    choices = choose(workspace, Options(), recipe, settings, load_consent(workspace))
+    # The inode ties an index to this copy of the folder, so one that came with a checkout is never believed.
+    workspace.prepare()
+    folder.mkdir(parents=True, exist_ok=True)
+    rules = f"{rules_of(settings)} {settings.owners} {folder.stat().st_ino}"
+    scan = scans.load(folder / "scan.json", rules)
+    known = dict(scan.digests)
+    listing = discover(workspace, choices.memory, settings, choices.output, None, scan, ask_git=False)
+    with open_index(folder) as index:
+        if rebuild or _worn_out(index, rules):
+            with index.writing():
+                index.start_over(rules, progress)
+        _refresh_sources(index, listing, workspace, settings, progress)
+        _refresh_memories(index, workspace)
+        if scan.digests != known:
+            with index.writing():
+                scans.save(folder / "scan.json", scan, {source.name for source in listing.sources})
+        refused = dict(index.sql.execute("SELECT name, warning FROM sources WHERE warning != ''")) | listing.unreadable
+        warnings = [f"{name} was not read ({why})" for name, why in sorted(refused.items())]
+        if why := index.get("no vectors"):
+            warnings.append(f"only words are matched, since {why}; then pass --reindex")
+        yield index, warnings
+
+
+def _worn_out(index: Index, rules: str) -> bool:
+    wasted = int(index.get("removed") or 0) > max(_MOST_WASTED, index.size // 2)
+    return wasted or index.get("rules") != rules or not index.is_whole()
+
+
+def _refresh_sources(
+    index: Index, listing: Listing, workspace: Workspace, settings: Settings, progress: Progress
+) -> None:
+    stored = dict(index.sql.execute("SELECT name, digest FROM sources WHERE name NOT LIKE '/%'"))
+    changed = [source for source in listing.sources if stored.get(source.name) != source.digest]
+    for name in stored.keys() - {source.name for source in listing.sources}:
+        if not listing.holds_back(name):
+            with index.writing():
+                index.remove(name)
+    for done, source in enumerate(changed, 1):
+        with index.writing():
+            _refresh_source(index, source, workspace, settings)
+        progress("Indexing", done, len(changed))
+
+
+def _refresh_source(index: Index, source: Source, workspace: Workspace, settings: Settings) -> None:
+    from neonsoul.memory.recall.entries import entries_of
+
+    query = "SELECT digest, cursor FROM sources WHERE name = ?"
+    digest, stopped = index.sql.execute(query, (source.name,)).fetchone() or ("", "null")
+    if digest == source.digest:  # another process was quicker
+        return
+    try:
+        entries, resumed, cursor = entries_of(
+            source, msgspec.json.decode(stopped, type=scans.Cursor | None), workspace, settings
+        )
+        warning = ""
+    except UnreadableError as error:
+        entries, resumed, cursor, warning = [], True, None, str(error)
+    if not resumed:
+        index.remove(source.name)
+    index.add(source.name, entries)
+    values = (source.name, source.digest, msgspec.json.encode(cursor).decode(), warning)
+    index.sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", values)
+
+
+def _refresh_memories(index: Index, workspace: Workspace) -> None:
+    if not graph_path(workspace).exists() and not index.get("graph"):
+        return
+    with open_graph(workspace) as graph:
+        if (revision := graph.revision) == index.get("graph"):
+            return
+        with index.writing():
+            stale = {name for (name,) in index.sql.execute("SELECT source FROM passages WHERE memory != ''")}
+            for user in graph.users():
+                for memory, citations in graph.cited_memories(user):
+                    if (name := f"{_MEMORIES}{user}/{memory.id}") in stale:
+                        stale.remove(name)
+                        continue
+                    at, tags = citations[0], memory.metadata.topic_tags
+                    row = Row(
+                        at.file,
+                        at.line,
+                        at.end_line,
+                        memory.core_memory,
+                        "memory",
+                        "agent",
+                        memory.id,
+                        memory.creation_date,
+                        user,
+                        memory=memory.id,
+                    )
+                    context = " ".join([*tags, *(f.content for f in memory.fragments if f.type == "observation")])
+                    index.add(name, [Entry(row, context, memory.importance_score)])
+            for name in stale:
+                index.remove(name)
+            index.put("graph", revision)

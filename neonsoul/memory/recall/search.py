@@ -1,0 +1,84 @@
+"""One query: refresh the index, rank, and fill the budget."""
+
+import re
+from datetime import UTC, datetime
+from functools import partial
+
+import numpy as np
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.progress import Progress
+from neonsoul.core.text import words
+from neonsoul.memory.graph.store import open_graph
+from neonsoul.memory.recall.index import USER, Index, Row, code_of
+from neonsoul.memory.recall.ranking import Ids, rank
+from neonsoul.memory.recall.refresh import fresh_index
+from neonsoul.memory.recall.results import Recall, Recalled
+from neonsoul.memory.users import load_users
+from neonsoul.store.workspace import Workspace
+
+_LONGEST_QUERY = 2000
+_PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|\S")
+
+
+def recall(
+    workspace: Workspace, query: str, limit: int, budget: int, user: str | None, reindex: bool, progress: Progress
+) -> Recall:
+    if limit < 1 or budget < 1:
+        raise WorkspaceError("the limit and the budget must be at least 1")
+    results: list[Recalled] = []
+    spent, seen, users = 0, set[object](), load_users(workspace)
+    with fresh_index(workspace, progress, rebuild=reindex) as (index, warnings):
+        index.sql.execute("BEGIN")  # one snapshot, whatever another process adds meanwhile
+        live = index.size - int(index.get("removed") or 0)
+        if not live:
+            return Recall(results=[], tokens=0, passages=0, warnings=warnings)
+        senders = index.matrix("facts")[:, USER]
+        allowed = np.isin(senders, [0, code_of(user)]) if user else np.ones(index.size, bool)
+        ids, scores = rank(index, query[:_LONGEST_QUERY], allowed, partial(_connected, workspace, index))
+        considered = ids[: 20 * limit].tolist()
+        rows = index.rows(considered)
+        touched = []
+        for row, score in ((rows[i], s) for i, s in zip(considered, scores.tolist(), strict=False) if i in rows):
+            # One result for a turn, and one for a text however often it was copied.
+            marks = {" ".join(words(row.text)), (row.file, row.line, row.kind == "note" and row.text)}
+            foreign = user and row.kind != "note" and users.speaker(row.sender, row.conversation) != user
+            cost = estimated_tokens(f"{row.file}:{row.line} {row.text}")
+            if len(results) < limit and spent + cost <= budget and not marks & seen and not foreign:
+                results.append(_result(row, score))
+                spent, seen = spent + cost, seen | marks
+                touched += [(row.sender, row.memory)] * bool(row.memory)
+    if touched:
+        with open_graph(workspace) as graph:
+            graph.touch(touched)
+    return Recall(results=results, tokens=spent, passages=live, warnings=warnings)
+
+
+def estimated_tokens(text: str) -> int:
+    """More than o200k_base gives for ordinary text. The real vocabulary takes half a second to load."""
+    return len(_PIECE.findall(text)) + 1
+
+
+def _connected(workspace: Workspace, index: Index, ids: Ids) -> Ids:
+    memories = [(row.sender, row.memory) for row in index.rows(ids.tolist()).values() if row.memory]
+    found: list[int] = []
+    if memories:
+        query = "SELECT id FROM passages WHERE memory = ? AND memory != '' AND sender = ?"
+        with open_graph(workspace) as graph:
+            linked = {(other, user) for user, memory in memories for other in graph.connections(user, memory)}
+        found = [number for pair in sorted(linked) for (number,) in index.sql.execute(query, pair)]
+    return np.array(found, np.intp)
+
+
+def _result(row: Row, score: float) -> Recalled:
+    return Recalled(
+        text=row.text,
+        file=row.file,
+        line=row.line,
+        end_line=row.end_line,
+        kind=row.kind,
+        speaker=row.speaker,
+        date=datetime.fromtimestamp(row.time / 1000, UTC).date().isoformat() if row.time else None,
+        score=round(score, 3),
+        memory=row.memory or None,
+    )
