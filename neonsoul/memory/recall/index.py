@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, source TEXT, file T
     kind TEXT, speaker TEXT, conversation TEXT, time INT, sender TEXT, said TEXT, memory TEXT);
 CREATE INDEX IF NOT EXISTS by_source ON passages (source);
 CREATE INDEX IF NOT EXISTS by_memory ON passages (memory) WHERE memory != '';
-CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(terms, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'porter unicode61 remove_diacritics 2');
 """
 
 
@@ -116,7 +116,7 @@ class Index:
             self.sql.execute(f"INSERT INTO passages VALUES (?, ?{', ?' * len(row)})", (first + number, source, *row))
             singles = [] if row.text.isascii() else [c for c in row.text if c >= "\u3040" and c.isalpha()]
             searched = " ".join([*found, *singles, *terms(context)])
-            self.sql.execute("INSERT INTO terms (rowid, terms) VALUES (?, ?)", (first + number, searched))
+            self.sql.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (first + number, searched))
             if self.words:
                 vectors[number] = self.words.embed(found[bool(lead) :])
             if importance is None:  # a longer passage is likelier to hold a fact
