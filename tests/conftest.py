@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from neonsoul.cli import main
+from tests.support import hosts
+from tests.support.listener import listen
 from tests.support.loopback import serve
 from tests.support.models import Label, LabellingModel
 
@@ -66,6 +69,18 @@ class Space:
             for role, text in turns
         ]
         self.write(f"sessions/{name}.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+
+    def says(self, day, *sentences, name=None):
+        """A conversation on that day of 2026, in which the user's turns are the odd lines from 3."""
+        stamp = f"{date(2025, 12, 31) + timedelta(day)}T09:00:00Z"
+        turns = [turn for text in sentences for turn in (("assistant", "Go on, I am with you."), ("user", text))]
+        records = [{"type": "session", "id": name or f"day{day}", "timestamp": stamp}]
+        records += [hosts.openclaw(role, text) | {"timestamp": stamp} for role, text in turns]
+        hosts.jsonl(self.root / f"sessions/{name or f'day{day}'}.jsonl", *records)
+
+    def update(self, view, *args):
+        self.server.model = listen
+        return self.json(f"{view} update", *self.model, *args)
 
     def earn_brief(self):
         self.note(1, "Disk usage is at forty percent.", "A brief answer got read at once.")

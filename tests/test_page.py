@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import BACKUP, BRIEF, FULL, program
+from tests.support.listener import HABIT, MATHS
 
 HOSTILE = "A brief <img src=x onerror=alert(1)> note </script> reads best."
 
@@ -82,3 +83,18 @@ def test_it_fits_a_phone_and_follows_dark_mode(opened):
 
 def test_without_scripts_all_the_evidence_is_shown(opened):
     assert opened(java_script_enabled=False).locator("article:visible").count() == 3
+
+
+def test_it_plots_the_traits_and_quotes_no_conversation(space, browser, tmp_path):
+    space.earn_brief()
+    space.synthesize()
+    space.says(1, HABIT)
+    space.says(30, MATHS)
+    space.update("graph")
+    space.run("report", "--format", "html", "--output", path := tmp_path / "soul.html")
+    page = browser.new_page()
+    page.goto(path.as_uri())
+    heights = page.locator("#traits path").evaluate_all("paths => paths.map(path => path.getBBox().height > 0)")
+    assert heights == [True] * 4 + [False] * 2
+    expect(page.locator("#traits")).to_contain_text("2026-01-30")
+    assert "fractions" not in page.content()

@@ -13,6 +13,8 @@ _KINDS = {
     "# Find the principles": "merge",
     "# Word": "compose",
     "# Find the tensions": "tension",
+    "# Observe": "observe",
+    "# Compare": "relate",
 }
 Row = dict[str, Any]
 
