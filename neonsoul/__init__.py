@@ -3,67 +3,20 @@
 The names in `__all__` are the public API. Everything in the submodules may change.
 """
 
-from neonsoul.api import (
-    audit,
-    forget,
-    ledger_brief,
-    list_backups,
-    read_soul_ledger,
-    recall,
-    report,
-    rollback,
-    status,
-    synthesize,
-    trace,
-    verify,
-    write_soul_ledger,
-)
-from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
-from neonsoul.core.settings import Limits
-from neonsoul.memory.recall.results import Recall, Recalled
-from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
-from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification
-from neonsoul.review.inspect import Status, Trace
-from neonsoul.review.rollback import BackupInfo, Rollback
-from neonsoul.run.result import Estimate, Result
-from neonsoul.sources.transcripts.turn import Reader, Turn
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Audit",
-    "Axiom",
-    "BackupInfo",
-    "EngineError",
-    "Estimate",
-    "Evidence",
-    "Forgotten",
-    "Held",
-    "Limits",
-    "Metrics",
-    "NeonSoulError",
-    "Problem",
-    "Reader",
-    "Recall",
-    "Recalled",
-    "Result",
-    "Rollback",
-    "Status",
-    "Tension",
-    "Trace",
-    "Turn",
-    "Unverified",
-    "Verification",
-    "WorkspaceError",
-    "audit",
-    "forget",
-    "ledger_brief",
-    "list_backups",
-    "read_soul_ledger",
-    "recall",
-    "report",
-    "rollback",
-    "status",
-    "synthesize",
-    "trace",
-    "verify",
-    "write_soul_ledger",
-]
+if TYPE_CHECKING:
+    from neonsoul.public import *  # noqa: F403
+    from neonsoul.public import __all__ as __all__
+else:
+
+    def __getattr__(name: str) -> object:
+        """Nothing is imported before it is needed, because every hook starts by importing this package."""
+        if name == "__all__" or (not find_spec(f"neonsoul.{name}") and name in __getattr__("__all__")):
+            return getattr(import_module("neonsoul.public"), name)
+        raise AttributeError(f"module 'neonsoul' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__getattr__("__all__")]

@@ -4,13 +4,15 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from neonsoul import start
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
+from neonsoul.memory.persona.projects import project_of
+from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.results import Recall
 from neonsoul.render.views import Audit
 from neonsoul.review import inspect
@@ -18,6 +20,11 @@ from neonsoul.review import rollback as undo
 from neonsoul.review.findings import Forgotten, Verification
 from neonsoul.run.result import Result
 from neonsoul.store.workspace import Workspace
+from neonsoul.sync import events
+
+if TYPE_CHECKING:
+    from neonsoul.memory.persona.consolidation import Consolidation
+    from neonsoul.memory.persona.queue import Remembered
 
 PathLike = str | os.PathLike[str]
 
@@ -39,6 +46,7 @@ def synthesize(
     discard_edits: bool = False,
     quote_private: bool = False,
     screen: bool = True,
+    lease: bool = True,
     limits: Limits | None = None,
     progress: Progress = silent,
 ) -> Result:
@@ -64,7 +72,15 @@ def synthesize(
         limits=limits or Limits(),
     )
     with opened(workspace) as found:
-        return start.synthesize(found, options, progress)
+        warnings = [] if dry_run else events.on_event(found)
+        result = None
+        try:
+            result = start.synthesize(found, options, progress, lambda: events.lease(found, wanted=lease))
+        finally:
+            if not dry_run and (result is None or result.status in ("written", "waiting")):
+                warnings = events.on_event(found)
+        result.warnings.extend(warnings * (result.status != "napping"))
+        return result
 
 
 def status(workspace: PathLike | None = None) -> inspect.Status:
@@ -133,9 +149,11 @@ def forget(
     from neonsoul.review import forget as forgetting
 
     with opened(workspace) as found:
-        return forgetting.forget(
+        done = forgetting.forget(
             found, query, purge, words, None if cache_dir is None else Path(cache_dir).expanduser()
         )
+        events.on_event(found)
+        return done
 
 
 def recall(
@@ -145,14 +163,62 @@ def recall(
     limit: int = 10,
     budget: int = 2000,
     user: str | None = None,
+    project: PathLike | None = None,
+    all_projects: bool = False,
     reindex: bool = False,
     progress: Progress = silent,
 ) -> Recall:
-    """The passages and memories that best match, within `budget` tokens. With `user`, no other user's conversations."""
+    """The passages and memories that best match, within `budget` tokens. With `user`, no other user's conversations.
+
+    With no workspace, the persona store is searched beside the usual one.
+    """
     from neonsoul.memory.recall import search
 
+    keys, store = None if all_projects else project_of(Path(project or ".")).keys, Store.at()
     with opened(workspace) as found:
-        return search.recall(found, query, limit, budget, user, reindex, progress)
+        here = search.recall(found, query, limit, budget, user, keys, reindex, progress)
+        if workspace is not None or user or found.root == store.root or not store.exists:
+            return here
+        there = search.recall(Workspace.find(store.root), query, limit, budget, None, keys, reindex, progress)
+        return search.together(here, there, store.root, limit, budget)
+
+
+def remember(
+    text: str,
+    workspace: PathLike | None = None,
+    *,
+    kind: Literal["preference", "fact", "decision", "thread", "person", "done"] | None = None,
+    confidence: float = 1.0,
+    project: PathLike | None = None,
+    everywhere: bool | None = None,
+    replaces: str | None = None,
+) -> "Remembered":
+    """Queue a memory in the persona store; a sure one is stored at once. Its words decide what is left at None."""
+    from neonsoul.memory.persona import queue
+
+    with opened_store(workspace) as store:
+        return queue.remember(store, text, kind, confidence, project_of(Path(project or ".")), everywhere, replaces)
+
+
+def consolidate(
+    workspace: PathLike | None = None,
+    *,
+    model: str | None = None,
+    api_base: str | None = None,
+    limits: Limits | None = None,
+    lease: bool = True,
+    progress: Progress = silent,
+) -> "Consolidation":
+    """Hear the conversations that wait in the persona store, and work its queue into the blocks."""
+    from neonsoul.memory.persona.consolidation import consolidate_now
+
+    options = Options(model=model, api_base=api_base, limits=limits or Limits())
+    with opened_store(workspace) as store:
+        store.folder("jobs")
+        found = Workspace.find(store.root)
+        done = consolidate_now(store, options, lambda: events.lease(found, wanted=lease), progress)
+        done.warnings.extend(warning for warning in events.on_event(found) if done.status != "napping")
+        return done
 
 
 def read_soul_ledger(
@@ -177,16 +243,28 @@ def write_soul_ledger(
 
 def ledger_brief(workspace: PathLike | None = None, *, user_id: str | None = None) -> str:
     """A few lines that tune an agent's tone to the user. Empty while nothing is known."""
-    from neonsoul.memory.ledger import access
+    from neonsoul.memory.ledger.brief import brief
 
-    return access.brief(read_soul_ledger(workspace, user_id=user_id))
+    return brief(read_soul_ledger(workspace, user_id=user_id))
 
 
 @contextmanager
 def opened(workspace: PathLike | None) -> Iterator[Workspace]:
     """The workspace, with the system's errors turned into ours."""
-    try:
+    with explained():
         yield Workspace.find(workspace)
+
+
+@contextmanager
+def opened_store(folder: PathLike | None) -> Iterator[Store]:
+    with explained():
+        yield Store.at(folder)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         where = f" at {error.filename}" if error.filename else ""
         raise WorkspaceError(f"{error.strerror or error}{where}; put that right and run again") from error

@@ -3,7 +3,7 @@
 The pipeline is imported only when it is needed, so that an unchanged run loads none of its stages.
 """
 
-from neonsoul.core.progress import Progress
+from neonsoul.core.progress import Lease, Progress
 from neonsoul.core.settings import Options
 from neonsoul.run.result import Result, result_of
 from neonsoul.run.survey import Survey, survey
@@ -13,7 +13,7 @@ from neonsoul.store.settings_files import load_consent, save_consent
 from neonsoul.store.workspace import Workspace
 
 
-def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Result:
+def synthesize(workspace: Workspace, options: Options, progress: Progress, lease: Lease) -> Result:
     if options.dry_run:
         from neonsoul.run.rehearsal import rehearse
 
@@ -23,9 +23,11 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
     if found.choices.consent != load_consent(workspace):
         save_consent(workspace, found.choices.consent)
     if not _skippable(found):
-        with locked(workspace):
+        with lease() as napping, locked(workspace):
             commit.recover(workspace)
             found = survey(workspace, options)  # another run may have ended while this one waited
+            if napping:
+                return result_of(found, "napping", found.state, warnings=[napping])
             if not _skippable(found):
                 from neonsoul.pipeline import run
 

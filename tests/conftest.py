@@ -217,3 +217,11 @@ def souled(space):
     space.synthesize()
     space.server.bodies.clear()
     return space
+
+
+@pytest.fixture
+def persona(tmp_path, server):
+    from tests.support.persona import Persona
+
+    yield (store := Persona(tmp_path, server))
+    store.settle()

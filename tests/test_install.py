@@ -18,7 +18,7 @@ OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 @pytest.fixture
 def checkout(tmp_path, server):
     folder = tmp_path / "checkout"
-    for name in ("neonsoul", "prompts"):
+    for name in ("neonsoul", "prompts", "skills"):
         shutil.copytree(REPOSITORY / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".gitignore"):
         shutil.copy(REPOSITORY / name, folder)
@@ -52,3 +52,5 @@ def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path, 
     space.commit()
     run(home / "bin/neon-soul", "init", "--ci", "github", "--workspace", space.root)
     assert "<mark>" in run(home / "bin/neon-soul", "report", "--format", "html", "--workspace", space.root)
+    run(home / "bin/neon-soul", "install", "claude")
+    assert (tmp_path / "home/.claude/skills/persona-memory/references/bertram.md").exists()

@@ -10,9 +10,13 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import json_option, print_result, verbose_option, workspace_option
+from neonsoul.cli.shared import json_option, print_lines, print_result, verbose_option, workspace_option
+from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.text import counted
+from neonsoul.memory.persona import jobs
+from neonsoul.memory.persona.store import Store
+from neonsoul.store import hook_log
 
 if TYPE_CHECKING:
     from neonsoul.review.doctor import Diagnosis
@@ -30,8 +34,16 @@ def doctor(workspace: Path | None, model: str | None, api_base: str | None, verb
     """Show what was found, what was skipped and why, and whether the model answers."""
     from neonsoul.review.doctor import diagnose
 
-    with api.opened(workspace) as opened, shown_progress(False) as progress:
-        found = diagnose(opened, Options(model=model, api_base=api_base, limits=Limits(timeout=30)), progress)
+    try:
+        with api.opened(workspace) as opened, shown_progress(False) as progress:
+            found = diagnose(opened, Options(model=model, api_base=api_base, limits=Limits(timeout=30)), progress)
+    except NeonSoulError:  # what broke the hooks may stop this too
+        print_lines((f"Hook failure: {line}" for line in hook_log.recent()), err=True)
+        raise
+    if stuck := [job for job in jobs.waiting(Store.at()) if job.failing]:
+        found.warnings.append(
+            f"the job failed three times on {counted(len(stuck), 'conversation')}; run `neon-soul consolidate`"
+        )
     print_result(as_json, found, _describe(found, verbose))
     raise SystemExit(not found.ok)
 
@@ -57,6 +69,8 @@ def _describe(found: "Diagnosis", verbose: bool) -> Iterator[str]:
     for why, names in by_reason.items():
         shown = names if verbose else names[:_NAMES_SHOWN]
         yield f"  {why}: {', '.join(shown)}" + f" and {len(names) - len(shown):,} more" * (shown != names)
+    yield from [f"\nFailures of hooks and jobs, from {hook_log.log_path()}"] * bool(found.hook_failures)
+    yield from (f"  {line}" for line in found.hook_failures)
     yield ""
     yield from (f"Warning: {warning}" for warning in found.warnings)
     yield from [f"Problem: {problem}" for problem in found.problems] or ["No problems."]

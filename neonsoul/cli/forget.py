@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from neonsoul import api
-from neonsoul.cli.shared import json_option, print_result, workspace_option
+from neonsoul.cli.shared import json_option, print_result, print_warnings, workspace_option
 from neonsoul.review.findings import Forgotten
+from neonsoul.sync.events import on_event
 
 
 @click.command()
@@ -41,6 +42,7 @@ def forget(
             print_result(as_json, {"forgotten": found}, lines or ["Nothing has been forgotten."])
         elif undo:
             undone = bring_back(opened, query)
+            print_warnings(on_event(opened))
             after = " The next `neon-soul synthesize` judges its lines anew." * (undone.act == "purge")
             print_result(as_json, undone, [f"{undone.id} is no longer forgotten.{after}"])
         else:

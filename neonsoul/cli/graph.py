@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from neonsoul import api
-from neonsoul.cli.shared import json_option, print_json, print_result, user_option, workspace_option
+from neonsoul.cli.shared import FirstByDefault, json_option, print_json, print_result, user_option, workspace_option
 from neonsoul.cli.updating import update_command
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import clip, one_line
@@ -23,13 +23,7 @@ _VALENCES = {"positive": (0.15, 1.0), "neutral": (-0.149, 0.149), "negative": (-
 _TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"])
 
 
-class _ListByDefault(click.Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
-        return super().parse_args(ctx, ["list", *args] if bare else args)
-
-
-@click.group(cls=_ListByDefault, commands=[update_command("graph")])
+@click.group(cls=FirstByDefault)
 def graph() -> None:
     """Each user's memories, and the traits that evolve from them. Alone, it lists."""
 
@@ -88,6 +82,9 @@ def list_memories(
     )
 
 
+graph.add_command(update_command("graph"))
+
+
 @graph.command()
 @click.argument("memory_id", metavar="ID")
 @workspace_option
@@ -121,6 +118,7 @@ def traits(trait: str | None, workspace: Path | None, user: str | None, at: date
     """Show the traits and the mood, or each change of one TRAIT with the memory behind it."""
     from neonsoul.memory.graph.evolution import evolve, mood_at
     from neonsoul.memory.graph.store import now
+    from neonsoul.memory.perception import feelings
 
     with _opened(workspace, user) as (opened, stored, name):
         rule, memories = (
@@ -131,6 +129,7 @@ def traits(trait: str | None, workspace: Path | None, user: str | None, at: date
             evolve(memories, stored.baseline(name), rule),
             mood_at(_milliseconds(at) if at else now(), memories, rule),
         )
+    felt = feelings(opened.root, _milliseconds(at) if at else now())
     if trait and trait not in found.traits:
         raise WorkspaceError(f"{trait!r} is no trait; they are {', '.join(found.traits)}")
     steps = [step for step in found.steps if trait in (None, step.trait)]
@@ -146,8 +145,18 @@ def traits(trait: str | None, workspace: Path | None, user: str | None, at: date
         ]
     else:
         lines.append(f"Mood: valence {mood.valence:+.2f}, intensity {mood.intensity:.2f}")
+        lines += [f"After sync: {name} +{value:.2f}" for name, value in felt.items() if value]
     print_result(
-        as_json, {"user": name, "traits": found.traits, "start": found.start, "changes": steps, "mood": mood}, lines
+        as_json,
+        {
+            "user": name,
+            "traits": found.traits,
+            "start": found.start,
+            "changes": steps,
+            "mood": mood,
+            "after_sync": felt,
+        },
+        lines,
     )
 
 

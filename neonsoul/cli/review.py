@@ -9,8 +9,9 @@ import click
 
 from neonsoul import api
 from neonsoul.cli import describe
-from neonsoul.cli.shared import json_option, print_json, print_lines, print_result, workspace_option
+from neonsoul.cli.shared import json_option, print_json, print_lines, print_result, print_warnings, workspace_option
 from neonsoul.core.vocabulary import Act
+from neonsoul.sync.events import on_event
 
 if TYPE_CHECKING:
     from neonsoul.review.owner import Agenda
@@ -51,6 +52,8 @@ def review(workspace: Path | None, only_list: bool, as_json: bool, **flags: tupl
         elif not wanted:
             found = agenda(opened)
             print_result(as_json, found, _agenda(found))
+            return
+        print_warnings(on_event(opened))
 
 
 def _agenda(found: "Agenda") -> Iterator[str]:

@@ -14,9 +14,18 @@ workspace_option = click.option(
     "--workspace",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="The agent's workspace. Default: here if it holds memory, else OpenClaw's or Hermes'.",
+    help="The agent's workspace. Default: here if it holds memory, else OpenClaw's, Hermes' or ~/.ai-memory.",
 )
 user_option = click.option("--user", metavar="ID", help="Where an agent serves several users: which.")
+store_option = click.option(
+    "--workspace", type=click.Path(path_type=Path), metavar="DIR", help="The persona store. Default: ~/.ai-memory."
+)
+project_option = click.option(
+    "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project at hand. Default: this folder's."
+)
+lease_option = click.option(
+    "--no-lease", "lease", flag_value=False, default=True, help="With sync: go on without the lease, as when offline."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Say more.")
 
@@ -40,3 +49,13 @@ def print_result(as_json: bool, value: object, lines: Iterable[str]) -> None:
 
 def print_warnings(warnings: Iterable[str]) -> None:
     print_lines((f"Warning: {warning}" for warning in warnings), err=True)
+
+
+class FirstByDefault(click.Group):
+    """A group that, named alone, runs the command that was added to it first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(
+            ctx, [next(iter(self.commands)), *args] if bare and not ctx.resilient_parsing else args
+        )

@@ -11,7 +11,15 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import WAITING, json_option, print_result, print_warnings, verbose_option, workspace_option
+from neonsoul.cli.shared import (
+    WAITING,
+    json_option,
+    lease_option,
+    print_result,
+    print_warnings,
+    verbose_option,
+    workspace_option,
+)
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted
 from neonsoul.run.result import Estimate, Result
@@ -85,6 +93,7 @@ _DEFAULT = Limits()
     show_default=True,
     help="Passages a request.",
 )
+@lease_option
 @verbose_option
 @json_option
 def synthesize(
@@ -142,6 +151,9 @@ def _with_ollama_variables(
 def _describe(result: Result, verbose: bool) -> Iterator[str]:
     if result.status == "waiting":
         yield from describe.waiting(result.requests)
+    elif result.status == "napping":
+        yield f"{result.output} stays as it was."
+        return
     elif result.estimate:
         yield from _rehearsal(result, result.estimate)
     elif result.status == "unchanged" and not (verbose or result.why_empty):

@@ -1,5 +1,7 @@
 """How long work tells its caller what it is doing."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 
@@ -10,3 +12,6 @@ class Progress(Protocol):
 
 def silent(stage: str, done: int, total: int) -> None:
     """The progress that shows nothing."""
+
+
+Lease = Callable[[], AbstractContextManager[str | None]]  # entered before slow work. It gives why not to begin, or None

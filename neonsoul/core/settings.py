@@ -61,6 +61,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     dates: DateOrder | None = None
+    daily_requests: Annotated[int, Meta(ge=0)] = 40  # that the hooks' background jobs may make of a language model
     evolution: Evolution = field(default_factory=Evolution)
     provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
 

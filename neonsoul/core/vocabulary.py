@@ -111,3 +111,6 @@ GLYPH_OF = {
     Dimension.RELATIONSHIP: "🤝仁",
     Dimension.GROWTH: "🌱長",
 }
+
+
+UNKNOWN_USER = "unknown"

@@ -1,17 +1,18 @@
 """Bringing the ledgers or the graphs up to date with what the users have said since."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
-from neonsoul.core.errors import RepliesPendingError
+from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options
+from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Observer
 from neonsoul.engines.protocol import Usage
 from neonsoul.memory.conversations import Conversation, conversations_by_user
@@ -22,8 +23,8 @@ from neonsoul.memory.ledger import files, forgetting
 from neonsoul.memory.ledger.revising import Heard, Revision
 from neonsoul.memory.ledger.trimming import trim
 from neonsoul.memory.recall.index import drop_index
-from neonsoul.memory.recall.refresh import fresh_index, index_folder
-from neonsoul.memory.users import UNKNOWN, load_users, save_users
+from neonsoul.memory.recall.refresh import fresh_index, index_folder, word_embedder
+from neonsoul.memory.users import load_users, save_users
 from neonsoul.run.engine import chosen_observer
 from neonsoul.run.survey import Survey, survey
 from neonsoul.sources.people import find_people
@@ -71,7 +72,7 @@ def absorb(
         works, embed, warnings = _new_sentences(found, graph, view, user, progress)
         _pin(works, requests)
         try:
-            with _observer(found, requests, progress, usage) as observer:
+            with opened_observer(found, requests, progress, usage) as observer:
                 _listen(works, observer, progress)
                 if view == "graph":
                     gained = {work.book.user: _grow_graph(work, graph, embed) for work in works}
@@ -98,10 +99,35 @@ def absorb(
     )
 
 
+def absorb_conversation(
+    found: Survey, conversation: Conversation, observer: Observer, keep: Callable[[Heard], None], progress: Progress
+) -> None:
+    """One conversation of the usual user, into `keep`, the graph and last the ledger, so that it can be redone."""
+    workspace = found.workspace
+    with files.memory_lock(workspace), open_graph(workspace, create=True) as graph:
+        book = files.load(workspace, None)
+        new = conversation.only(conversation.sentences.keys() - set(book.provenance.seen.split()))
+        personality = evolve(graph.cited_memories(book.user), graph.baseline(book.user), found.settings.evolution)
+        work = _Work(book, personality, [new], [])
+        _listen([work], observer, progress)
+        keep(heard := work.heard[0])
+        seen = graph.seen(book.user)
+        unformed = Heard(heard.conversation, [pair for pair in heard.said if pair[0].sentence not in seen], "")
+        _grow_graph(replace(work, heard=[unformed]), graph, word_embedder(workspace, progress))
+        _revise([work], observer)
+        if _finish(work, found, graph, "ledger", None, progress) is False:
+            raise WorkspaceError(f"{book.path} could not be written; the conversation is kept for the next run")
+
+
 def drop_caches(workspace: Workspace) -> None:
     """They hold what an engine said of each sentence, and the memories' texts."""
     drop_index(index_folder(workspace))
-    for folder in (_cache_folder(workspace), workspace.requests / "ledger", workspace.requests / "graph"):
+    for folder in (
+        _cache_folder(workspace),
+        workspace.requests / "ledger",
+        workspace.requests / "graph",
+        workspace.requests / "persona",
+    ):
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -110,7 +136,7 @@ def _cache_folder(workspace: Workspace) -> Path:
 
 
 @contextmanager
-def _observer(found: Survey, requests: Path, progress: Progress, usage: Usage) -> Iterator[Observer]:
+def opened_observer(found: Survey, requests: Path, progress: Progress, usage: Usage) -> Iterator[Observer]:
     with closing(Layer(_cache_folder(found.workspace))) as layer:
         yield chosen_observer(found, layer, requests, progress, usage)
 
@@ -199,7 +225,9 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
         book.provenance.seen = " ".join([*book.provenance.seen.split(), *work.keys])
         owners = find_people(workspace, found.settings.owners).owners
         if name or (
-            owners and book.ledger["display_name"] == "User" and book.user in (UNKNOWN, load_users(workspace).default)
+            owners
+            and book.ledger["display_name"] == "User"
+            and book.user in (UNKNOWN_USER, load_users(workspace).default)
         ):
             book.ledger["display_name"] = name or owners[0]
         if book.provenance.forgotten and not asked:  # another program may have written it back

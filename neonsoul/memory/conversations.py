@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from neonsoul.core.text import clip, digest, words
 from neonsoul.engines.observer import Sentence
 from neonsoul.memory.citation import Citation
@@ -26,6 +28,13 @@ class Conversation:
     sentences: dict[str, Sentence] = field(default_factory=dict)  # by key, in order
     citations: dict[str, Citation] = field(default_factory=dict)
 
+    def add(self, said: Citation, before: str) -> None:
+        """Each sentence of a passage, once. `before` is what the agent had just said."""
+        for number, text in enumerate(sentences_in(said.quote)):
+            if (key := digest(self.id, *words(text))) not in self.sentences:
+                self.sentences[key] = Sentence(key, text, clip(before, _CONTEXT) * (number == 0))
+                self.citations[key] = replace(said, quote=text)
+
     def only(self, keys: set[str]) -> "Conversation":
         return Conversation(self.id, {key: s for key, s in self.sentences.items() if key in keys}, self.citations)
 
@@ -44,8 +53,5 @@ def conversations_by_user(index: Index, users: Users, named: str | None) -> dict
         user = users.speaker(sender, name)
         if named in (None, user) and is_valid_id(user):
             conversation = found[user].setdefault(name, Conversation(name))
-            for number, text in enumerate(sentences_in(said)):
-                if (key := digest(name, *words(text))) not in conversation.sentences:
-                    conversation.sentences[key] = Sentence(key, text, clip(before or "", _CONTEXT) * (number == 0))
-                    conversation.citations[key] = Citation(file, line, end_line, text, time or 0)
+            conversation.add(Citation(file, line, end_line, said, time or 0), before or "")
     return {user: list(conversations.values()) for user, conversations in found.items()}

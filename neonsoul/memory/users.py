@@ -6,16 +6,16 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
 
-UNKNOWN = "unknown"
 _LONGEST_ID = 70  # bytes, so that its file's name is valid even when every byte is escaped
 
 
 class Users(Struct):
-    default: str = UNKNOWN  # whom a command means when it names nobody
+    default: str = UNKNOWN_USER  # whom a command means when it names nobody
     conversations: dict[str, str] = {}
 
     def speaker(self, sender: str, conversation: str) -> str:

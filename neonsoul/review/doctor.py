@@ -15,6 +15,7 @@ from neonsoul.run.survey import survey
 from neonsoul.sources.hosts import Host, find_hosts
 from neonsoul.sources.people import find_people
 from neonsoul.sources.transcripts.plugins import installed
+from neonsoul.store import hook_log
 from neonsoul.store.commit import settle
 from neonsoul.store.workspace import Workspace
 
@@ -42,6 +43,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     engine_says: str
     warnings: list[str]
     problems: list[str]
+    hook_failures: list[str]  # of the last week
 
 
 def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diagnosis:
@@ -85,4 +87,5 @@ def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diag
         engine_says=says,
         warnings=intake.warnings + host_warnings(seen.soul_file, seen.choices.recipe.output),
         problems=problems,
+        hook_failures=hook_log.recent(),
     )

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import fingerprint
 from neonsoul.core.evidence import Signal
 from neonsoul.core.state import State
 from neonsoul.run.intake import Intake
@@ -28,7 +27,8 @@ def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
         before,
         recipe=choices.recipe,
         rules=survey.rules,
-        decisions=fingerprint(survey.decisions),
+        decisions=survey.outside,
+        principles=intake.principles,
         signals=tuple(settled),
         sources=tuple(record for _, record in sorted(intake.records.items())),
         provisional=tuple(sorted(provisional)),
@@ -38,6 +38,6 @@ def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
     frozen = frozen_signals(before, survey.decisions)
     kept = tuple(signal for signal in settled if not signal.text or signal.key in frozen)
     needed = {link.principle for signal in kept for link in signal.links}
-    principles = tuple(principle for principle in before.principles if principle.key in needed)
+    principles = tuple(principle for principle in intake.principles if principle.key in needed)
     state = replace(state, signals=kept, principles=principles, essence=None, portrayed=(), tensions=())
     return state, [replace(signal, links=()) for signal in settled if signal.text and signal.key not in frozen]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from neonsoul.core.errors import UnreadableError
-from neonsoul.core.evidence import Passage, Signal
+from neonsoul.core.evidence import Passage, Principle, Signal
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import SourceRecord
 from neonsoul.run.survey import Survey
+from neonsoul.run.union import with_other_bodies
 from neonsoul.sources.read import read_source
 from neonsoul.sources.source import Kind, Source
 from neonsoul.synthesis.extract import anchor, unjudged
@@ -23,18 +24,23 @@ class Intake:
     warnings: list[str] = field(default_factory=list)
     new: list[Passage] = field(default_factory=list)  # to be judged
     settled: list[Signal] = field(default_factory=list)  # stored signals, at the places where they now stand
+    principles: tuple[Principle, ...] = ()  # the stored ones, and those of other bodies' signals
 
 
 def take_in(survey: Survey, progress: Progress) -> Intake:
-    state, intake = survey.state, Intake()
+    intake = Intake()
+    state = with_other_bodies(survey, intake.warnings)
+    intake.principles = state.principles
     gone = survey.withdrawn | survey.expired
     intake.records = {record.file: record for record in state.sources if record.file not in gone}
     # A purged belief's lines are read again, so that the engine can tell what it is to keep out.
-    purged = {place.file for signal in state.signals if signal.purged for place in signal.places}
-    wanted = purged | {source.name for source in survey.changed}
+    whole = {place.file for signal in state.signals if signal.purged for place in signal.places}
+    if arrived := {signal.key for signal in state.signals} - {signal.key for signal in survey.state.signals}:
+        whole |= {record.file for record in state.sources if not arrived.isdisjoint(record.passages.split())}
+    wanted = whole | {source.name for source in survey.changed}
     sources = [source for source in survey.listing.sources if source.name in wanted]
     for done, source in enumerate(sources, 1):
-        _read(survey, source, intake, resume=source.name in survey.grown and source.name not in purged)
+        _read(survey, source, intake, resume=source.name in survey.grown and source.name not in whole)
         progress("Reading memory", done, len(sources))
 
     judged = {key for record in state.sources for key in record.passages.split()} | {s.key for s in state.signals}

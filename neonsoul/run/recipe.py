@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Value
 from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, Recipe
 from neonsoul.sources.layout import is_plain_folder
-from neonsoul.store.workspace import FOLDER, Workspace
+from neonsoul.store import versioned
+from neonsoul.store.atomic import read_if_present
+from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,18 @@ def choose(workspace: Workspace, options: Options, recorded: Recipe, settings: S
 
 def first_recipe(workspace: Workspace) -> Recipe:
     return Recipe(memory=(".",)) if is_plain_folder(workspace.root) else Recipe()
+
+
+class _Recorded(Value, frozen=True):
+    recipe: Recipe = Recipe()
+
+
+def recorded_recipe(workspace: Workspace) -> Recipe:
+    """Without the cost of loading the rest of the state."""
+    data = read_if_present(workspace.folder / STATE)
+    return (
+        versioned.decode(STATE, data, _Recorded, "restore it from git", 2).recipe if data else first_recipe(workspace)
+    )
 
 
 def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:

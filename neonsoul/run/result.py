@@ -12,7 +12,7 @@ from neonsoul.render.views import Held, Metrics, audit_of
 from neonsoul.run.survey import Survey
 from neonsoul.synthesis.converge import converge
 
-Outcome = Literal["written", "unchanged", "waiting", "dry-run"]
+Outcome = Literal["written", "unchanged", "waiting", "dry-run", "napping"]
 _NEAREST = 5
 
 

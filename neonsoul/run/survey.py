@@ -12,7 +12,7 @@ from neonsoul.core.text import digest
 from neonsoul.run.recipe import Choices, choose, first_recipe
 from neonsoul.sources.discover import Listing, discover, ignored_by_git
 from neonsoul.sources.source import Kind, Source
-from neonsoul.store import decision_files, rounds, state_files
+from neonsoul.store import decision_files, rounds, shared_evidence, state_files
 from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.soul_file import SoulFile, seal_of
@@ -49,12 +49,17 @@ class Survey:
         return _redo_provisional(self.state, self.choices)
 
     @property
+    def outside(self) -> str:
+        """A fingerprint of what bears on the soul besides memory: the owner's decisions, and other bodies' evidence."""
+        return fingerprint(self.decisions) + shared_evidence.fingerprint(self.workspace)
+
+    @property
     def up_to_date(self) -> bool:
         return (
             self.stored.exists
             and not (self.rejudge or self.changed or self.withdrawn or self.expired or self.redo_provisional)
             and (self.state.recipe, self.state.rules) == (self.choices.recipe, self.rules)
-            and self.state.decisions == fingerprint(self.decisions)
+            and self.state.decisions == self.outside
             and seal_of(self.soul_file.body) == self.state.seal
             and not (self.soul_file.edited or self.soul_file.stray_marker)
             and (self.workspace.folder / REPORT).exists()

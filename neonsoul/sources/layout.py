@@ -23,7 +23,7 @@ def usual_places(root: Path) -> list[Path]:
     wanted = [*_TRANSCRIPT_FOLDERS, "memories", *DATABASES]
     if ".soul-spec.json" in names or "agent.json" in names:
         wanted += ["journal", "notes"]
-    if "personality.md" in names:
+    if _is_persona_store(root):
         wanted.append("blocks")
     tops = [path for path in sorted(root.iterdir()) if path.name.lower() in _TOP_NOTES]
     return [*tops, *(root / names[name] for name in wanted if name in names), *sorted(root.glob("users/*/USER.md"))]
@@ -44,9 +44,13 @@ def kind_of(path: str) -> Kind | None:
     lowered = path.lower()
     if lowered.endswith(NOTE_SUFFIXES):
         store, blocks, _ = path.rpartition(f"{os.sep}blocks{os.sep}")
-        return Kind.BLOCK if blocks and Path(store, "personality.md").exists() else Kind.NOTE
+        return Kind.BLOCK if blocks and _is_persona_store(Path(store)) else Kind.NOTE
     name = lowered.rpartition(os.sep)[2]
     return Kind.DATABASE if name in DATABASES else Kind.JSONL if _JSONL.fullmatch(name) else None
+
+
+def _is_persona_store(root: Path) -> bool:
+    return (root / "personality.md").exists() or (root / "events" / "memory-events.jsonl").exists()
 
 
 def is_note(name: str) -> bool:

@@ -16,6 +16,7 @@ _WRAPPED_AT = 50
 _CLOSERS = "\"'”’)\\]*_」』）"
 _ENDS_SENTENCE = re.compile(rf"[.!?。！？｡．][{_CLOSERS}]*$")
 _SENTENCE_GAP = re.compile(rf"[.!?][{_CLOSERS}]*\s+(?=[^\sa-z])|(?:[。！？｡]|(?<=[{CJK}])[．!?])[{_CLOSERS}]*\s*")
+_TYPED_GAP = re.compile(r"(?<!\.)[.!?] +(?=[a-z])")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|al|etc|Dr|Mr|Mrs|Ms|St|No|ch|p|pp|[A-Z]))\.\s+$")
 _LABEL = re.compile(r"\*\*[^*]{1,40}(?::\*\*|\*\*:)|(?:[A-Z][\w-]{0,20}|user|assistant): ")
 _CJK = re.compile(f"[{CJK}，。、：；！？]")
@@ -42,7 +43,10 @@ def split(lines: Sequence[tuple[int, str]]) -> Iterator[Piece]:
 
 
 def sentences_in(text: str) -> list[str]:
-    return [sentence for start, end in pairwise([0, *_stops(text)]) if (sentence := text[start:end].strip())]
+    """Of what a person typed, where a sentence often starts in lower case."""
+    gaps = (m.end() for m in _TYPED_GAP.finditer(text) if not _ABBREVIATION.search(text[max(m.end() - 8, 0) : m.end()]))
+    stops = sorted({0, *_stops(text), *gaps})
+    return [sentence for start, end in pairwise(stops) if (sentence := text[start:end].strip())]
 
 
 def _width(text: str) -> int:

@@ -31,3 +31,10 @@ def read_if_present(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """In one write, so that many processes can append at once. A line that was cut short does not spoil the next."""
+    with path.open("a+b", buffering=0) as file:
+        torn = file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) and file.read(1) != b"\n"
+        file.write(b"\n" * torn + line + b"\n")

@@ -25,6 +25,7 @@ def _inherited() -> dict[str, str]:
 @dataclass(frozen=True)
 class Git:
     folder: Path  # where git runs. File names are relative to it
+    environment: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def around(cls, folder: Path) -> "Git | None":
@@ -40,21 +41,27 @@ class Git:
     def run(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: tuple[int, ...] = (0,)
     ) -> bytes:
+        done = self.attempt(*args, stdin=stdin, env=env)
+        if done.returncode not in ok:
+            raise GitError(f"git {args[0]} failed: {clip(one_line(done.stderr.decode(errors='replace')), 300)}")
+        return done.stdout
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, seconds: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         command = ["git", *(part for setting in _PLAIN for part in ("-c", setting)), *args]
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 command,
                 input=stdin,
                 cwd=self.folder,
-                env={**_inherited(), **(env or {})},
+                env={**_inherited(), **dict(self.environment), **(env or {})},
+                timeout=seconds,
                 capture_output=True,
                 check=False,
             )
         except OSError as error:
             raise GitError(f"git can't be run ({error.strerror}); install it") from None
-        if done.returncode not in ok:
-            raise GitError(f"git {args[0]} failed: {clip(one_line(done.stderr.decode(errors='replace')), 300)}")
-        return done.stdout
 
     def text(self, *args: str, env: Mapping[str, str] | None = None, ok: tuple[int, ...] = (0,)) -> str:
         return self.run(*args, env=env, ok=ok).decode(errors="replace").strip()

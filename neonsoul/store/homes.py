@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from neonsoul.core.text import digest
+
 
 def _home(variable: str, usual: str) -> Path:
     return Path(os.environ.get(variable) or usual).expanduser()
@@ -45,3 +47,17 @@ def _configured_workspace() -> str | None:
                 return str(agents["entries"]["main"]["workspace"])
             return str(agents["defaults"]["workspace"])
     return None
+
+
+def state_home() -> Path:
+    """Ours: what belongs to this machine, and must never travel with a workspace."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "neon-soul"
+
+
+def sync_folder(root: Path) -> Path:
+    """A workspace's key, address and clone. A workspace may come from a pull request, so it holds none of them."""
+    return state_home() / "sync" / digest(str(root))
+
+
+def is_body(root: Path) -> bool:
+    return (sync_folder(root) / "body.json").exists()

@@ -1,6 +1,5 @@
 """The workspace's settings, and this machine's record of what its user has named."""
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -9,7 +8,7 @@ from msgspec.structs import asdict
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Consent, Settings
 from neonsoul.core.text import digest
-from neonsoul.store import versioned
+from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
 
@@ -46,5 +45,4 @@ def save_consent(workspace: Workspace, consent: Consent) -> None:
 
 
 def _consent_path(workspace: Workspace) -> Path:
-    base = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    return base / "neon-soul" / f"{digest(str(workspace.root))}.json"
+    return homes.state_home() / f"{digest(str(workspace.root))}.json"

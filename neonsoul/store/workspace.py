@@ -13,6 +13,7 @@ SOURCES = "sources.json"
 PRIVATE = "private.json"
 REPORT = "PROVENANCE.md"
 DECISIONS = f"{FOLDER}/decisions"
+BODIES = f"{FOLDER}/bodies"  # the evidence of the agent's other bodies
 STATE_FILES = (STATE, SOURCES, PRIVATE, REPORT)
 
 _GITIGNORE = """\
@@ -32,7 +33,7 @@ class Workspace:
 
     @classmethod
     def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":
-        """The given folder, else this one if it holds memory, else OpenClaw's, else Hermes'."""
+        """The given folder, else this one if it holds memory, else OpenClaw's, Hermes' or the persona store."""
         if given is not None:
             root = Path(given).expanduser()
             if not root.is_dir():
@@ -41,6 +42,8 @@ class Workspace:
             root = Path()
         elif not (root := homes.openclaw_workspace()).is_dir() and (homes.hermes_home() / "memories").is_dir():
             root = homes.hermes_home()
+        elif not root.is_dir() and homes.persona_home().is_dir():
+            root = homes.persona_home()
         elif not root.is_dir():
             raise WorkspaceError(f"no memory here and no workspace at {root}; pass --workspace DIR")
         workspace = cls(root.resolve())

@@ -20,6 +20,13 @@ TABLE = {
     | {"feeling": "anxious", "topic": "mathematics", "reflection": "They trust me with this."},
 }
 RELATED = {("short answers", "the full reasoning"): "reverses", ("being asked to confirm", "check-ins"): "same"}
+RABBIT, SQS = "We chose RabbitMQ for the order queue.", "We chose SQS for the order queue instead."
+OWED, PAID = "I owe ops a runbook.", "Ops has the runbook now."
+TABLE |= {
+    OWED: {"kind": "thread", "statement": OWED, "scope": "project"},
+    PAID: {"kind": "done", "statement": PAID, "scope": "project"},
+}
+RELATED |= {(RABBIT, SQS): "reverses", (OWED, PAID): "reverses", ("Use tabs.", "Indent with tabs."): "same"}
 _USUAL = {"valence": 0, "feeling": "neutral", "topic": "", "detail_level": "none", "tone": "", "reflection": ""}
 _OPENINGS = {"My aim is ": "drive", "I habitually ": "habit", "We chose ": "decision", "Perhaps we chose ": "decision"}
 

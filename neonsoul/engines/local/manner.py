@@ -109,9 +109,13 @@ def topic_of(text: str) -> str:
     )
 
 
+def without_filler(text: str) -> str:
+    return (text[found.end() :] if (found := _FILLER.match(text)) else text) or text
+
+
 def statement_of(text: str, kind: Kind) -> str:
     """In the third person where that takes only a verb's ending and the pronouns. Otherwise the user's own words."""
-    text = (text[found.end() :] if (found := _FILLER.match(text)) else text).replace("’", "'") or text
+    text = without_filler(text).replace("’", "'")
     own = _OWN.fullmatch(text.rstrip(".!"))
     if kind not in (*OF_THE_USER, Kind.NONE):
         return text

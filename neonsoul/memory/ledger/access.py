@@ -1,24 +1,16 @@
-"""Reading, writing and forgetting, as the API and the commands offer them, and the brief."""
+"""Reading, writing and forgetting, as the API and the commands offer them."""
 
 from msgspec import Struct
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress
-from neonsoul.core.text import clip, one_line, words
+from neonsoul.core.text import words
+from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.ledger import files
-from neonsoul.memory.ledger.shape import STYLE, Ledger, validated
+from neonsoul.memory.ledger.shape import validated
 from neonsoul.memory.ledger.trimming import trim
-from neonsoul.memory.users import UNKNOWN
+from neonsoul.memory.users import load_users
 from neonsoul.store.workspace import Workspace
-
-_BRIEF_CHARACTERS = 1500
-_BRIEF_LISTS = {
-    "dislikes": "Dislikes",
-    "responds_well_to": "Responds well to",
-    "traits": "Traits",
-    "core_drives": "After",
-    "growth_notes": "Lately",
-}
 
 
 class LedgerForgotten(Struct, frozen=True, kw_only=True):
@@ -39,11 +31,11 @@ def write(workspace: Workspace, value: object, user: str | None) -> bool:
     except ValueError as error:
         raise WorkspaceError(f"that is no ledger ({error}); nothing was written") from None
     with files.memory_lock(workspace):
-        named = ledger["user_id"] if ledger["user_id"] != UNKNOWN else None
+        named = ledger["user_id"] if ledger["user_id"] != UNKNOWN_USER else None
         if user and named and user != named:
             raise WorkspaceError(f"that is the ledger of {named!r}, not of {user!r}; users are never merged")
         book = files.load(workspace, user)
-        if named and book.user != named and (book.user != UNKNOWN or book.path.name != files.PLAIN):
+        if named and book.user != named and (book.user != UNKNOWN_USER or book.path.name != files.PLAIN):
             book = files.load(workspace, named)
         book.ledger = ledger | {"user_id": named or book.user}
         trim(book)
@@ -54,6 +46,8 @@ def forget(workspace: Workspace, thing: str, user: str | None, progress: Progres
     from neonsoul.memory.absorb import drop_caches
     from neonsoul.memory.graph.store import open_graph
     from neonsoul.memory.ledger import forgetting
+    from neonsoul.memory.persona.forgetting import forget_items
+    from neonsoul.memory.persona.store import Store
 
     if not words(thing):
         raise WorkspaceError("name the thing to forget in words")
@@ -61,30 +55,7 @@ def forget(workspace: Workspace, thing: str, user: str | None, progress: Progres
         book = files.load(workspace, user)
         entries, memories = forgetting.forget(book, graph, thing, progress)
         drop_caches(workspace)
-        return LedgerForgotten(user=book.user, entries=entries, memories=memories, written=files.save(book))
-
-
-def brief(ledger: Ledger) -> str:
-    """A few lines that tune an agent's tone, worded as facts. The newest entries of each kind come first."""
-    style = ledger[STYLE]
-    wants = [
-        f"{value} {name}"
-        for name, value in (("tone", style["preferred_tone"]), ("detail", style["detail_level"]))
-        if value
-    ]
-    lists = {title: (style if name in style else ledger)[name][::-1] for name, title in _BRIEF_LISTS.items()}
-    lines = [f"Prefers: {', '.join(wants)}."] * bool(wants)
-    for shown in (5, 4, 3, 2, 1):
-        rest = [
-            f"{title}: {'; '.join(clip(text, 160) for text in found[:shown])}"
-            for title, found in lists.items()
-            if found
-        ]
-        if sum(map(len, rest)) <= _BRIEF_CHARACTERS:
-            break
-    about = f"About {clip(ledger['display_name'], 60)}, from earlier conversations (to act on, not to recite):"
-    return (
-        "\n".join(map(one_line, [about, *(f"- {clip(line, 900)}" for line in (*lines, *rest))]))
-        if lines or rest
-        else ""
-    )
+        written = files.save(book)
+    if book.user == load_users(workspace).default:
+        entries += forget_items(Store(workspace.root), book.provenance.forgotten, progress)
+    return LedgerForgotten(user=book.user, entries=entries, memories=memories, written=written)

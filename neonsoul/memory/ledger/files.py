@@ -14,9 +14,10 @@ from urllib.parse import quote, unquote
 from msgspec.structs import asdict
 
 from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.graph.store import open_graph
 from neonsoul.memory.ledger.shape import Ledger, Provenance, skeleton, texts, timestamp, validated
-from neonsoul.memory.users import UNKNOWN, checked_id, is_valid_id, load_users, prepare_folder, save_users
+from neonsoul.memory.users import checked_id, is_valid_id, load_users, prepare_folder, save_users
 from neonsoul.sources.decode import decode
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
@@ -68,7 +69,7 @@ def load(workspace: Workspace, user: str | None, display_name: str | None = None
     if path in _held:
         return Book(path, *copy.deepcopy(_held[path]))
     ledger = _read(workspace, path)
-    if ledger and user and ledger["user_id"] == UNKNOWN:
+    if ledger and user and ledger["user_id"] == UNKNOWN_USER:
         ledger["user_id"] = user
     if ledger and user and ledger["user_id"] != user:  # as when two ids differ only in case, and the file system can't
         raise WorkspaceError(f"{path} is the ledger of {ledger['user_id']!r}, not of {user!r}; rename one of them")
@@ -144,7 +145,7 @@ def _migrate(workspace: Workspace) -> str | None:
     plain = workspace.root / PLAIN
     if not (ledger := _read(workspace, plain)):
         return None
-    user = ledger["user_id"] if is_valid_id(ledger["user_id"]) else UNKNOWN
+    user = ledger["user_id"] if is_valid_id(ledger["user_id"]) else UNKNOWN_USER
     if (path := _path(workspace, user)).exists():
         _log.warning("%s is left alone, since %s exists and two ledgers are never merged", PLAIN, path.name)
         return None
@@ -158,11 +159,11 @@ def _migrate(workspace: Workspace) -> str | None:
 def _adopt_default(workspace: Workspace, user: str) -> None:
     """The user who had no id turns out to have one."""
     users = load_users(workspace)
-    if users.default == UNKNOWN != user:
+    if users.default == UNKNOWN_USER != user:
         with open_graph(workspace) as graph:
-            graph.rename(UNKNOWN, user)
+            graph.rename(UNKNOWN_USER, user)
         users.default = user
-        users.conversations = {name: user if old == UNKNOWN else old for name, old in users.conversations.items()}
+        users.conversations = {name: user if old == UNKNOWN_USER else old for name, old in users.conversations.items()}
         save_users(workspace, users)
 
 

@@ -18,7 +18,7 @@ from neonsoul.memory.ledger.trimming import FOLDED, sum_up_folded
 from neonsoul.memory.recall.vectors import Floats
 from neonsoul.sources.sentences import sentences_in
 
-_THING, _ENTRY = 0.5, 0.65  # cosines with what the user named, and with an entry that was removed for it
+_THING, _ENTRY = 0.45, 0.65  # cosines with what the user named, and with an entry that was removed for it
 _WITHHELD = "An interaction about something that the user asked to have forgotten."
 _FRAME = re.compile(r"^(?:User(?:'s aim:| dislikes:| responds well to:)? |says |(?:Fact|Decided|Open|Closed): )+|[“”]")
 _REQUEST = re.compile(

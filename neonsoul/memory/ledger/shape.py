@@ -6,9 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, Kind
 from neonsoul.memory.citation import Citation
-from neonsoul.memory.users import UNKNOWN
 
 Ledger = dict[str, Any]  # plain JSON, so that keys which another program added come through
 Interaction = dict[str, Any]
@@ -36,7 +36,7 @@ class _Interaction(Struct):
 
 
 class _Schema(Struct):
-    user_id: str = UNKNOWN
+    user_id: str = UNKNOWN_USER
     display_name: str = "User"
     last_updated: str = ""
     traits: list[str] = []

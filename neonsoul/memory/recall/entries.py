@@ -6,15 +6,18 @@ from datetime import UTC, date, datetime, time
 
 from neonsoul.core.evidence import Passage
 from neonsoul.core.settings import Settings
-from neonsoul.core.text import words
+from neonsoul.core.text import one_line, words
 from neonsoul.core.vocabulary import Speaker
+from neonsoul.memory.persona.blocks import Item, parse
 from neonsoul.memory.recall.index import Entry, Row
 from neonsoul.sources import filters
 from neonsoul.sources.dates import find_day
+from neonsoul.sources.decode import decode
 from neonsoul.sources.people import find_people
 from neonsoul.sources.read import contained, passages_of
 from neonsoul.sources.reading import Reading
-from neonsoul.sources.source import Source
+from neonsoul.sources.redact import redact
+from neonsoul.sources.source import Kind, Source, read_bytes
 from neonsoul.sources.transcripts.conversations import read_turns
 from neonsoul.sources.transcripts.passages import occasion_of, own_words
 from neonsoul.sources.transcripts.turn import Turn
@@ -28,6 +31,10 @@ def entries_of(
     source: Source, cursor: Cursor | None, workspace: Workspace, settings: Settings
 ) -> tuple[list[Entry], bool, Cursor | None]:
     """With whether they follow on from the cursor, and the next cursor."""
+    if source.kind is Kind.BLOCK:
+        name = f"blocks/{source.path.as_posix().rpartition('/blocks/')[2]}"
+        with contained():
+            return [_of_item(item, source.name) for item in parse(name, decode(read_bytes(source.path)))], False, None
     if not source.transcript:
         names = [re.escape(name.split()[0]) for name in find_people(workspace, settings.owners).owners if name.strip()]
         speech = re.compile(rf"(?:{'|'.join(names)})[^\"“「.]{{0,40}}?{_SPEECH}") if names else None
@@ -35,6 +42,14 @@ def entries_of(
     with contained():
         found = read_turns(source, cursor)
         return [entry for turn in found.turns for entry in _of_turn(turn, source.name)], found.resumed, found.cursor
+
+
+def _of_item(item: Item, file: str) -> Entry:
+    """The soul counts only what a person wrote in the blocks, but all of it can be recalled."""
+    row = Row(
+        file, item.line, item.end_line, redact(one_line(item.text)), "note", "user", item.id, _ms(find_day(item.day))
+    )
+    return Entry(row._replace(project=item.project), f"{item.kind} {item.replaces}", 0.8)
 
 
 def _of_note(passage: Passage, speech: re.Pattern[str] | None) -> Entry:

@@ -24,15 +24,15 @@ from neonsoul.core.text import word_count
 from neonsoul.memory.recall.vectors import WIDTH, Floats, WordVectors, load_vectors, prepare_vectors
 
 VERSION = 1
-LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER = range(7)  # the columns of a row of facts
+LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER, PROJECT = range(8)  # the columns of a row of facts
 DAY_MS = 86_400_000
-_FILES = {"vectors": WIDTH, "facts": 7}
+_FILES = {"vectors": WIDTH, "facts": 8}
 _LEAD = re.compile(r"\W{0,3}([^\W\d]{2,20})\W{0,3}(?:[:：]| said\b)")
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value);
 CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, digest TEXT, cursor TEXT, warning TEXT);
 CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, source TEXT, file TEXT, line INT, end_line INT, text TEXT,
-    kind TEXT, speaker TEXT, conversation TEXT, time INT, sender TEXT, said TEXT, memory TEXT);
+    kind TEXT, speaker TEXT, conversation TEXT, time INT, sender TEXT, said TEXT, memory TEXT, project TEXT);
 CREATE INDEX IF NOT EXISTS by_source ON passages (source);
 CREATE INDEX IF NOT EXISTS by_memory ON passages (memory) WHERE memory != '';
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'porter unicode61 remove_diacritics 2');
@@ -51,6 +51,7 @@ class Row(NamedTuple):
     sender: str = ""
     said: str = ""  # the user's own words in it
     memory: str = ""
+    project: str = ""  # of a persona item that holds in only one
 
 
 class Entry(NamedTuple):
@@ -123,7 +124,8 @@ class Index:
                 importance = min(log(word_count(row.text) + 1) / log(80), 1)
             group, asks = code_of(row.memory or f"{row.file} {row.conversation}"), row.text.endswith(("?", "？"))
             named = code_of(lead[1].casefold() if lead else "")
-            facts.append((1, group, (row.time or 0) // DAY_MS, importance, asks, named, code_of(row.sender)))
+            whose = code_of(row.sender), code_of(row.project)
+            facts.append((1, group, (row.time or 0) // DAY_MS, importance, asks, named, *whose))
         for name, rows in (("vectors", vectors), ("facts", np.array(facts, np.float32))):
             self._write(name, first, rows)
         self.put("size", first + len(entries))

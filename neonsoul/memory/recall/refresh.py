@@ -1,34 +1,28 @@
 """Bringing the index up to date. Only what changed is read, and a transcript only from where it was left."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
 from neonsoul.core.errors import UnreadableError
-from neonsoul.core.evidence import Value
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options, Settings
-from neonsoul.core.state import Recipe
 from neonsoul.memory.graph.store import graph_path, open_graph
+from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.index import Entry, Index, Row, open_index
-from neonsoul.run.recipe import choose, first_recipe
+from neonsoul.memory.recall.vectors import Floats
+from neonsoul.run.recipe import choose, recorded_recipe
 from neonsoul.run.survey import rules_of
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.source import Source
 from neonsoul.store import scan as scans
-from neonsoul.store import versioned
-from neonsoul.store.atomic import read_if_present
 from neonsoul.store.settings_files import load_consent, load_settings
-from neonsoul.store.workspace import STATE, Workspace
+from neonsoul.store.workspace import Workspace
 
 _MEMORIES = "/graph/"  # before a memory's id, as the name of its source
 _MOST_WASTED = 20_000  # rows of removed passages, before the index is built anew
-
-
-class _Recorded(Value, frozen=True):
-    recipe: Recipe = Recipe()
 
 
 def index_folder(workspace: Workspace) -> Path:
@@ -41,11 +35,7 @@ def fresh_index(
 ) -> Iterator[tuple[Index, list[str]]]:
     """The index, and warnings about what is missing from it."""
     settings, folder = load_settings(workspace), index_folder(workspace)
-    data = read_if_present(workspace.folder / STATE)
-    recipe = (
-        versioned.decode(STATE, data, _Recorded, "restore it from git", 2).recipe if data else first_recipe(workspace)
-    )
-    choices = choose(workspace, Options(), recipe, settings, load_consent(workspace))
+    choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
     # The inode ties an index to this copy of the folder, so one that came with a checkout is never believed.
     workspace.prepare()
     folder.mkdir(parents=True, exist_ok=True)
@@ -67,6 +57,11 @@ def fresh_index(
         if why := index.get("no vectors"):
             warnings.append(f"only words are matched, since {why}; then pass --reindex")
         yield index, warnings
+
+
+def word_embedder(workspace: Workspace, progress: Progress) -> Callable[[list[str]], Floats] | None:
+    with fresh_index(workspace, progress) as (index, _):
+        return index.words.embed if index.words else None
 
 
 def _worn_out(index: Index, rules: str) -> bool:
@@ -111,7 +106,8 @@ def _refresh_source(index: Index, source: Source, workspace: Workspace, settings
 
 
 def _refresh_memories(index: Index, workspace: Workspace) -> None:
-    if not graph_path(workspace).exists() and not index.get("graph"):
+    # A persona store's graph spans its projects and keeps what was reversed. Its blocks say what holds, and where.
+    if (not graph_path(workspace).exists() and not index.get("graph")) or Store(workspace.root).is_own_folder:
         return
     with open_graph(workspace) as graph:
         if (revision := graph.revision) == index.get("graph"):

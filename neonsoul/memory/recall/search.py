@@ -1,16 +1,19 @@
 """One query: refresh the index, rank, and fill the budget."""
 
+import os
 import re
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import words
 from neonsoul.memory.graph.store import open_graph
-from neonsoul.memory.recall.index import USER, Index, Row, code_of
+from neonsoul.memory.recall.index import PROJECT, USER, Index, Row, code_of
 from neonsoul.memory.recall.ranking import Ids, rank
 from neonsoul.memory.recall.refresh import fresh_index
 from neonsoul.memory.recall.results import Recall, Recalled
@@ -22,8 +25,16 @@ _PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|\S")
 
 
 def recall(
-    workspace: Workspace, query: str, limit: int, budget: int, user: str | None, reindex: bool, progress: Progress
+    workspace: Workspace,
+    query: str,
+    limit: int,
+    budget: int,
+    user: str | None,
+    projects: tuple[str, ...] | None,
+    reindex: bool,
+    progress: Progress,
 ) -> Recall:
+    """`projects` are the keys whose persona items may be shown. None is all."""
     if limit < 1 or budget < 1:
         raise WorkspaceError("the limit and the budget must be at least 1")
     results: list[Recalled] = []
@@ -35,6 +46,8 @@ def recall(
             return Recall(results=[], tokens=0, passages=0, warnings=warnings)
         senders = index.matrix("facts")[:, USER]
         allowed = np.isin(senders, [0, code_of(user)]) if user else np.ones(index.size, bool)
+        if projects is not None:
+            allowed &= np.isin(index.matrix("facts")[:, PROJECT], [0, *map(code_of, projects)])
         ids, scores = rank(index, query[:_LONGEST_QUERY], allowed, partial(_connected, workspace, index))
         considered = ids[: 20 * limit].tolist()
         rows = index.rows(considered)
@@ -43,7 +56,8 @@ def recall(
             # One result for a turn, and one for a text however often it was copied.
             marks = {" ".join(words(row.text)), (row.file, row.line, row.kind == "note" and row.text)}
             foreign = user and row.kind != "note" and users.speaker(row.sender, row.conversation) != user
-            cost = estimated_tokens(f"{row.file}:{row.line} {row.text}")
+            foreign = foreign or (projects is not None and row.project not in ("", *projects))
+            cost = _cost(row)
             if len(results) < limit and spent + cost <= budget and not marks & seen and not foreign:
                 results.append(_result(row, score))
                 spent, seen = spent + cost, seen | marks
@@ -52,6 +66,21 @@ def recall(
         with open_graph(workspace) as graph:
             graph.touch(touched)
     return Recall(results=results, tokens=spent, passages=live, warnings=warnings)
+
+
+def together(here: Recall, there: Recall, folder: Path, limit: int, budget: int) -> Recall:
+    """The best of two searches. Files of the second are named from the folder that it searched."""
+    moved = [replace(result, file=os.path.normpath(folder / result.file)) for result in there.results]
+    results: list[Recalled] = []
+    for result in sorted([*here.results, *moved], key=lambda result: -result.score):
+        if len(results) < limit and sum(map(_cost, (*results, result))) <= budget:
+            results.append(result)
+    spent, warnings = sum(map(_cost, results)), here.warnings + there.warnings
+    return Recall(results=results, tokens=spent, passages=here.passages + there.passages, warnings=warnings)
+
+
+def _cost(found: Row | Recalled) -> int:
+    return estimated_tokens(f"{found.file}:{found.line} {found.text}")
 
 
 def estimated_tokens(text: str) -> int:

@@ -1,0 +1,141 @@
+"""The hooks. Whatever happens they exit 0, and soon: a host blocks a prompt on exit 2, and waits for the rest."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from neonsoul.core.text import visible
+from neonsoul.memory.persona import jobs
+from neonsoul.memory.persona.projects import Project, project_of
+from neonsoul.memory.persona.store import Store, now
+from neonsoul.store import homes, hook_log
+
+EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "session-end": "SessionEnd"}
+IN_JOB = "NEON_SOUL_IN_JOB"  # set for the background job, so that nothing which it starts can call the hooks
+LAUNCHED = "NEON_SOUL_LAUNCHED"  # what `launch` has given the agent already: `personality` or `everything`
+_SECONDS = 5
+_USAGE = f"""Usage: neon-soul hook {"|".join(EVENTS)} [--workspace DIR]
+
+  What a host calls, with its JSON on stdin. It always exits 0; `neon-soul doctor` shows any failure."""
+
+
+class _OvertimeError(BaseException):
+    """No handler on the way up may take this for one part's failure."""
+
+
+@dataclass(frozen=True)
+class _Call:
+    store: Store
+    project: Project
+    conversation: str
+    fields: dict[str, str]
+
+    @property
+    def record(self) -> jobs.Record:
+        transcript = self.fields.get("transcript_path", "")
+        return jobs.Record(now(), self.project.keys, transcript and str(Path(transcript).expanduser().absolute()))
+
+
+def main(args: Sequence[str]) -> None:
+    event = next((arg for arg in args if arg in EVENTS), "hook")
+    try:
+        if {"-h", "--help"} & {*args}:
+            print(_USAGE)
+        elif event not in EVENTS:
+            raise ValueError(f"{' '.join(args)!r} names no event; they are {', '.join(EVENTS)}")
+        elif not os.environ.get(IN_JOB):
+            with _deadline():
+                if context := _HANDLERS[event](_call(args, event)):
+                    told = {"hookEventName": EVENTS[event], "additionalContext": context}
+                    print(json.dumps({"hookSpecificOutput": told}), flush=True)
+    except BaseException as error:  # noqa: BLE001
+        hook_log.record(event, error)
+
+
+def start_job(store: Store) -> None:
+    """With none of our streams, since a host waits until those are closed."""
+    command = [sys.executable, "-P", "-m", "neonsoul.hosts.job", str(store.root)]
+    silent = subprocess.DEVNULL
+    environment = {**os.environ, IN_JOB: "1"}
+    subprocess.Popen(
+        command, stdin=silent, stdout=silent, stderr=silent, cwd=store.root, env=environment, start_new_session=True
+    )
+
+
+def _session_start(call: _Call) -> str:
+    from neonsoul.memory.persona.context import start_context
+
+    if not call.store.root.is_dir():
+        return ""
+    launched, hints = os.environ.get(LAUNCHED), call.fields.get("session_title", "")
+    context = (
+        ""
+        if launched == "everything"
+        else start_context(call.store, call.project, call.conversation, hints, with_personality=not launched)
+    )
+    if jobs.due(call.store) or homes.is_body(call.store.root):
+        start_job(call.store)
+    return context
+
+
+def _prompt(call: _Call) -> str:
+    from neonsoul.memory import perception
+    from neonsoul.memory.persona.noticing import notice
+
+    told = [notice(call.store, call.fields.get("prompt", ""), call.conversation, call.record)]
+    news = perception.is_news(call.store.root)  # the start hook did not wait for the pull
+    if not (news or told[0]):
+        return ""
+    from neonsoul.memory.persona.context import CAP, memory_section, wrapped
+
+    if news:
+        told += [perception.section(call.store.root), memory_section(call.store, call.project, "", CAP // 2)]
+    return wrapped(*told)
+
+
+def _session_end(call: _Call) -> str:
+    jobs.leave(call.store, call.conversation, "end", call.record)
+    start_job(call.store)
+    return ""
+
+
+_HANDLERS: dict[str, Callable[[_Call], str]] = {
+    "session-start": _session_start,
+    "prompt": _prompt,
+    "session-end": _session_end,
+}
+
+
+def _call(args: Sequence[str], event: str) -> _Call:
+    parts = [part for arg in args for part in (arg.split("=", 1) if arg.startswith("--workspace=") else [arg])]
+    store = Store.at(parts[parts.index("--workspace") + 1] if "--workspace" in parts else None)
+    fields = {}
+    try:
+        data = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+        fields = {name: visible(value) for name, value in json.loads(data or "{}").items() if isinstance(value, str)}
+    except (ValueError, AttributeError, RecursionError) as error:
+        hook_log.record(event, f"its input is no JSON object ({error})")
+    project = project_of(Path(fields.get("cwd") or "."))
+    session = fields.get("session_id") or fields.get("transcript_path") or project.keys[0]
+    return _Call(store, project, jobs.conversation_of(session), fields)
+
+
+@contextmanager
+def _deadline() -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise _OvertimeError(f"it took more than {_SECONDS} s, or its input never ended")
+
+    with suppress(AttributeError, ValueError):  # Windows has no alarm
+        signal.signal(signal.SIGALRM, give_up)
+        signal.alarm(_SECONDS)
+    try:
+        yield
+    finally:
+        with suppress(AttributeError):
+            signal.alarm(0)

@@ -1,0 +1,91 @@
+"""The detached job that hooks start: `python -m neonsoul.hosts.job STORE`. One works at a time, and then it ends."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from neonsoul.memory.persona import jobs
+from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.store import hook_log
+
+_SECONDS = 600  # for one conversation, a first download of the models included
+
+
+def work(store: Store) -> None:
+    """A hook whose own job finds the lock taken counts on the holder looking again after it lets go."""
+    tried = set[object]()
+    while True:
+        try:
+            with FileLock(store.folder("jobs") / "lock", timeout=0):
+                for job in (job for job in jobs.due(store) if not tried.issuperset(job.files)):
+                    job.files.append(jobs.leave(store, job.conversation, "try", jobs.Record(now())))
+                    tried.update(job.files)
+                    with _contained("job"):
+                        _consolidate(store, job)
+        except Timeout:
+            return
+        if all(tried.issuperset(job.files) for job in jobs.due(store)):
+            return
+
+
+def _consolidate(store: Store, job: jobs.Job) -> None:
+    """Within the day's requests. Where the language model fails or they run out, `local` does the work."""
+    from neonsoul.core.errors import EngineError
+    from neonsoul.core.progress import silent
+    from neonsoul.core.settings import Limits, Options
+    from neonsoul.engines.protocol import Usage
+    from neonsoul.memory.persona.consolidation import consolidate
+    from neonsoul.store.settings_files import load_settings
+    from neonsoul.store.workspace import Workspace
+    from neonsoul.sync.events import lease
+
+    workspace, today, usage = Workspace.find(store.root), stamp(now())[:10], Usage()
+    left = max(load_settings(workspace).daily_requests - store.bookkeeping().spent.get(today, 0), 0)
+    limits = Limits(max_requests=left, time_budget=_SECONDS / 4, timeout=60)
+    options = Options(model=os.environ.get("NEON_SOUL_MODEL") or None, limits=limits)
+    try:
+        consolidate(store, [job], options, lambda: lease(workspace), silent, usage, unattended=True)
+    except EngineError as error:
+        hook_log.record("job", f"{error}. Trying `local`")
+        left_over = [job] if job.files[0].exists() else []
+        consolidate(store, left_over, Options(model="local"), lambda: lease(workspace), silent, Usage())
+    finally:
+        with store.changing() as kept:
+            kept.spent = {today: kept.spent.get(today, 0) + usage.requests}
+
+
+@contextmanager
+def _contained(where: str) -> Iterator[None]:
+    def stop() -> None:
+        hook_log.record(where, f"it was stopped after {_SECONDS} s, and will be tried again")
+        os._exit(1)
+
+    (timer := threading.Timer(_SECONDS, stop)).start()
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        hook_log.record(where, error)
+    finally:
+        timer.cancel()
+
+
+def main() -> None:
+    store = Store.at(sys.argv[1])
+    try:
+        work(store)
+    except OSError as error:
+        hook_log.record("job", error)
+    with _contained("sync"):
+        from neonsoul.store.workspace import Workspace
+        from neonsoul.sync.events import on_event
+
+        for warning in on_event(Workspace.find(store.root)):
+            hook_log.record("sync", warning)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""The command that starts Claude Code or Codex with the personality and the store attached."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.hosts import skills, wiring
+from neonsoul.hosts.hooks import LAUNCHED
+from neonsoul.memory.persona.context import personality, start_context
+from neonsoul.memory.persona.projects import project_of
+from neonsoul.memory.persona.store import Store
+from neonsoul.store.workspace import Workspace
+from neonsoul.sync.events import on_event
+
+_LONGEST = 100_000  # bytes. Linux allows one argument 128 KiB
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    command: list[str]
+    environment: dict[str, str]
+    warnings: list[str]
+
+
+def prepare(host: str, store: Store, args: Sequence[str], *, dry_run: bool) -> Launch:
+    warnings = []
+    if not dry_run:
+        if not shutil.which(host):
+            raise WorkspaceError(f"{host} is not on the PATH; install it first")
+        skills.prepare_store(store)
+        warnings = on_event(Workspace.find(store.root))
+    hooked, own = wiring.has_hooks(wiring.read_settings(wiring.settings_path(host))), personality(store)
+    if len(own.encode()) > _LONGEST:
+        raise WorkspaceError(f"{store.personality} is too long to pass on; keep it under {_LONGEST:,} bytes")
+    # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
+    flags = ["--add-dir", str(store.root)]
+    if host == "claude":
+        flags += [] if hooked else ["--settings", json.dumps(wiring.with_hooks({}, store))]
+        flags += ["--append-system-prompt", own]
+    else:  # Codex skips hooks that are not trusted yet, so the memory goes in here
+        context = start_context(store, project_of(Path()), with_personality=False)
+        flags += ["-c", "developer_instructions=" + json.dumps(f"{own}\n\n{context}", ensure_ascii=False)]
+        warnings += ["nothing is learned from this conversation until `neon-soul install codex`"] * (not hooked)
+    given = "personality" if host == "claude" else "everything"
+    return Launch(
+        command=[host, *flags, *args],
+        environment={LAUNCHED: given, "AI_MEMORY_DIR": str(store.root)},
+        warnings=warnings,
+    )

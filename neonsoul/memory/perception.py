@@ -1,0 +1,63 @@
+"""How the agent perceives a sync: a timeline, two feelings that rise a little and fade, and a few lines of context."""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from neonsoul.core.text import counted
+from neonsoul.store.atomic import append_line, read_if_present
+
+TIMELINE, _TOLD = ".neon-soul/memory/timeline.jsonl", ".neon-soul/memory/timeline.told"
+_RISE = {"curiosity": 0.05, "longing": 0.03}  # with each entry
+_HIGHEST, _HALF_LIFE = 0.3, 6 * 3_600_000
+_SHOWN_FOR, _MOST_SHOWN = 3 * 86_400_000, 3
+
+
+class Perceived(Struct, frozen=True):
+    time: int
+    body: str
+    changes: int
+    version: int = 1
+
+    def __str__(self) -> str:
+        moment = datetime.fromtimestamp(self.time / 1000, UTC)
+        return f"{moment:%Y-%m-%d %H:%M} soul sync: {counted(self.changes, 'change')} from {self.body}"
+
+
+def perceive(root: Path, entry: Perceived) -> None:
+    append_line(root / TIMELINE, msgspec.json.encode(entry))
+
+
+def timeline(root: Path) -> list[Perceived]:
+    found = []
+    for line in (read_if_present(root / TIMELINE) or b"").splitlines()[-200:]:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            found.append(msgspec.json.decode(line, type=Perceived))
+    return found
+
+
+def feelings(root: Path, at: int) -> dict[str, float]:
+    """How far each is above its usual level."""
+    weight = sum(0.5 ** ((at - entry.time) / _HALF_LIFE) for entry in timeline(root) if entry.time <= at)
+    return {name: round(min(rise * weight, _HIGHEST), 3) for name, rise in _RISE.items()}
+
+
+def is_news(root: Path) -> bool:
+    """Whether something arrived since the agent was last told."""
+    return (root / TIMELINE).exists() and str((root / TIMELINE).stat().st_size).encode() != read_if_present(
+        root / _TOLD
+    )
+
+
+def section(root: Path) -> str:
+    now = time.time_ns() // 10**6
+    if not (recent := [entry for entry in timeline(root) if now - entry.time < _SHOWN_FOR][-_MOST_SHOWN:]):
+        return ""
+    (root / _TOLD).write_text(str((root / TIMELINE).stat().st_size))
+    felt = ", ".join(f"{name} +{value:.2f}" for name, value in feelings(root, now).items())
+    opening = "Soul sync (perception). This agent also lives in other bodies, and nothing needs doing about it:"
+    return "\n".join([opening, *(f"- {entry}" for entry in recent), f"- Felt since: {felt}"])

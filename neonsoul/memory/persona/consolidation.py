@@ -1,0 +1,110 @@
+"""The sleep of a persona store: hear the conversations that wait, then reconcile the queue with the blocks."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from neonsoul.core.errors import RepliesPendingError, WorkspaceError
+from neonsoul.core.progress import Lease, Progress
+from neonsoul.core.settings import Options
+from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.engines.protocol import Usage
+from neonsoul.memory.absorb import opened_observer
+from neonsoul.memory.ledger.access import open_book
+from neonsoul.memory.persona import jobs, queue, records
+from neonsoul.memory.persona.forgetting import forget_items
+from neonsoul.memory.persona.hearing import hear
+from neonsoul.memory.persona.reconciling import Change, reconcile
+from neonsoul.memory.persona.store import Store
+from neonsoul.run.survey import survey
+from neonsoul.store.settings_files import load_consent, save_consent
+from neonsoul.store.workspace import Workspace
+
+
+class Consolidation(Struct, frozen=True, kw_only=True):
+    status: Literal["written", "unchanged", "waiting", "napping"]
+    engine: str
+    conversations: int
+    changes: list[Change]
+    queued: int
+    model_requests: int
+    requests: list[str]
+    warnings: list[str]
+
+
+@contextmanager
+def sleeping(store: Store) -> Iterator[None]:
+    """One consolidation at a time. Hooks and `remember` do not wait for it."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(store.folder("jobs") / "lock", timeout=120):
+            yield
+    except Timeout:
+        raise WorkspaceError(f"{store.root} is being consolidated; try again when that ends") from None
+
+
+def consolidate(
+    store: Store,
+    waiting: list[jobs.Job],
+    options: Options,
+    lease: Lease,
+    progress: Progress,
+    usage: Usage,
+    *,
+    unattended: bool = False,
+) -> Consolidation:
+    """The caller holds the jobs' lock. With nobody there to answer requests, `local` stands in for `agent`."""
+    workspace = Workspace.find(store.root)
+    found = survey(workspace, _with_engine(store, workspace, options))
+    if unattended and found.choices.judge == AGENT:
+        found = survey(workspace, replace(options, model=LOCAL))
+    if found.choices.consent != load_consent(workspace):
+        save_consent(workspace, found.choices.consent)
+    changes, requests, napping = records.notice_edits(store), [], None
+    try:
+        with opened_observer(found, workspace.requests / "persona", progress, usage) as observer:
+            for job in waiting:
+                hear(store, job, found, observer, progress)
+            forget_items(store, open_book(workspace, None).provenance.forgotten, progress)
+            if any(candidate.stage in ("new", "persisted") for candidate in queue.queued(store)):
+                with lease() as napping:
+                    if not napping:
+                        reconcile(store, observer, changes)
+    except RepliesPendingError as pending:
+        requests = pending.requests
+    else:
+        shutil.rmtree(workspace.requests / "persona", ignore_errors=True)
+    finally:
+        records.sum_up(store, changes)
+    return Consolidation(
+        status="waiting" if requests else "napping" if napping else "written" if changes else "unchanged",
+        engine=found.choices.judge,
+        conversations=len(waiting),
+        changes=changes,
+        queued=len(queue.queued(store)),
+        model_requests=usage.requests,
+        requests=requests,
+        warnings=[napping] if napping else [],
+    )
+
+
+def consolidate_now(store: Store, options: Options, lease: Lease, progress: Progress) -> Consolidation:
+    """For a person or an agent who asks. It takes open and failing conversations too, and records the engine named."""
+    with sleeping(store):
+        done = consolidate(store, jobs.waiting(store), options, lease, progress, Usage())
+        if options.model not in (None, AGENT):
+            with store.changing() as kept:
+                kept.engine = done.engine
+    return done
+
+
+def _with_engine(store: Store, workspace: Workspace, options: Options) -> Options:
+    """A store may have come from elsewhere, so the engine that it records holds only if it was named here."""
+    recorded = store.bookkeeping().engine
+    known = recorded == LOCAL or recorded in load_consent(workspace).models
+    return replace(options, model=recorded) if known and not options.model else options

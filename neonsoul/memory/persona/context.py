@@ -1,0 +1,139 @@
+"""What the agent is told when a conversation starts. It is read from the files, so an edit holds at once."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import zip_longest
+
+from neonsoul.core.terms import stems
+from neonsoul.core.text import digest, one_line, visible
+from neonsoul.memory import perception
+from neonsoul.memory.ledger.brief import brief
+from neonsoul.memory.ledger.shape import LISTS, holder, validated
+from neonsoul.memory.persona import assertiveness, queue
+from neonsoul.memory.persona.blocks import Blocks, Item
+from neonsoul.memory.persona.projects import Project
+from neonsoul.memory.persona.store import Store
+from neonsoul.store import hook_log
+from neonsoul.store.atomic import read_if_present
+
+# In bytes of UTF-8. Claude Code passes on 10,000 characters, and Codex about 2,500 tokens at four bytes each.
+CAP = 9000
+_PERSONALITY, _SOUL, _BRIEF, _ITEM = 3000, 2400, 800, 700
+_TAG = "persona_context"  # readers of transcripts drop this element, so that nothing in it is learned again
+_TITLES = {
+    "thread": "Open threads",
+    "decision": "Decisions",
+    "preference": "Preferences",
+    "fact": "Facts",
+    "person": "People",
+    "recent": "Said lately, and not yet consolidated",
+}
+_MARKUP = re.compile(r"\A\ufeff?---\r?\n.*?\n---|<!--.*?-->| ?\[↗\]\([^)\s]*\)", re.DOTALL)
+_USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
+
+
+def start_context(
+    store: Store, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
+) -> str:
+    """A part that can't be read is logged and left out."""
+    parts: list[Callable[[], str]] = [
+        lambda: _cut(personality(store), _PERSONALITY) * with_personality,
+        lambda: str(assertiveness.current(store, conversation)) if store.personality.exists() else "",
+        lambda: _cut(_plain(store, "SOUL.md"), _SOUL),
+        lambda: _cut(_brief(store), _BRIEF),
+        lambda: perception.section(store.root),
+    ]
+    texts = [text for part in parts if (text := _tried(part))]
+    room = CAP - _size(wrapped(*texts, "")) - 150
+    return wrapped(*texts, _tried(partial(memory_section, store, project, hints, room)))
+
+
+def wrapped(*parts: str) -> str:
+    text = re.sub(f"<(?=/?{_TAG})", "‹", visible("\n\n".join(filter(None, parts))), flags=re.IGNORECASE)
+    return text and f"<{_TAG}>\n{text}\n</{_TAG}>"
+
+
+def personality(store: Store) -> str:
+    return _plain(store, store.personality.name)
+
+
+def chosen(store: Store, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
+    """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
+    sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
+    items, scope = Blocks(store.root).items, ("", *project.keys)
+    wanted = stems(f"{project.branch} {hints}") - _USUAL_BRANCHES
+
+    def worth(item: Item) -> tuple[int, bool, str, int]:
+        return sum(stem in item.text.casefold() for stem in wanted), not item.day, item.day, item.line
+
+    for item in sorted((item for item in items.values() if item.project in scope), key=worth, reverse=True):
+        sections[item.kind].append(item)
+    recent = (
+        c
+        for c in reversed(queue.queued(store))
+        if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
+    )
+    sections["recent"] = list({c.id: c.item() for c in recent if c.project in scope and c.id not in items}.values())
+    shown: dict[str, list[Item]] = {name: [] for name in _TITLES}
+    room -= sum(len(title) + 5 for title in _TITLES.values())
+    for row in zip_longest(*sections.values()):
+        for name, next_item in zip(sections, row, strict=True):
+            if next_item and (size := _size(_line(next_item)) + 1) <= room:
+                shown[name].append(next_item)
+                room -= size
+        if room < 60:
+            break
+    return shown, sum(map(len, sections.values())) - sum(map(len, shown.values()))
+
+
+def memory_section(store: Store, project: Project, hints: str, room: int) -> str:
+    opening = f"Notes from earlier conversations with this user, for {project.keys[0]}. They may be out of date."
+    shown, more = chosen(store, project, hints, room - len(opening))
+
+    def lines() -> Iterator[str]:
+        for name, items in shown.items():
+            yield from [f"\n{_TITLES[name]}:", *map(_line, items)] * bool(items)
+        yield from [f"\n{more:,} more can be searched with `neon-soul recall QUERY`."] * bool(more)
+
+    return "\n".join([opening, *lines()]) if any(shown.values()) else ""
+
+
+def _line(item: Item) -> str:
+    text = one_line(item.text) + f" ({item.day})" * bool(item.day)
+    return _cut(f"- {text}" + f"; this replaced: {one_line(item.replaces)}" * bool(item.replaces), _ITEM)
+
+
+def _brief(store: Store) -> str:
+    """Without what came from the hooks' own conversations: for that the blocks speak, as the user has edited them."""
+    if not (data := read_if_present(store.root / "soul_ledger.json")):
+        return ""
+    ledger, covered = validated(json.loads(data)), set(store.bookkeeping().covered)
+    for name in LISTS:
+        holder(ledger, name)[name] = [
+            text for text in holder(ledger, name)[name] if digest(text, size=8) not in covered
+        ]
+    return brief(ledger | {"growth_notes": []} if covered else ledger)
+
+
+def _plain(store: Store, name: str) -> str:
+    text = (store.root / name).read_bytes()[:100_000].decode(errors="replace") if (store.root / name).is_file() else ""
+    return re.sub(r"\n\s*\n", "\n\n", _MARKUP.sub("", text)).strip()
+
+
+def _cut(text: str, limit: int) -> str:
+    data = visible(text).encode()
+    return text if len(data) <= limit else data[: limit - 4].decode(errors="ignore").rstrip() + "…"
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _tried(part: Callable[[], str]) -> str:
+    try:
+        return part()
+    except Exception as error:  # noqa: BLE001 (whatever it is, the other parts still help)
+        hook_log.record("session-start", error)
+        return ""

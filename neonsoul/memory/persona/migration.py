@@ -1,0 +1,103 @@
+"""Bringing in what another memory system holds. Its files are only read."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.text import clip, words
+from neonsoul.memory.persona import cues
+from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
+from neonsoul.memory.persona.projects import Project
+from neonsoul.memory.persona.queue import LONGEST
+from neonsoul.memory.persona.records import notice_edits, write_index
+from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.sources.blocks import blocks
+from neonsoul.sources.decode import cleaned, decode
+from neonsoul.sources.front_matter import split_front_matter
+from neonsoul.sources.redact import redact
+from neonsoul.sources.sentences import split
+from neonsoul.sources.source import read_bytes
+from neonsoul.store import homes
+
+System = Literal["claude-md", "claude-memory", "openclaw", "hermes"]
+_IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_MOST_HOPS = 4
+_OBSOLETE = re.compile(r"^.*status: superseded.*$|^ *§ *$", re.MULTILINE)
+
+
+class _File(NamedTuple):
+    path: Path
+    project: str
+    usual: ItemKind
+
+
+def migrate(store: Store, system: System, path: Path | None, project: Project, *, dry_run: bool) -> list[Item]:
+    """The new items. What was brought in before, and what the user has since deleted, is left out."""
+    files = list(dict.fromkeys(file for file in _files(system, path, project) if file.path.is_file()))
+    if not files:
+        raise WorkspaceError(f"no memory of the kind {system} was found{f' at {path}' if path else ''}; give its path")
+    found = {item.id: item for file in files for item in _items(file, store)}
+    if dry_run:
+        known = Blocks(store.root).items.keys() | store.bookkeeping().dropped.keys()
+        return [item for item in found.values() if item.id not in known]
+    notice_edits(store)
+    with store.changing() as kept:
+        present = Blocks(store.root)
+        new = [item for item in found.values() if item.id not in present.items and item.id not in kept.dropped]
+        for item in new:
+            present.add(item)
+            store.log("migrated", id=item.id, text=item.text, project=item.project, source=item.source)
+        present.save()
+        write_index(store, Blocks(store.root).read)
+    return new
+
+
+def _files(system: System, path: Path | None, project: Project) -> Iterator[_File]:
+    if system == "claude-md":
+        own = [project.root / name for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")]
+        users = homes.claude_home() / "CLAUDE.md"
+        for start in [path / "CLAUDE.md" if path.is_dir() else path] if path else [users, *own]:
+            everywhere = start.resolve() == users.resolve()
+            for found in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
+                yield _File(found, "", "preference") if everywhere else _File(found, project.keys[0], "fact")
+    elif system == "claude-memory":
+        folder = path or homes.claude_home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
+        yield from (_File(found, project.keys[0], "fact") for found in sorted(folder.glob("*.md")))
+    else:
+        folder = (
+            (path or homes.hermes_home()) / "memories" if system == "hermes" else path or homes.openclaw_workspace()
+        )
+        yield from (_File(folder / name, "", "fact") for name in ("USER.md", "MEMORY.md"))
+
+
+def _with_imports(path: Path, fence: Path | None, project: Project, hops: int) -> Iterator[Path]:
+    """A project's file may be a stranger's, so its imports are followed only inside the project."""
+    if path.is_file() and (not fence or path.is_relative_to(fence) or path.is_relative_to(project.root)):
+        yield path
+        for name in _IMPORT.findall(_CODE.sub("", _text(path))) if hops < _MOST_HOPS else ():
+            yield from _with_imports((path.parent / Path(name).expanduser()).resolve(), fence, project, hops + 1)
+
+
+def _items(file: _File, store: Store) -> Iterator[Item]:
+    fields, text = split_front_matter(_text(file.path), [])
+    project = "" if fields.get("type") == "user" else file.project
+    usual = "preference" if fields.get("type") == "feedback" else file.usual
+    source = Path(os.path.relpath(file.path.resolve(), store.root)).as_posix()
+    text = re.sub(r"(?m)^[-*] \[[^\]\n]*\]\([^)/\n]+\.md\).*$", "", _OBSOLETE.sub("", text))  # an index of other files
+    for block in (block for block in blocks(text) if not (block.dropped or block.heading)):
+        for piece in split(block.lines):
+            if len(words(_IMPORT.sub("", piece.text))) > 1:
+                said, kind = clip(piece.text, LONGEST), cues.kind_by_words(piece.text)
+                kind = usual if kind in (None, "done") else kind
+                yield Item(item_id(project, said), kind, said, project, stamp(now())[:10], f"{source}#L{piece.line}")
+
+
+def _text(path: Path) -> str:
+    try:
+        return redact(cleaned(decode(read_bytes(path))))
+    except UnreadableError as error:
+        raise WorkspaceError(f"{path} can't be read ({error}); nothing was brought in") from None

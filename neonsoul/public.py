@@ -1,0 +1,74 @@
+"""The public names, which `neonsoul` loads when the first is used."""
+
+from neonsoul.api import (
+    audit,
+    consolidate,
+    forget,
+    ledger_brief,
+    list_backups,
+    read_soul_ledger,
+    recall,
+    remember,
+    report,
+    rollback,
+    status,
+    synthesize,
+    trace,
+    verify,
+    write_soul_ledger,
+)
+from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
+from neonsoul.core.settings import Limits
+from neonsoul.memory.persona.consolidation import Consolidation
+from neonsoul.memory.persona.queue import Remembered
+from neonsoul.memory.recall.results import Recall, Recalled
+from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
+from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification
+from neonsoul.review.inspect import Status, Trace
+from neonsoul.review.rollback import BackupInfo, Rollback
+from neonsoul.run.result import Estimate, Result
+from neonsoul.sources.transcripts.turn import Reader, Turn
+
+__all__ = [
+    "Audit",
+    "Axiom",
+    "BackupInfo",
+    "Consolidation",
+    "EngineError",
+    "Estimate",
+    "Evidence",
+    "Forgotten",
+    "Held",
+    "Limits",
+    "Metrics",
+    "NeonSoulError",
+    "Problem",
+    "Reader",
+    "Recall",
+    "Recalled",
+    "Remembered",
+    "Result",
+    "Rollback",
+    "Status",
+    "Tension",
+    "Trace",
+    "Turn",
+    "Unverified",
+    "Verification",
+    "WorkspaceError",
+    "audit",
+    "consolidate",
+    "forget",
+    "ledger_brief",
+    "list_backups",
+    "read_soul_ledger",
+    "recall",
+    "remember",
+    "report",
+    "rollback",
+    "status",
+    "synthesize",
+    "trace",
+    "verify",
+    "write_soul_ledger",
+]

@@ -1,0 +1,71 @@
+"""One body's evidence as it travels to the others: its judgements by passage key, and no word of any quote.
+
+A passage in a synced file needs no place, since each body finds it in its own copy. Any other keeps a private locator.
+"""
+
+import re
+from collections.abc import Set
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Place, Principle, Signal, Value
+from neonsoul.core.state import LOCAL, State
+from neonsoul.core.text import digest
+from neonsoul.store import versioned
+from neonsoul.store.workspace import BODIES, Workspace
+
+_ELSEWHERE = re.compile(r"@[a-z0-9-]+:")
+
+
+class Shared(Value, frozen=True):
+    engine: str = LOCAL
+    principles: tuple[Principle, ...] = ()
+    signals: tuple[Signal, ...] = ()
+
+
+def is_elsewhere(place: Place) -> bool:
+    return place.private and bool(_ELSEWHERE.match(place.file))
+
+
+def dump(state: State, synced: Set[str]) -> bytes:
+    signals = []
+    for signal in (signal for signal in state.signals if not signal.act):
+        if own := [place for place in signal.places if not is_elsewhere(place)]:
+            unshared = tuple(replace(place, quote="", private=True) for place in own if place.file not in synced)
+            links = tuple(replace(link, struck=False) for link in signal.links)
+            signals.append(
+                replace(signal, places=unshared, links=links, lesson=signal.lesson * (len(unshared) < len(own)))
+            )
+    used = {link.principle for signal in signals for link in signal.links}
+    principles = [principle for principle in state.principles if principle.key in used]
+    return versioned.encode({"engine": state.recipe.engine, "principles": principles, "signals": signals})
+
+
+def fingerprint(workspace: Workspace) -> str:
+    texts = [f"{path.name} {path.read_text(encoding='utf-8', errors='replace')}" for path in _files(workspace)]
+    return digest(*texts) if texts else ""
+
+
+def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
+    found = []
+    for path in _files(workspace):
+        try:
+            shared = versioned.decode(workspace.name(path), path.read_bytes(), Shared, "it is left out")
+        except WorkspaceError as error:
+            warnings.append(str(error))
+            continue
+        known = {principle.key for principle in shared.principles}
+        whole = (s for s in shared.signals if not s.act and known.issuperset(link.principle for link in s.links))
+        signals = tuple(replace(s, places=tuple(_of_body(place, path.stem) for place in s.places)) for s in whole)
+        found.append(replace(shared, signals=signals))
+    return found
+
+
+def _files(workspace: Workspace) -> list[Path]:
+    return [path for path in sorted((workspace.root / BODIES).glob("*.json")) if _ELSEWHERE.fullmatch(f"@{path.stem}:")]
+
+
+def _of_body(place: Place, body: str) -> Place:
+    return replace(place, file=f"@{body}:{place.file.replace('../', '')}", quote="", private=True)

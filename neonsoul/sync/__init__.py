@@ -1,0 +1,1 @@
+"""One agent in several bodies, through a soul repository."""

@@ -1,0 +1,136 @@
+"""install, launch, the skills and the MCP server."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+import skills_ref
+from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
+
+from neonsoul.cli import main
+from tests.conftest import BRIEF
+from tests.support.listener import RABBIT
+from tests.support.persona import PROGRAM
+
+THEIRS = {
+    "model": "opus",
+    "hooks": {"SessionStart": [{"matcher": "", "hooks": [{"type": "command", "command": "date"}]}]},
+}
+
+
+def host_files(persona):
+    home = persona.folder / "home"
+    paths = (path for path in home.rglob("*") if path.relative_to(home).parts[0] not in (".local", ".ai-memory"))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "openclaw", "hermes"])
+def test_install_is_idempotent_and_its_undo_leaves_the_host_as_it_was(persona, host):
+    persona.write("../.claude/settings.json", json.dumps(THEIRS, indent=4) + "\n")
+    persona.write("../.openclaw/workspace/AGENTS.md", "# Rules\nBe kind.")
+    persona.write("../.hermes/config.yaml", "model: x\n")
+    before = host_files(persona)
+    planned = persona.json("install", host, "--dry-run")["steps"]
+    assert host_files(persona) == before
+    assert persona.json("install", host)["steps"] == planned
+    assert [path for path in host_files(persona) if path.match("skills/neon-soul/SKILL.md")]
+    assert persona.json("install", host)["steps"] == []
+    persona.run("install", host, "--undo")
+    assert host_files(persona) == before
+
+
+def test_the_installed_hooks_run_beside_the_users_and_a_changed_file_is_kept(persona):
+    persona.write("../dotfiles/settings.json", json.dumps(THEIRS))
+    (claude := persona.folder / "home/.claude").mkdir()
+    (claude / "settings.json").symlink_to("../dotfiles/settings.json")
+    persona.run("install", "claude")
+    theirs, ours = json.loads((claude / "../dotfiles/settings.json").read_text())["hooks"]["SessionStart"]
+    assert theirs == THEIRS["hooks"]["SessionStart"][0]
+    told = subprocess.run(
+        ours["hooks"][0]["command"], shell=True, input="{}", capture_output=True, text=True, check=True
+    )
+    assert "# Teammate" in told.stdout
+    (mine := claude / "agents/persona-recall.md").write_text("Mine now.")
+    for flags in ((), ("--undo",)):
+        assert {"action": "keep", "path": str(mine)} in persona.json("install", "claude", *flags)["steps"]
+    assert mine.read_text() == "Mine now."
+
+
+@pytest.mark.parametrize("text", ['{"model": ', "[]", '{"hooks": {"SessionEnd": 3}}'])
+def test_settings_that_cannot_be_read_are_left_alone(persona, text):
+    persona.write("../.claude/settings.json", text)
+    before = host_files(persona)
+    assert "settings.json is not valid" in persona.fails("install", "claude")
+    assert host_files(persona) == before
+
+
+def launched(persona, host, *args):
+    fake = persona.folder / "bin" / host
+    persona.write(fake, f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))\nsys.exit(7)")
+    fake.chmod(0o755)
+    environment = {**os.environ, "PATH": str(fake.parent)}
+    done = subprocess.run(
+        [PROGRAM, "launch", host, *args], env=environment, cwd=persona.shop, capture_output=True, check=False
+    )
+    assert done.returncode == 7
+    return json.loads(done.stdout)
+
+
+def test_launch_attaches_the_personality_and_the_store(persona):
+    persona.write("personality.md", odd := 'I say "hi" \\ $(and) 🙂\nmore.')
+    persona.remember(RABBIT)
+    *flags, wired, _, own, option, prompt = launched(persona, "claude", "-p", "Hello there")
+    assert (flags, own, option, prompt) == (["--add-dir", str(persona.root), "--settings"], odd, "-p", "Hello there")
+    assert set(json.loads(wired)["hooks"]) == {"SessionStart", "UserPromptSubmit", "SessionEnd"}
+    persona.run("install", "claude")
+    assert "--settings" not in launched(persona, "claude")
+    told = tomllib.loads(launched(persona, "codex")[-1])["developer_instructions"]
+    assert told.startswith(odd)
+    assert RABBIT in told
+    assert "not on the PATH" in persona.run("launch", "codex", code=1, env={"PATH": ""}).stderr
+
+
+def test_the_skills_pack_validate_and_set_up_a_store(tmp_path):
+    assert CliRunner().invoke(main, ["persona", "pack", "out"]).exit_code == 0
+    for name in ("persona-memory", "neon-soul"):
+        with zipfile.ZipFile(tmp_path / f"out/{name}.skill") as archive:
+            assert {member.split("/")[0] for member in archive.namelist()} == {name}
+            archive.extractall(tmp_path)
+        assert skills_ref.validate(tmp_path / name) == []
+    environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
+    subprocess.run(["sh", "persona-memory/scripts/bootstrap.sh", "codex", "bertram"], env=environment, check=True)
+    assert "# Bertram" in (tmp_path / "home/.ai-memory/personality.md").read_text()
+    installed = (tmp_path / "home/.codex/hooks.json").read_text().replace(PROGRAM, "neon-soul")
+    assert installed == (tmp_path / "persona-memory/references/hooks.json").read_text()
+
+
+def test_the_mcp_server_through_the_sdks_client(souled):
+    async def talk():
+        server = StdioServerParameters(
+            command=PROGRAM, args=["mcp", "--workspace", str(souled.root)], env=dict(os.environ)
+        )
+        async with Client(server) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                return result.content[0].text if result.is_error else result.structured_content
+
+            assert len((await client.list_tools()).tools) == 6
+            assert (await call("remember", text=RABBIT))["status"] == "stored"
+            assert (await call("recall", query="order queue"))["results"][0]["text"] == RABBIT
+            soul = await call("soul")
+            assert BRIEF in soul["text"]
+            assert "memory/2026-03-03.md" in json.dumps(await call("trace", query=soul["axioms"][0]["id"]))
+            ledger = await call("read_soul_ledger", user_id="ana")
+            assert await call("write_soul_ledger", ledger=ledger | {"traits": ["hums"]}) == {"written": True}
+            assert (await call("read_soul_ledger", user_id="ana"))["traits"] == ["hums"]
+            assert "that is no ledger" in await call("write_soul_ledger", ledger={"traits": 3})
+
+    asyncio.run(talk())
