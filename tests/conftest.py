@@ -225,3 +225,11 @@ def persona(tmp_path, server):
 
     yield (store := Persona(tmp_path, server))
     store.settle()
+
+
+@pytest.fixture
+def remote(tmp_path, server, monkeypatch):
+    from tests.support.bodies import Remote
+
+    monkeypatch.setenv("SOUL_ALLOW_LOCAL_REMOTE", "1")
+    return Remote(tmp_path, server)

@@ -76,7 +76,7 @@ def test_a_sure_candidate_persists_at_once_and_a_weak_one_waits_to_be_heard_agai
     persona.consolidate()
     assert set(persona.items()) == {"We deploy on Tuesdays.", "Releases are tagged by date."}
     for _ in range(2):
-        persona.remember(weak, "--confidence", 0.5)
+        persona.remember(weak, "--confidence", 0.4)
         assert weak not in persona.items()
         persona.consolidate()
     assert weak in persona.items()
@@ -128,6 +128,7 @@ def test_worktrees_and_clones_of_a_repository_are_one_project(persona):
     repository.git("remote", "add", "origin", "git@forge.invalid:ana/real.git")
     persona.remember("After the remote.", project=repository.root)
     repository.git("worktree", "add", persona.folder / "tree")
+    (persona.blog / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (persona.blog / ".git/config").write_text('[remote "origin"]\n\turl = https://forge.invalid/ana/real\n')
     assert len(persona.items(persona.folder / "tree")) == 2
     assert list(persona.items(persona.blog)) == ["After the remote."]
@@ -229,7 +230,7 @@ def test_assertiveness_comes_from_the_personality_is_only_lowered_and_each_chang
             "claude-md",
             {
                 "home/.claude/CLAUDE.md": "# Mine\n- Use `uv`.",
-                "shop/CLAUDE.md": "@docs/a.md\n@../outside.md\n```\nmake all now\n```",
+                "shop/CLAUDE.md": "@docs/a.md\n@../outside.md\n```sh\nmake all now\n```",
                 "shop/docs/a.md": "Prices are in cents.\n@../CLAUDE.md",
                 "outside.md": "Not for this project.",
             },

@@ -192,17 +192,17 @@ def _listen(works: list[_Work], observer: Observer, progress: Progress) -> None:
 
 def _grow_graph(work: _Work, graph: Graph, embed: Embed | None) -> int:
     user, traits = work.book.user, work.personality.traits
-    new = [cited for heard in work.heard for cited in form(heard.conversation, heard.said, traits, embed)]
+    new = [cited for heard in work.heard for cited in form(heard.conversation, heard.firm().said, traits, embed)]
     if work.keys:
         graph.add(user, connect(new, graph.cited_memories(user), embed), work.keys, at=now())
     return len(new)
 
 
 def _revise(works: list[_Work], observer: Observer) -> dict[str, int]:
-    revisions = [Revision(work.book, work.heard) for work in works]
+    revisions = [Revision(work.book, [heard.firm() for heard in work.heard]) for work in works]
     for revision, relations in zip(revisions, observer.relate([r.claims() for r in revisions]), strict=True):
         revision.apply(relations)
-    return {work.book.user: sum(len(heard.said) for heard in work.heard) for work in works}
+    return {work.book.user: sum(len(heard.firm().said) for heard in work.heard) for work in works}
 
 
 def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | None, progress: Progress) -> bool | None:

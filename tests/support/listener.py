@@ -35,7 +35,7 @@ def _remark(text):
     kind = next((kind for opening, kind in _OPENINGS.items() if text.startswith(opening)), None)
     scope = "project" if kind == "decision" else "everywhere"
     found = TABLE.get(text) or (kind and {"kind": kind, "statement": text})
-    return found and _USUAL | {"confidence": 0.65 if "Perhaps" in text else 0.95, "scope": scope} | found
+    return found and _USUAL | {"confidence": 0.55 if "Perhaps" in text else 0.95, "scope": scope} | found
 
 
 def listen(prompt):

@@ -1,15 +1,22 @@
 """What a user's sentences show, judged on this machine."""
 
+import re
 from collections.abc import Sequence
 
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import clip, word_count
 from neonsoul.engines.local import manner, remarks
-from neonsoul.engines.local.relating import relate
+from neonsoul.engines.local.relating import CHANGE, relate
 from neonsoul.engines.local.senses import Floats
 from neonsoul.engines.observer import Claim, Kind, Observed, Relation, Remark, Sentence
 
-_KEPT = 0.6  # the probability, summed over the kinds that are easily taken for each other
+_NOTHING, _NOTHING_IF_SETTLED = 0.65, 0.15  # the weight of "nothing lasting", and where the words say otherwise
+_KEPT, _KEPT_IF_CHANGE = 0.6, 0.3  # a weak remark may still turn out to reverse or close something
+_SETTLED = re.compile(
+    r"\b(?:(?:we|i)(?:'ve| have)? (?:decided|chose|agreed|settled)|decision:|from now on|going forward|change of plan"
+    r"|(?:scrap|scratch) that\b.*\binstead)|决定",
+    re.IGNORECASE,
+)
 _MARKED_FEELING = 0.45
 _FAMILIES = (manner.OF_THE_USER, (Kind.DECISION, Kind.FACT, Kind.PERSON), (Kind.THREAD,), (Kind.DONE,))
 _LONGEST = 300
@@ -35,9 +42,11 @@ class LocalObserver:
 
 def _remark(sentence: Sentence, odds: Floats, valence: float) -> Remark | None:
     text, of = sentence.text, dict(zip(remarks.KINDS, odds.tolist(), strict=True))
-    family = max(_FAMILIES, key=lambda kinds: sum(of[kind] for kind in kinds))
-    kind, confidence = max(family, key=of.__getitem__), 1 - of[Kind.NONE]
-    if confidence < _KEPT:
+    family = max(_FAMILIES, key=lambda kinds: sum(of[kind] for kind in kinds))  # they are easily taken for each other
+    kind, something, asks = max(family, key=of.__getitem__), 1 - of[Kind.NONE], text.endswith(("?", "？"))
+    weight = _NOTHING_IF_SETTLED if _SETTLED.search(text) and not asks else _NOTHING
+    confidence = something / (something + weight * of[Kind.NONE])
+    if confidence < (_KEPT_IF_CHANGE if (kind is Kind.DONE or CHANGE.search(text)) and not asks else _KEPT):
         if abs(valence) < _MARKED_FEELING:
             return None
         kind = Kind.NONE

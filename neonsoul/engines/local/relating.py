@@ -12,9 +12,9 @@ from neonsoul.engines.local.plain import plain_vectors
 from neonsoul.engines.observer import Claim, Kind, Relation
 
 _SAME, _OPPOSED = 0.72, 0.5  # cosines
-_CLOSES, _CHANGES = 0.5, 0.6  # the cosine, and more for each word in common
-_A_WORD = 0.12
-_CHANGE = re.compile(
+_CLOSES, _CHANGES = 0.5, 0.55  # the cosine, and more for each word in common
+_A_WORD, _ACROSS_KINDS = 0.12, 0.15
+CHANGE = re.compile(
     r"\b(?:instead|any ?more|no longer|after all|used to|these days|changed? (?:my|our|of) (?:mind|plan|heart)s?"
     r"|switch\w*|dropp?\w*|ditch\w*|scrap\w*|scratch|replac\w*|revert\w*|revers\w*|abandon\w*|retir\w*"
     r"|back to|take (?:it |that )?back|mov\w+ (?:off|away|from|to)|(?:is|are|'s) (?:out|dead|off|gone|over)"
@@ -41,7 +41,7 @@ def relate(claims: Sequence[Claim], first: int, progress: Progress) -> list[Rela
     found: list[Relation] = []
     for later in range(first, len(claims)):
         gone, cosines = {r.earlier for r in found if r.reverses}, (vectors[:later] @ vectors[later]).tolist()
-        rivals = [n for n in range(later) if n not in gone and _comparable(claims[n].kind, claims[later].kind)]
+        rivals = [n for n in range(later) if n not in gone and _comparable(claims[n].kind, claims[later])]
         if detail := claims[later].detail:
             found += (on := [Relation(later, n, True) for n in rivals if claims[n].detail not in ("", detail)])
             rivals = [n for n in rivals if n not in {relation.earlier for relation in on}]
@@ -52,7 +52,10 @@ def relate(claims: Sequence[Claim], first: int, progress: Progress) -> list[Rela
     return found
 
 
-def _comparable(earlier: Kind, later: Kind) -> bool:
+def _comparable(earlier: Kind, claim: Claim) -> bool:
+    if earlier is Kind.DECISION and claim.kind is not Kind.DONE and CHANGE.search(claim.text):
+        return True  # the kind of a reversal is often misjudged
+    later = claim.kind
     if Kind.THREAD in (earlier, later) or Kind.DONE in (earlier, later):
         return earlier is Kind.THREAD and later in (Kind.THREAD, Kind.DONE)
     return (earlier in OF_THE_USER) == (later in OF_THE_USER) or Kind.TASTE in (earlier, later)
@@ -70,7 +73,8 @@ def _reverses(earlier: Claim, later: Claim, cosine: float, near: float) -> bool 
     if cosine >= _SAME and (is_for <= was_for or was_for <= is_for or later.kind in OF_THE_USER):
         numbers = [{word for word in words(claim.text) if word.isdigit()} for claim in (earlier, later)]
         return all(numbers) and numbers[0] != numbers[1]
-    return True if near >= _CHANGES and later.kind is not Kind.THREAD and _CHANGE.search(later.text) else None
+    needed = _CHANGES + _ACROSS_KINDS * (later.kind is not earlier.kind and Kind.DECISION is not later.kind)
+    return True if near >= needed and earlier.kind is not Kind.THREAD and CHANGE.search(later.text) else None
 
 
 def _sides(text: str) -> tuple[set[str], set[str]]:

@@ -1,7 +1,7 @@
 """Working one conversation's remarks into a ledger. Recent evidence wins, and each shift gets a growth note."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from neonsoul.core.text import clip, words
 from neonsoul.engines.observer import Claim, Kind, Relation, Remark
@@ -10,6 +10,7 @@ from neonsoul.memory.ledger.files import Book
 from neonsoul.memory.ledger.shape import FIELD_OF, LISTS, STYLE, Derived, holder, milliseconds_of, texts, timestamp
 
 _EVIDENCE_KEPT = 10  # the newest citations of an entry
+_FIRM = 0.7
 _HISTORY = "interaction_history"
 _SHOWS = {Kind.DISLIKE: "dislikes", Kind.LIKE: "responds well to", Kind.DRIVE: "aim:", Kind.NONE: ""}
 
@@ -21,6 +22,10 @@ class Heard:
     conversation: str
     said: list[tuple[Remark, Citation]]
     summary: str
+
+    def firm(self) -> "Heard":
+        """What the ledger and the graph go by."""
+        return replace(self, said=[(r, c) for r, c in self.said if r.confidence >= _FIRM or r.kind is Kind.NONE])
 
 
 @dataclass

@@ -14,7 +14,7 @@ from neonsoul.sources.transcripts.envelopes import is_automated, strip_tags
 from neonsoul.sources.transcripts.passages import own_words
 from neonsoul.sources.transcripts.turn import Turn
 
-_NOTICED = 0.6
+_NOTICED = 0.5
 _MOST_NOTICED = 10  # more than that in one prompt is a pasted document
 
 

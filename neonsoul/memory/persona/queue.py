@@ -17,7 +17,7 @@ from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
-SURE, DURABLE = 0.9, 0.7
+SURE, DURABLE = 0.9, 0.6
 LONGEST = 600  # characters
 
 

@@ -20,7 +20,7 @@ from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.queue import Candidate
 from neonsoul.memory.persona.store import Bookkeeping, Store, now
 
-_WAITS_FOR = 30 * 86_400_000
+_WORTH_WAITING, _WAITS_FOR = 0.4, 30 * 86_400_000
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words
 _OF_REPLIES = re.compile(r"answer|repl(?:y|ies)|respons|explan|回答|回复|解释", re.IGNORECASE)
 _Known = Item | Candidate
@@ -74,21 +74,24 @@ class _Turn:
             return
         same = [self.known[r.earlier] for r in relations if not r.reverses]
         same += [other for other in self.known[:number] if other.id == new.id]
-        if not self._durable(new, same):
-            queue.put(self.store, replace(new, stage="waiting"))
-            return
-        self.settled.append(new)
         names = dict.fromkeys([new.replaces, *(self.known[r.earlier].id for r in relations if r.reverses)])
         # What holds in one project is an exception to a general rule, and does not overturn it.
         opposed = [old for name in names if (old := items.get(name)) and name != new.id]
         opposed = [old for old in opposed if old.project or not new.project or old.id == new.replaces]
+        durable = bool(opposed) or self._durable(new, same)  # to bear on an item is evidence in itself
+        if not durable and new.confidence >= _WORTH_WAITING and new.kind != "done":
+            queue.put(self.store, replace(new, stage="waiting"))
+            return
+        self.settled.append(new)
         twins = (items[o.id] for o in same if o.id in items and o.id != new.id and (new.project or not o.project))
-        if any(old.day > new.item().day for old in opposed):
+        if not durable or any(old.day > new.item().day for old in opposed):
             return
         gone = [old for old in opposed if self._overturn(old, new)]
         if twin := next((twin for twin in twins if twin not in opposed), None):
             self._merge(number, new, twin)
         elif new.kind != "done":
+            if gone and gone[0].kind == "decision" and new.quote and new.stage == "new":  # whatever it looked like
+                self.known[number] = new = replace(new, kind="decision", project=gone[0].project)
             self._add(new, gone)
 
     def _durable(self, new: Candidate, same: Sequence[_Known]) -> bool:
