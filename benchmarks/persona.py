@@ -11,6 +11,7 @@ requests under WORK and run it again.
 
 import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.command import run
@@ -51,12 +52,7 @@ def relevant(quote: str, earlier: list[Talk], project: str) -> bool:
 
 def main() -> None:
     sessions, work, *flags = sys.argv[1:]
-    scores: dict[str, list[bool]] = {
-        "captured": [],
-        "worth storing": [],
-        "relevant at start": [],
-        "reversals and closings": [],
-    }
+    scores: dict[str, list[bool]] = defaultdict(list)
     waiting = []
     for path in sorted(Path(sessions).glob("*.txt")):
         talks, folder = read_talks(path), Path(work, path.stem).resolve()
@@ -71,11 +67,11 @@ def main() -> None:
         scores["captured"] += [any(map(mark.covers, heard)) for mark in marks if mark.id[0] in "pd"]
         scores["worth storing"] += [any(mark.covers(quote) for mark in marks) for quote in stored.values()]
         scores["reversals and closings"] += [any(map(mark.covers, gone)) for mark in marks if mark.id in over]
-        scores.setdefault("removals that were right", []).extend(
-            any(m.covers(q) for m in marks if m.id in over) for q in gone
-        )
+        scores["removals that were right"].extend(any(m.covers(q) for m in marks if m.id in over) for q in gone)
         for number, talk in enumerate(talks):
             shown = json.loads((folder / f"start-{number}.json").read_text())
+            others = [m for t in talks if t.project != talk.project for m in t.marks if m.scope == "project"]
+            scores["another project's at start"] += [any(m.covers(stored[name]) for m in others) for name in shown]
             scores["relevant at start"] += [relevant(stored[name], talks[:number], talk.project) for name in shown]
     if waiting:
         sys.exit("\n".join(["Waiting for replies to:", *waiting]))

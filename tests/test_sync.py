@@ -248,7 +248,10 @@ def test_the_agent_perceives_a_sync_and_no_hook_waits_for_one(remote, persona):
     assert all(part in told for part in ("soul sync: 2 changes from desk", "curiosity +0.10, longing +0.06", "June"))
     assert persona.hook("prompt", prompt="Hello") == ""
     assert "Soul sync (perception)" in persona.context()
-    assert persona.json("graph traits")["after_sync"] == {"curiosity": 0.1, "longing": 0.06}  # with what it found on joining
+    assert persona.json("graph traits")["after_sync"] == {
+        "curiosity": 0.1,
+        "longing": 0.06,
+    }  # with what it found on joining
     persona.consolidate()
     persona.hook("prompt", prompt="We chose SQS for good.")
     persona.hook("session-end")

@@ -54,7 +54,7 @@ _THEY = {
 }
 _HARD_TO_TURN = re.compile(r"\b(?:and|but|then|or|you|your|we|our|am|was|i'[dl]\w*)\b|[.?;]", re.IGNORECASE)
 _HERE = re.compile(
-    r"\b(?:(?:this|that|our) (?:repo\w*|project|code ?base|service|app|package|module|team|client)|in here)\b"
+    r"\b(?:(?:this|that|our|my) (?:repo\w*|project|code ?base|service|app|package|module|team|client)|here)\b"
     r"|[这本]个?(?:项目|仓库)",
     re.IGNORECASE,
 )
@@ -63,17 +63,18 @@ _ANYWHERE = re.compile(
     r"|not (?:just|only))\b|(?:所有|任何|每个|哪个)的?项目",
     re.IGNORECASE,
 )
-_SELF = re.compile(r"\b(?:i|i'?m|i'?ve|my|me)\b|我(?!们)", re.IGNORECASE)
+_SELF = re.compile(r".{0,22}?(?:\b(?:i|i'?m|i'?ve|my|me)\b|我(?!们))", re.IGNORECASE)
 OF_THE_USER = (Kind.DISLIKE, Kind.LIKE, Kind.TASTE, Kind.HABIT, Kind.DRIVE)
 
 
-def holds_everywhere(text: str, kind: Kind) -> bool:
+def holds_everywhere(text: str, kind: Kind, *, doubtful: bool = False) -> bool:
     """In doubt it does not, so that one project's affairs stay out of another."""
     if kind in (Kind.THREAD, Kind.DONE, Kind.PERSON):
         return False
     if _ANYWHERE.search(text):
         return True
-    return not _HERE.search(text) and (kind in OF_THE_USER or (kind is Kind.FACT and bool(_SELF.search(text[:24]))))
+    personal = kind in OF_THE_USER or (kind is Kind.FACT and bool(_SELF.match(text)))
+    return personal and not doubtful and not _HERE.search(text)
 
 
 def detail_of(text: str, kind: Kind) -> Detail:

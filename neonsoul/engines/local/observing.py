@@ -17,6 +17,7 @@ _SETTLED = re.compile(
     r"|(?:scrap|scratch) that\b.*\binstead)|决定",
     re.IGNORECASE,
 )
+_DOUBT = 0.2  # that it is about the project rather than the person
 _MARKED_FEELING = 0.45
 _FAMILIES = (manner.OF_THE_USER, (Kind.DECISION, Kind.FACT, Kind.PERSON), (Kind.THREAD,), (Kind.DONE,))
 _LONGEST = 300
@@ -60,5 +61,7 @@ def _remark(sentence: Sentence, odds: Floats, valence: float) -> Remark | None:
         manner.detail_of(text, kind),
         manner.tone_of(text, kind),
         confidence=round(confidence, 2),
-        everywhere=manner.holds_everywhere(text, kind),
+        everywhere=manner.holds_everywhere(
+            text, kind, doubtful=of[Kind.DECISION] + of[Kind.THREAD] > _DOUBT * something
+        ),
     )
