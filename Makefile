@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint train lock
+.PHONY: install demo test lint docs train lock
 
 install: $(INSTALLED)
 
@@ -28,6 +28,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m tests.support.reference > docs/reference.md
+	$(BIN)/python -m tests.support.surface
 
 # Without these, glibc hands each large tensor back to the kernel and training spends its time on page faults.
 train: install

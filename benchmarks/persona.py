@@ -16,10 +16,11 @@ from pathlib import Path
 
 from benchmarks.command import run
 from benchmarks.marked import Mark, Talk, read_talks, share
+from neonsoul.core.clock import now
 from neonsoul.memory.persona import jobs
 from neonsoul.memory.persona.context import CAP, chosen
 from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store, now
+from neonsoul.memory.persona.store import Store
 
 
 def play(talks: list[Talk], folder: Path, flags: list[str]) -> list[str]:

@@ -222,30 +222,28 @@ def consolidate(
 
 
 def read_soul_ledger(
-    workspace: PathLike | None = None, *, user_id: str | None = None, display_name: str | None = None
+    workspace: PathLike | None = None, *, user: str | None = None, name: str | None = None
 ) -> dict[str, Any]:
     """The user's ledger, or a skeleton that is not written yet. A corrupt file is set aside, and that is logged."""
     from neonsoul.memory.ledger import access
 
     with opened(workspace) as found:
-        return access.open_book(found, user_id, display_name).ledger
+        return access.open_book(found, user, name).ledger
 
 
-def write_soul_ledger(
-    ledger: Mapping[str, Any], workspace: PathLike | None = None, *, user_id: str | None = None
-) -> bool:
+def write_soul_ledger(ledger: Mapping[str, Any], workspace: PathLike | None = None, *, user: str | None = None) -> bool:
     """Check, trim and write a ledger. False if it could not be written in 15 s, and is held in memory."""
     from neonsoul.memory.ledger import access
 
     with opened(workspace) as found:
-        return access.write(found, ledger, user_id)
+        return access.write(found, ledger, user)
 
 
-def ledger_brief(workspace: PathLike | None = None, *, user_id: str | None = None) -> str:
+def ledger_brief(workspace: PathLike | None = None, *, user: str | None = None) -> str:
     """A few lines that tune an agent's tone to the user. Empty while nothing is known."""
     from neonsoul.memory.ledger.brief import brief
 
-    return brief(read_soul_ledger(workspace, user_id=user_id))
+    return brief(read_soul_ledger(workspace, user=user))
 
 
 @contextmanager

@@ -128,9 +128,9 @@ def test_the_mcp_server_through_the_sdks_client(souled):
             soul = await call("soul")
             assert BRIEF in soul["text"]
             assert "memory/2026-03-03.md" in json.dumps(await call("trace", query=soul["axioms"][0]["id"]))
-            ledger = await call("read_soul_ledger", user_id="ana")
+            ledger = await call("read_soul_ledger", user="ana")
             assert await call("write_soul_ledger", ledger=ledger | {"traits": ["hums"]}) == {"written": True}
-            assert (await call("read_soul_ledger", user_id="ana"))["traits"] == ["hums"]
+            assert (await call("read_soul_ledger", user="ana"))["traits"] == ["hums"]
             assert "that is no ledger" in await call("write_soul_ledger", ledger={"traits": 3})
 
     asyncio.run(talk())

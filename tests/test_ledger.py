@@ -66,7 +66,7 @@ def test_without_a_file_there_is_a_skeleton_that_is_not_written(space):
     ledger = neonsoul.read_soul_ledger(space.root)
     assert (ledger["user_id"], ledger["display_name"], ledger["traits"]) == ("unknown", "User", [])
     assert ledger[STYLE] == {"preferred_tone": "", "detail_level": "", "dislikes": [], "responds_well_to": []}
-    named = neonsoul.read_soul_ledger(space.root, user_id="ana", display_name="Ana")
+    named = neonsoul.read_soul_ledger(space.root, user="ana", name="Ana")
     assert (named["user_id"], named["display_name"]) == ("ana", "Ana")
     assert neonsoul.ledger_brief(space.root) == ""
     assert not list(space.root.glob("soul_ledger*"))
@@ -145,19 +145,19 @@ def test_users_are_never_merged_and_an_unprefixed_ledger_is_migrated(space):
     assert (bo["traits"], bo[STYLE]["dislikes"]) == ([], ["being asked to confirm"])
     assert not (space.root / "soul_ledger.json").exists()
     with pytest.raises(neonsoul.WorkspaceError, match="never merged"):
-        neonsoul.write_soul_ledger(ana, space.root, user_id="bo")
+        neonsoul.write_soul_ledger(ana, space.root, user="bo")
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(st.text("./\\%~: aA\0\n名", max_size=8) | st.text(max_size=90))
 def test_no_user_id_leads_out_of_the_folder(space, user):
     try:
-        neonsoul.write_soul_ledger({"traits": [user]}, space.root, user_id=user)
+        neonsoul.write_soul_ledger({"traits": [user]}, space.root, user=user)
     except neonsoul.WorkspaceError as error:
         refusal = str(error)
     else:
         refusal = "no user id"
-        assert neonsoul.read_soul_ledger(space.root, user_id=user)["traits"] == [user]
+        assert neonsoul.read_soul_ledger(space.root, user=user)["traits"] == [user]
     assert "no user id" in refusal
     assert {path.parent for path in space.root.parent.rglob("*.json")} <= {space.root, space.root / ".neon-soul/memory"}
 

@@ -4,6 +4,7 @@ import click
 
 from neonsoul.cli import (
     ci,
+    completion,
     doctor,
     forget,
     graph,
@@ -24,8 +25,32 @@ from neonsoul.cli import (
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
+SECTIONS: dict[str, list[click.Command]] = {
+    "Start here": [synthesize.synthesize],
+    "Set up": [init.init, doctor.doctor, ci.ci, completion.completion],
+    "Check the soul": [inspect.status, inspect.audit, inspect.trace, verify.verify, report.report],
+    "Correct the soul": [review.review, forget.forget, rollback.rollback],
+    "Living memory": [recall.recall, graph.graph, ledger.ledger],
+    "Persona memory, for coding agents": [
+        hosts.install,
+        hosts.launch,
+        persona.persona,
+        remember.remember,
+        remember.consolidate,
+        hosts.mcp,
+        hosts.hook,
+    ],
+    "Several bodies": [sync.sync],
+}
+
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{one.name:{width}}", one.get_short_help_str(200)) for one in commands])
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -37,31 +62,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        synthesize.synthesize,
-        inspect.status,
-        inspect.audit,
-        inspect.trace,
-        rollback.rollback,
-        verify.verify,
-        report.report,
-        review.review,
-        forget.forget,
-        recall.recall,
-        graph.graph,
-        ledger.ledger,
-        remember.remember,
-        remember.consolidate,
-        persona.persona,
-        hosts.install,
-        hosts.launch,
-        hosts.hook,
-        hosts.mcp,
-        sync.sync,
-        init.init,
-        doctor.doctor,
-        ci.ci,
-    ],
+    commands=[command for commands in SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="neon-soul")

@@ -10,7 +10,15 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import json_option, print_lines, print_result, verbose_option, workspace_option
+from neonsoul.cli.shared import (
+    api_base_option,
+    json_option,
+    model_option,
+    print_lines,
+    print_result,
+    verbose_option,
+    workspace_option,
+)
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.text import counted
@@ -26,8 +34,8 @@ _NAMES_SHOWN = 3
 
 @click.command()
 @workspace_option
-@click.option("--model", envvar="NEON_SOUL_MODEL", metavar="M", help="The engine to try. Default: the recorded one.")
-@click.option("--api-base", metavar="URL", help="The server of a litellm model.")
+@model_option("the soul's engine, else local")
+@api_base_option
 @verbose_option
 @json_option
 def doctor(workspace: Path | None, model: str | None, api_base: str | None, verbose: bool, as_json: bool) -> None:

@@ -11,6 +11,7 @@ import click
 from neonsoul import api
 from neonsoul.cli.shared import FirstByDefault, json_option, print_json, print_result, user_option, workspace_option
 from neonsoul.cli.updating import update_command
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import clip, one_line
 from neonsoul.store.settings_files import load_settings
@@ -42,10 +43,10 @@ def _opened(
 @graph.command("list")
 @workspace_option
 @user_option
-@click.option("--since", type=_TIME, metavar="DATE", help="In UTC.")
-@click.option("--until", type=_TIME, metavar="DATE", help="A day counts whole.")
+@click.option("--since", type=_TIME, metavar="DATE", help="From this day or time, in UTC.")
+@click.option("--until", type=_TIME, metavar="DATE", help="Up to this day or time. A day counts whole.")
 @click.option("--emotion", metavar="E", help="positive, neutral, negative, or the user's state, such as anxious.")
-@click.option("--topic", metavar="TAG")
+@click.option("--topic", metavar="TAG", help="Only those with this topic tag.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the newest so many.")
 @json_option
 def list_memories(
@@ -117,7 +118,6 @@ def show(memory_id: str, workspace: Path | None, user: str | None, as_json: bool
 def traits(trait: str | None, workspace: Path | None, user: str | None, at: datetime | None, as_json: bool) -> None:
     """Show the traits and the mood, or each change of one TRAIT with the memory behind it."""
     from neonsoul.memory.graph.evolution import evolve, mood_at
-    from neonsoul.memory.graph.store import now
     from neonsoul.memory.perception import feelings
 
     with _opened(workspace, user) as (opened, stored, name):
@@ -199,4 +199,4 @@ def _milliseconds(moment: datetime) -> int:
 
 
 def _day(milliseconds: int) -> str:
-    return f"{datetime.fromtimestamp(milliseconds / 1000, UTC):%Y-%m-%d}" if milliseconds else "undated"
+    return stamp(milliseconds)[:10] if milliseconds else "undated"

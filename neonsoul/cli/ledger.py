@@ -47,7 +47,7 @@ def show(workspace: Path | None, user: str | None, sources: bool, as_json: bool)
 @json_option
 def brief(workspace: Path | None, user: str | None, as_json: bool) -> None:
     """Print a few lines that tune an agent's tone to the user."""
-    text = api.ledger_brief(workspace, user_id=user)
+    text = api.ledger_brief(workspace, user=user)
     print_result(as_json, {"brief": text}, text.splitlines())
 
 
@@ -63,8 +63,10 @@ def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_
     with api.opened(workspace) as opened, shown_progress(False) as progress:
         done = access.forget(opened, " ".join(thing), user, progress)
     lines = [
-        f"Removed from what is known of {done.user}: entries {done.entries}, memories {done.memories}.",
-        "It won't be learned again. The conversations are only read, so they still hold it, and `recall` finds it.",
+        f"Removed {done.entries:,} of the ledger's entries, and {done.memories:,} of the graph's memories."
+        if done.entries or done.memories
+        else "Nothing in the ledger or the graph is like that. If `ledger show` has it, give its words.",
+        "It won't be learned from now on. Conversations are only read: they still hold it, and `recall` finds it.",
     ]
     print_result(as_json, done, lines if done.written else [])
     raise SystemExit(not done.written)

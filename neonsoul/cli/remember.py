@@ -11,8 +11,11 @@ from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
 from neonsoul.cli.shared import (
     WAITING,
+    api_base_option,
     json_option,
     lease_option,
+    max_requests_option,
+    model_option,
     print_result,
     print_warnings,
     project_option,
@@ -56,11 +59,9 @@ def remember(text: tuple[str, ...], workspace: Path | None, as_json: bool, **cho
 
 @click.command()
 @store_option
-@click.option(
-    "--model", envvar="NEON_SOUL_MODEL", metavar="M", help="Hooks keep to it. Default: as last time, else local."
-)
-@click.option("--api-base", metavar="URL", help="The server of a litellm model.")
-@click.option("--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests.")
+@model_option("as last time, else local")
+@api_base_option
+@max_requests_option
 @lease_option
 @json_option
 def consolidate(
@@ -71,7 +72,10 @@ def consolidate(
     lease: bool,
     as_json: bool,
 ) -> None:
-    """Work waiting conversations and candidates into the persona store's blocks."""
+    """Work waiting conversations and candidates into the persona store's blocks.
+
+    The hooks' background jobs keep to the model that is named here.
+    """
     limits = Limits(max_requests=max_requests)
     with shown_progress(False) as progress:
         done = api.consolidate(workspace, model=model, api_base=api_base, limits=limits, lease=lease, progress=progress)

@@ -16,7 +16,11 @@ _REPORT_STARTS = (b"## Soul report", b"<!doctype html>", b"flowchart LR", b"<?xm
 @workspace_option
 @click.option("--base", metavar="REV", help="Show what changed since this git revision. Default: the whole soul.")
 @click.option(
-    "--format", type=click.Choice(["markdown", "html", "mermaid", "graphml"]), default="markdown", show_default=True
+    "--format",
+    type=click.Choice(["markdown", "html", "mermaid", "graphml"]),
+    default="markdown",
+    show_default=True,
+    help="A comment, a page or the graph.",
 )
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
 @click.option("--repo-url", metavar="URL", help="The repository's page, for permalinks. Default: from CI, or origin.")

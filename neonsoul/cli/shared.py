@@ -1,7 +1,8 @@
 """The options that every command takes, and the two ways of printing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from neonsoul.core.text import visible
 
 WAITING = 75  # the exit code
+Command = TypeVar("Command", bound=Callable[..., object])
 
 workspace_option = click.option(
     "--workspace",
@@ -26,8 +28,17 @@ project_option = click.option(
 lease_option = click.option(
     "--no-lease", "lease", flag_value=False, default=True, help="With sync: go on without the lease, as when offline."
 )
+api_base_option = click.option("--api-base", metavar="URL", help="The server of a litellm model.")
+max_requests_option = click.option(
+    "--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="Say more.")
+
+
+def model_option(default: str) -> Callable[[Command], Command]:
+    text = f"local, agent or a litellm name. Default: {default}."
+    return click.option("--model", envvar="NEON_SOUL_MODEL", metavar="M", help=text)
 
 
 def print_json(value: object) -> None:

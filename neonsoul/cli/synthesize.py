@@ -13,8 +13,11 @@ from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
 from neonsoul.cli.shared import (
     WAITING,
+    api_base_option,
     json_option,
     lease_option,
+    max_requests_option,
+    model_option,
     print_result,
     print_warnings,
     verbose_option,
@@ -38,13 +41,8 @@ _DEFAULT = Limits()
 
 @click.command()
 @workspace_option
-@click.option(
-    "--model",
-    envvar="NEON_SOUL_MODEL",
-    metavar="M",
-    help="local, agent or a litellm name. Default: as last time, else local.",
-)
-@click.option("--api-base", metavar="URL", help="The server of a litellm model.")
+@model_option("as last time, else local")
+@api_base_option
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), help="Default: as last time, else prose.")
 @click.option("--reset", is_flag=True, help="Judge all memory anew, with empty caches.")
 @click.option("--force", is_flag=True, help="Run even if nothing has changed.")
@@ -66,7 +64,7 @@ _DEFAULT = Limits()
 @click.option("--discard-edits", is_flag=True, help="Overwrite hand edits to the generated part, after a backup.")
 @click.option("--quote-private", is_flag=True, help="Let quotes from private sources into the committed files.")
 @click.option("--screen/--no-screen", default=True, help="Keep a large memory's obvious noise from a language model.")
-@click.option("--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests.")
+@max_requests_option
 @click.option(
     "--time-budget",
     type=_POSITIVE,

@@ -9,7 +9,17 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import WAITING, json_option, print_result, print_warnings, user_option, workspace_option
+from neonsoul.cli.shared import (
+    WAITING,
+    api_base_option,
+    json_option,
+    max_requests_option,
+    model_option,
+    print_result,
+    print_warnings,
+    user_option,
+    workspace_option,
+)
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.text import counted
 
@@ -21,19 +31,18 @@ def update_command(view: Literal["ledger", "graph"]) -> click.Command:
     @click.command(help=f"Bring the {view} up to date with the conversations. Without --user, every user's.")
     @workspace_option
     @user_option
-    @click.option("--name", metavar="NAME", hidden=view == "graph", help="What to call the user.")
-    @click.option("--model", envvar="NEON_SOUL_MODEL", metavar="M", help="Default: the soul's engine, else local.")
-    @click.option("--api-base", metavar="URL", help="The server of a litellm model.")
-    @click.option("--max-requests", type=click.IntRange(min=0), metavar="N", help="Stop before making more requests.")
+    @model_option("the soul's engine, else local")
+    @api_base_option
+    @max_requests_option
     @json_option
     def update(
         workspace: Path | None,
         user: str | None,
-        name: str | None,
         model: str | None,
         api_base: str | None,
         max_requests: int | None,
         as_json: bool,
+        name: str | None = None,
     ) -> None:
         from neonsoul.memory.absorb import absorb
 
@@ -44,7 +53,7 @@ def update_command(view: Literal["ledger", "graph"]) -> click.Command:
         print_result(as_json, done, _describe(done, view))
         raise SystemExit({"waiting": WAITING, "held": 1}.get(done.status, 0))
 
-    return update
+    return click.option("--name", metavar="NAME", help="What to call the user.")(update) if view == "ledger" else update
 
 
 def _describe(done: "Update", view: str) -> Iterator[str]:

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from neonsoul.core.clock import now
 from neonsoul.core.text import visible
 from neonsoul.memory.persona import jobs
 from neonsoul.memory.persona.projects import Project, project_of
-from neonsoul.memory.persona.store import Store, now
+from neonsoul.memory.persona.store import Store
 from neonsoul.store import homes, hook_log
 
 EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "session-end": "SessionEnd"}

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.memory.persona.store import Store
 from neonsoul.store import hook_log
 
 _SECONDS = 600  # for one conversation, a first download of the models included

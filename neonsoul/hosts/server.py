@@ -47,9 +47,9 @@ def build(given: Path | None) -> MCPServer:
 
     @server.tool(annotations=_READS)
     @_explained
-    def recall(query: str, limit: int = 10, budget: int = 2000, user_id: str | None = None) -> Json:
+    def recall(query: str, limit: int = 10, budget: int = 2000, user: str | None = None) -> Json:
         """Search notes, conversations and memories. Each result cites its file and line. The budget is in tokens."""
-        return _plain(api.recall(query, given, limit=limit, budget=budget, user=user_id))
+        return _plain(api.recall(query, given, limit=limit, budget=budget, user=user))
 
     @server.tool()
     @_explained
@@ -82,14 +82,14 @@ def build(given: Path | None) -> MCPServer:
 
     @server.tool()
     @_explained
-    def read_soul_ledger(user_id: str | None = None) -> Json:
+    def read_soul_ledger(user: str | None = None) -> Json:
         """What is known of how the user works and likes to be answered. Act on it; do not recite it."""
-        return api.read_soul_ledger(workspace(), user_id=user_id)
+        return api.read_soul_ledger(workspace(), user=user)
 
     @server.tool()
     @_explained
-    def write_soul_ledger(ledger: Json, user_id: str | None = None) -> Json:
+    def write_soul_ledger(ledger: Json, user: str | None = None) -> Json:
         """Replace the user's ledger. Read it first, and send all of it back with your changes."""
-        return {"written": api.write_soul_ledger(ledger, workspace(), user_id=user_id)}
+        return {"written": api.write_soul_ledger(ledger, workspace(), user=user)}
 
     return server

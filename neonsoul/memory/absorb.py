@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from neonsoul.core.clock import now
 from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options
@@ -18,7 +19,7 @@ from neonsoul.engines.protocol import Usage
 from neonsoul.memory.conversations import Conversation, conversations_by_user
 from neonsoul.memory.graph.evolution import Personality, evolve
 from neonsoul.memory.graph.forming import Embed, connect, form
-from neonsoul.memory.graph.store import Graph, now, open_graph
+from neonsoul.memory.graph.store import Graph, open_graph
 from neonsoul.memory.ledger import files, forgetting
 from neonsoul.memory.ledger.revising import Heard, Revision
 from neonsoul.memory.ledger.trimming import trim

@@ -1,6 +1,5 @@
 """How the agent perceives a sync: a timeline, two feelings that rise a little and fade, and a few lines of context."""
 
-import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,13 +7,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from neonsoul.core.clock import DAY, HOUR, now
 from neonsoul.core.text import counted
 from neonsoul.store.atomic import append_line, read_if_present
 
 TIMELINE, _TOLD = ".neon-soul/memory/timeline.jsonl", ".neon-soul/memory/timeline.told"
 _RISE = {"curiosity": 0.05, "longing": 0.03}  # with each entry
-_HIGHEST, _HALF_LIFE = 0.3, 6 * 3_600_000
-_SHOWN_FOR, _MOST_SHOWN = 3 * 86_400_000, 3
+_HIGHEST, _HALF_LIFE = 0.3, 6 * HOUR
+_SHOWN_FOR, _MOST_SHOWN = 3 * DAY, 3
 
 
 class Perceived(Struct, frozen=True):
@@ -54,10 +54,9 @@ def is_news(root: Path) -> bool:
 
 
 def section(root: Path) -> str:
-    now = time.time_ns() // 10**6
-    if not (recent := [entry for entry in timeline(root) if now - entry.time < _SHOWN_FOR][-_MOST_SHOWN:]):
+    if not (recent := [entry for entry in timeline(root) if now() - entry.time < _SHOWN_FOR][-_MOST_SHOWN:]):
         return ""
     (root / _TOLD).write_text(str((root / TIMELINE).stat().st_size))
-    felt = ", ".join(f"{name} +{value:.2f}" for name, value in feelings(root, now).items())
+    felt = ", ".join(f"{name} +{value:.2f}" for name, value in feelings(root, now()).items())
     opening = "Soul sync (perception). This agent also lives in other bodies, and nothing needs doing about it:"
     return "\n".join([opening, *(f"- {entry}" for entry in recent), f"- Felt since: {felt}"])

@@ -8,10 +8,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import one_line
 from neonsoul.memory import perception
-from neonsoul.memory.persona.store import now
 from neonsoul.run.choosing import write_settings
 from neonsoul.store import homes
 from neonsoul.store.atomic import read_if_present

@@ -11,11 +11,10 @@ from typing import Literal
 from filelock import Timeout
 from msgspec import Struct
 
+from neonsoul.core.clock import DAY, HOUR, MINUTE, milliseconds_of, now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import clip
-from neonsoul.memory.ledger.shape import milliseconds_of
 from neonsoul.memory.perception import Perceived, perceive
-from neonsoul.memory.persona.store import now, stamp
 from neonsoul.memory.users import prepare_folder
 from neonsoul.run.catch_up import catch_up
 from neonsoul.sources.people import find_people
@@ -29,8 +28,7 @@ from neonsoul.sync.history import commits
 from neonsoul.sync.repository import Changes, OfflineError, Repository, blob_id
 from neonsoul.sync.uniting import unite
 
-LEASE_TIME = 30 * 60_000
-_HOUR, _DAY = 3_600_000, 86_400_000
+LEASE_TIME = 30 * MINUTE
 _TRIES = 4
 
 
@@ -144,7 +142,7 @@ class Cycle:
             "uuid": body.uuid,
         }
         known = spec.loaded(self.read(path := f"bodies/{body.name}.json"))
-        if known | record != known or now() - milliseconds_of(str(known.get("lastSeen"))) > _HOUR:
+        if known | record != known or now() - milliseconds_of(str(known.get("lastSeen"))) > HOUR:
             changes[path] = spec.dumped(record | {"lastSeen": spec.moment()})
         if (stored := state_files.load(self.workspace.folder)).exists:
             mapping = self._bridge.mapping
@@ -168,13 +166,13 @@ class Cycle:
         until = held.get("until")
         if held.get("body") != self.body.name and isinstance(until, int | float) and until > now():
             return (
-                f"{clip(str(held.get('body')), 40)} holds the lease until {stamp(int(min(until, now() + 365 * _DAY)))}"
+                f"{clip(str(held.get('body')), 40)} holds the lease until {stamp(int(min(until, now() + 365 * DAY)))}"
             )
         return None
 
     def _refuse_public(self) -> None:
         body = self.body
-        if now() - body.checked > _DAY:
+        if now() - body.checked > DAY:
             public = remote.is_public(body.web_url or remote.web_address(body.remote))
             if public:
                 raise WorkspaceError(f"anyone can read {body.remote}, so nothing was sent; make it private")

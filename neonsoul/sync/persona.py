@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.text import one_line
 from neonsoul.memory.perception import TIMELINE
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, ItemKind, item_id, parse
 from neonsoul.memory.persona.cues import kind_by_words
-from neonsoul.memory.persona.store import now, stamp
 from neonsoul.sync import spec
 from neonsoul.sync.merging import joined, key_of
 

@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.marked import Talk
+from neonsoul.core.clock import now
 from neonsoul.memory.persona import jobs
 from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store, now
+from neonsoul.memory.persona.store import Store
 from tests.conftest import Space
 from tests.support.listener import listen
 

@@ -29,7 +29,15 @@ RESPONSES = [
     {"type": "response.output_item.done", "item": MESSAGE | {"content": [{"type": "output_text", "text": "Noted."}]}},
     {"type": "response.completed", "response": {"id": "r", "usage": USAGE | {"total_tokens": 2}}},
 ]
-CODEX = 'model = "test"\nmodel_provider = "test"\n[model_providers.test]\nname = "test"\nbase_url = "{}/v1"\nenv_key = "DUMMY_KEY"\n'
+CODEX = """\
+model = "test"
+model_provider = "test"
+
+[model_providers.test]
+name = "test"
+base_url = "{}/v1"
+env_key = "DUMMY_KEY"
+"""
 bodies = []
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from neonsoul.core.clock import DAY, HOUR
 from neonsoul.core.settings import Evolution
 from neonsoul.core.text import skeleton
 from neonsoul.memory.graph.shapes import Baseline
@@ -12,7 +13,6 @@ from neonsoul.memory.graph.store import Cited
 from neonsoul.synthesis.copies import NearCopies
 
 USUAL_TRAITS = dict.fromkeys(("empathy", "patience", "analytical", "curiosity", "directness", "playfulness"), 0.5)
-_DAY, _HOUR = 86_400_000, 3_600_000
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -65,7 +65,7 @@ def evolve(memories: Sequence[Cited], baseline: Baseline, rule: Evolution) -> Pe
             name for fragment in memory.fragments for name in str(fragment.context.get("calls_for_less", "")).split()
         }
         for trait in (name for name in dict.fromkeys(memory.metadata.personality_influence) if name in traits):
-            sign, day = -1 if trait in less else 1, (memory.creation_date // _DAY, trait)
+            sign, day = -1 if trait in less else 1, (memory.creation_date // DAY, trait)
             limit = min(max(start[trait] + sign * rule.bound, 0), 1)
             room = abs(limit - traits[trait])
             pull = rule.rate * memory.importance_score * memory.emotional_signature.intensity
@@ -95,7 +95,7 @@ def mood_at(time: int, memories: Sequence[Cited], rule: Evolution) -> Mood:
     for memory, _ in memories:
         if memory.creation_date <= time:
             weight = memory.emotional_signature.intensity * 0.5 ** (
-                (time - memory.creation_date) / (rule.mood_hours * _HOUR)
+                (time - memory.creation_date) / (rule.mood_hours * HOUR)
             )
             calm, total, signed = (
                 calm * (1 - weight),

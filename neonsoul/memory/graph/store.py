@@ -1,7 +1,6 @@
 """Every user's graph in one SQLite file. Fragments can't change, and leave only when the user has them forgotten."""
 
 import sqlite3
-import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.graph.shapes import Baseline, Fragment, Memory
@@ -33,10 +33,6 @@ CREATE TRIGGER IF NOT EXISTS immutable BEFORE UPDATE OF id, position, json, cita
 CREATE TABLE IF NOT EXISTS seen (user TEXT, sentence TEXT, PRIMARY KEY (user, sentence)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS meta (user TEXT, name TEXT, value, PRIMARY KEY (user, name));
 """
-
-
-def now() -> int:
-    return time.time_ns() // 10**6
 
 
 class Graph:

@@ -13,10 +13,11 @@ from urllib.parse import quote, unquote
 
 from msgspec.structs import asdict
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.graph.store import open_graph
-from neonsoul.memory.ledger.shape import Ledger, Provenance, skeleton, texts, timestamp, validated
+from neonsoul.memory.ledger.shape import Ledger, Provenance, skeleton, texts, validated
 from neonsoul.memory.users import checked_id, is_valid_id, load_users, prepare_folder, save_users
 from neonsoul.sources.decode import decode
 from neonsoul.store import versioned
@@ -89,7 +90,7 @@ def load(workspace: Workspace, user: str | None, display_name: str | None = None
 
 def save(book: Book) -> bool:
     """False if every try failed. The ledger is then held in memory, and is what `load` gives in this process."""
-    book.ledger["last_updated"] = timestamp()
+    book.ledger["last_updated"] = stamp(now())
     book.provenance.entries = [
         entry for entry in book.provenance.entries if entry.text in texts(book.ledger, entry.field)
     ]

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import stems
 from neonsoul.core.text import digest
 from neonsoul.memory.graph.store import Graph
 from neonsoul.memory.ledger.files import Book
-from neonsoul.memory.ledger.shape import LISTS, STYLE, Trace, holder, texts, timestamp
+from neonsoul.memory.ledger.shape import LISTS, STYLE, Trace, holder, texts
 from neonsoul.memory.ledger.trimming import FOLDED, sum_up_folded
 from neonsoul.memory.recall.vectors import Floats
 from neonsoul.sources.sentences import sentences_in
@@ -79,7 +80,7 @@ def forget(book: Book, graph: Graph, thing: str, progress: Progress, when: int =
     hits = recognised(traces, [text for each in said.values() for text in each], progress)
     graph.remove(book.user, gone := [name for name, each in said.items() if hits & {*each}])
     ledger["growth_notes"].append(
-        f"{timestamp(when)[:10]}: the user asked for something to be forgotten, and it was removed"
+        f"{stamp(when or now())[:10]}: the user asked for something to be forgotten, and it was removed"
     )
     return removed, len(gone)
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from neonsoul.core.clock import milliseconds_of, now, stamp
 from neonsoul.core.text import clip, words
 from neonsoul.engines.observer import Claim, Kind, Relation, Remark
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.files import Book
-from neonsoul.memory.ledger.shape import FIELD_OF, LISTS, STYLE, Derived, holder, milliseconds_of, texts, timestamp
+from neonsoul.memory.ledger.shape import FIELD_OF, LISTS, STYLE, Derived, holder, texts
 
 _EVIDENCE_KEPT = 10  # the newest citations of an entry
 _FIRM = 0.7
@@ -111,7 +112,7 @@ class Revision:
         return [f"{name} is now {value}"]
 
     def _note(self, text: str, evidence: list[Citation]) -> None:
-        text = f"{timestamp(evidence[-1].time)[:10]}: {text}"
+        text = f"{stamp(evidence[-1].time or now())[:10]}: {text}"
         self.book.ledger["growth_notes"].append(text)
         self.book.provenance.entries.append(Derived("growth_notes", text, [c for c in evidence if c.file]))
 
@@ -129,7 +130,7 @@ class Revision:
             )
             history.append(interaction := {"timestamp": "", "summary": earlier.text})
         earlier.evidence = [*earlier.evidence, *(citation for _, citation in telling)][-_EVIDENCE_KEPT:]
-        interaction["timestamp"] = timestamp(earlier.time)
+        interaction["timestamp"] = stamp(earlier.time or now())
         if delta := "; ".join(dict.fromkeys([*filter(None, (interaction.get("delta") or "").split("; ")), *deltas])):
             interaction["delta"] = delta
 

@@ -1,11 +1,11 @@
 """The ledger as Soul Ledger's schema has it, and the record that we keep beside it."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, Kind
 from neonsoul.memory.citation import Citation
@@ -81,7 +81,7 @@ class Provenance(Struct):
 
 
 def skeleton(user: str, display_name: str | None = None) -> Ledger:
-    ledger: Ledger = msgspec.to_builtins(_Schema(user, display_name or "User", timestamp()))
+    ledger: Ledger = msgspec.to_builtins(_Schema(user, display_name or "User", stamp(now())))
     return ledger
 
 
@@ -108,16 +108,3 @@ def texts(ledger: Ledger, field: str) -> list[str]:
         return [interaction["summary"] for interaction in ledger[field]]
     value = holder(ledger, field)[field]
     return value if isinstance(value, list) else [value] * bool(value)
-
-
-def timestamp(milliseconds: int = 0) -> str:
-    moment = datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds else datetime.now(UTC)
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
-
-
-def milliseconds_of(stamp: str) -> int:
-    try:
-        moment = datetime.fromisoformat(stamp)
-        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
-    except (ValueError, OverflowError):
-        return 0

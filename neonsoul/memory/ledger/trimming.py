@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from neonsoul.core.clock import milliseconds_of
 from neonsoul.core.terms import terms
 from neonsoul.core.text import counted
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.files import Book
-from neonsoul.memory.ledger.shape import Derived, milliseconds_of
+from neonsoul.memory.ledger.shape import Derived
 
 MOST_DRIVES, MOST_INTERACTIONS = 5, 50
 FOLDED = "folded history"

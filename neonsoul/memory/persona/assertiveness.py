@@ -5,8 +5,9 @@ import re
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.memory.persona.store import Store
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, words
 from neonsoul.memory.persona import cues
@@ -13,7 +14,7 @@ from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.queue import LONGEST
 from neonsoul.memory.persona.records import notice_edits, write_index
-from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.memory.persona.store import Store
 from neonsoul.sources.blocks import blocks
 from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.front_matter import split_front_matter

@@ -10,6 +10,7 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from neonsoul.core.clock import DAY, now
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
 from neonsoul.engines.local.manner import detail_of
@@ -18,9 +19,9 @@ from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.queue import Candidate
-from neonsoul.memory.persona.store import Bookkeeping, Store, now
+from neonsoul.memory.persona.store import Bookkeeping, Store
 
-_WORTH_WAITING, _WAITS_FOR = 0.4, 30 * 86_400_000
+_WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words
 _OF_REPLIES = re.compile(r"answer|repl(?:y|ies)|respons|explan|回答|回复|解释", re.IGNORECASE)
 _Known = Item | Candidate

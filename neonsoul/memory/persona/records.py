@@ -6,12 +6,13 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape
 from neonsoul.core.text import clip, digest
 from neonsoul.memory.persona.blocks import Blocks, Item, source_of
 from neonsoul.memory.persona.reconciling import Change
-from neonsoul.memory.persona.store import Store, now, stamp
+from neonsoul.memory.persona.store import Store
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 

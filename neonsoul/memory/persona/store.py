@@ -1,17 +1,16 @@
 """The persona store's folder: its lock, its event log, and the little state that is not in the blocks."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import append_line, read_if_present, write_atomically
@@ -38,14 +37,6 @@ class Bookkeeping(Struct):
     engine: str = ""  # the last one that `consolidate` was given
     spent: dict[str, int] = {}  # the background jobs' requests, by day
     forgotten: int = 0  # how many of the ledger's forgotten things have been taken out of the blocks
-
-
-def now() -> int:
-    return time.time_ns() // 10**6
-
-
-def stamp(milliseconds: int) -> str:
-    return f"{datetime.fromtimestamp(milliseconds / 1000, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @dataclass(frozen=True)

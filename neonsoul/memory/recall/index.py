@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neonsoul.core import clock
 from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import terms
@@ -25,7 +26,6 @@ from neonsoul.memory.recall.vectors import WIDTH, Floats, WordVectors, load_vect
 
 VERSION = 1
 LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER, PROJECT = range(8)  # the columns of a row of facts
-DAY_MS = 86_400_000
 _FILES = {"vectors": WIDTH, "facts": 8}
 _LEAD = re.compile(r"\W{0,3}([^\W\d]{2,20})\W{0,3}(?:[:：]| said\b)")
 _SCHEMA = """
@@ -125,7 +125,7 @@ class Index:
             group, asks = code_of(row.memory or f"{row.file} {row.conversation}"), row.text.endswith(("?", "？"))
             named = code_of(lead[1].casefold() if lead else "")
             whose = code_of(row.sender), code_of(row.project)
-            facts.append((1, group, (row.time or 0) // DAY_MS, importance, asks, named, *whose))
+            facts.append((1, group, (row.time or 0) // clock.DAY, importance, asks, named, *whose))
         for name, rows in (("vectors", vectors), ("facts", np.array(facts, np.float32))):
             self._write(name, first, rows)
         self.put("size", first + len(entries))
