@@ -1,8 +1,108 @@
-"""What an earlier release stored still opens, whole."""
+"""The two promises: what a release stored still opens, whole, and what it offered still exists."""
 
+import json
 import shutil
+from collections import defaultdict
 
+import pytest
+
+from neonsoul.core.text import digest
+from neonsoul.store import homes
 from tests.conftest import BACKUP, BRIEF, FULL, REPOSITORY, Space
+from tests.support import surface
+from tests.support.bodies import git
+from tests.support.listener import OWED, RABBIT, SQS, THERAPY, listen
+
+SECOND = REPOSITORY / "fixtures/released/2"
+
+
+@pytest.fixture
+def second(tmp_path, server, monkeypatch):
+    """The body `desk` and a persona store, each file where that release put it."""
+    monkeypatch.setenv("SOUL_ALLOW_LOCAL_REMOTE", "1")
+    shutil.copytree(SECOND, tmp_path, dirs_exist_ok=True)
+    for path in tmp_path.rglob("*.json"):
+        path.write_text(path.read_text().replace("/TOP", str(tmp_path)).replace("http://SERVER", server.url))
+    desk, home, state = tmp_path / "desk", tmp_path / "home", homes.state_home()
+    places = {
+        "ai-memory": home / ".ai-memory",
+        "machine/hooks.json": home / ".codex/hooks.json",
+        "machine/sync": state / "sync" / digest(str(desk)),
+        "machine/consent.json": state / f"{digest(str(desk))}.json",
+        "machine/installed-codex.json": state / f"installed-codex-{digest(str(home / '.agents/skills'), size=8)}.json",
+    }
+    for name, place in places.items():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).rename(place)
+    for clone in (tmp_path / "wren.soul.git", places["machine/sync"] / "clone.git"):
+        git(tmp_path, "clone", "--bare", "-b", "main", "machine/soul.bundle", clone)
+    store = Space(home / ".ai-memory", server)
+    (store.root / "memory").rmdir()
+    return Space(desk, server), store
+
+
+def test_every_released_name_and_flag_still_exists():
+    present = surface.surface()
+    assert {line for line in surface.released() if not {line, line.removesuffix(surface.NEEDED)} & present} == set()
+
+
+def test_what_is_new_on_the_surface_is_listed_and_optional():
+    released = surface.released()
+    assert surface.surface() - released == set(), "if it is meant to be public for good, run `make docs`"
+    assert {f"{line}{surface.NEEDED}" for line in released} & surface.surface() == set()
+
+
+def test_every_released_json_field_is_still_printed(second):
+    spaces, wanted = {space.root.name: space for space in second}, defaultdict(set)
+    for line in (SECOND / "json-fields.txt").read_text().splitlines():
+        call, field = line.split(" -> ")
+        wanted[tuple(call.split(": "))].add(field)
+    assert len(wanted) == 20
+    for (name, command), fields in wanted.items():
+        assert fields - surface.json_fields(spaces[name].json(command)) == set(), command
+
+
+def test_a_body_of_the_second_release(second):
+    desk, _ = second
+    soul = desk.soul.read_bytes()
+    assert set(desk.axioms()) == {BRIEF, FULL}
+    assert [decision["text"] for decision in desk.json("forget --list")["forgotten"]] == [BACKUP]
+    assert desk.json("verify")["ok"]
+    assert desk.json("synthesize", "--force")["model_requests"] == 0
+    assert desk.soul.read_bytes() == soul
+    assert desk.json("recall", "toner")["results"][0]["file"].endswith("exports/old.md")
+
+    ledger = desk.json("ledger show")
+    assert ledger == json.loads((SECOND / "desk/soul_ledger.json").read_text())
+    assert "the full reasoning  [sessions/day70.jsonl:3]" in desk.run("ledger show").stdout
+    assert desk.update("graph")["status"] == "unchanged"
+    assert desk.json("graph list", "--emotion", "anxious")["memories"]
+    desk.says(80, THERAPY)
+    desk.update("ledger")
+    assert "therapist" not in json.dumps(desk.json("ledger show"))
+
+    standing = desk.json("sync status")
+    assert (standing["bodies"], standing["timeline"][0]["body"]) == (["desk", "nas"], "nas")
+    desk.write("MEMORY.md", "- The shop opens at ten.\n")
+    assert desk.json("sync")["pushed"]
+    assert git(desk.root.parent / "wren.soul.git", "show", "main:memories/MEMORY.md") == "The shop opens at ten.\n"
+
+
+def test_a_persona_store_of_the_second_release(second, tmp_path):
+    _, store = second
+
+    def items():
+        return {item["text"]: item for item in store.json("persona list", "--all-projects")["items"]}
+
+    assert len(items()) == 3
+    assert (items()[SQS]["replaces"].startswith(RABBIT), items()[OWED]["by_hand"]) == (True, False)
+    assert store.json("recall", "blunt")["results"][0]["file"] == "blocks/preferences.md"
+    assert store.json("persona assertiveness")["usual"] == "medium"
+    store.server.model = listen
+    changes = {(change["what"], change["text"]) for change in store.json("consolidate")["changes"]}
+    assert changes == {("added", "Invoices are numbered by year."), ("closed", OWED)}
+    store.run("install codex --undo")
+    assert not (tmp_path / "home/.codex/hooks.json").exists()
 
 
 def test_a_workspace_in_format_1(tmp_path, server):

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import inspect
+import re
 import typing
 from pathlib import Path
 
@@ -23,6 +24,17 @@ def surface():
 
 def released():
     return set(LIST.read_text().splitlines())
+
+
+def json_fields(value, path=""):
+    """The paths of a command's JSON. A key that is data, such as an id or a file's name, is `*`."""
+    if isinstance(value, list):
+        return {field for item in value for field in json_fields(item, path)}
+    found = set()
+    for key, item in value.items() if isinstance(value, dict) else ():
+        below = f"{path}.{key if re.fullmatch('[a-zA-Z_]+', key) else '*'}"
+        found |= {below, *json_fields(item, below)}
+    return found
 
 
 def _commands():
