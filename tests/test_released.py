@@ -99,7 +99,7 @@ def test_a_persona_store_of_the_second_release(second, tmp_path):
     assert store.json("recall", "blunt")["results"][0]["file"] == "blocks/preferences.md"
     assert store.json("persona assertiveness")["usual"] == "medium"
     store.server.model = listen
-    changes = {(change["what"], change["text"]) for change in store.json("consolidate")["changes"]}
+    changes = {(change["what"], change["text"]) for change in store.json("consolidate", *store.model)["changes"]}
     assert changes == {("added", "Invoices are numbered by year."), ("closed", OWED)}
     store.run("install codex --undo")
     assert not (tmp_path / "home/.codex/hooks.json").exists()
