@@ -11,7 +11,7 @@ from neonsoul.store import homes
 from tests.conftest import BACKUP, BRIEF, FULL, REPOSITORY, Space
 from tests.support import surface
 from tests.support.bodies import git
-from tests.support.listener import OWED, RABBIT, SQS, THERAPY, listen
+from tests.support.listener import OWED, PAID, RABBIT, SQS, THERAPY, listen
 
 SECOND = REPOSITORY / "fixtures/released/2"
 
@@ -100,7 +100,7 @@ def test_a_persona_store_of_the_second_release(second, tmp_path):
     assert store.json("persona assertiveness")["usual"] == "medium"
     store.server.model = listen
     changes = {(change["what"], change["text"]) for change in store.json("consolidate", *store.model)["changes"]}
-    assert changes == {("added", "Invoices are numbered by year."), ("closed", OWED)}
+    assert changes == {("added", "Invoices are numbered by year."), ("closed", PAID)}
     store.run("install codex --undo")
     assert not (tmp_path / "home/.codex/hooks.json").exists()
 
