@@ -84,3 +84,11 @@ def test_it_does_not_import_torch(noted):
     script = "import sys, neonsoul.cli; assert neonsoul.recall('lunch', sys.argv[1]).results; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script, noted.root], capture_output=True, text=True, check=True)
     assert not {"torch", "litellm"} & set(modules.stdout.split())
+
+
+def test_a_chinese_question_is_matched_by_its_subject(space):
+    space.write(
+        "memory/2026-03-01.md", "## 改了什么\n\n- 用户页面增加了统计卡片\n- 标签页面支持批量删除\n- 审核页面可以筛选\n"
+    )
+    space.note(2, "周二部署失败，原因是证书已经过期。")
+    assert [found["file"] for found in space.json("recall", "为什么部署失败？")["results"]] == ["memory/2026-03-02.md"]

@@ -73,7 +73,7 @@ def list_memories(
         ]
     found = found[-limit:] if limit else found
     lines = [line for cited in found for line in _describe(cited)] or [
-        "No memories. `neon-soul graph update` forms them."
+        "No memories. `neon-soul graph update` forms them from transcripts."
     ]
     lines += [f"Other users (--user): {', '.join(sorted(others))}"] * bool(others)
     print_result(

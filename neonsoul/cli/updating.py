@@ -57,14 +57,16 @@ def update_command(view: Literal["ledger", "graph"]) -> click.Command:
 
 
 def _describe(done: "Update", view: str) -> Iterator[str]:
+    from neonsoul.memory.users import UNKNOWN_USER
+
     if done.status == "waiting":
         yield from describe.waiting(done.requests)
-    elif done.status == "unchanged":
-        yield "No user has said anything new."
-    else:
+        return
+    if done.sentences:
         yield f"{done.engine} read {counted(done.sentences, 'new sentence')}."
-        yield from (
-            f"  {user}: {count:,} new {'memories' if view == 'graph' else 'remarks'}"
-            for user, count in done.users.items()
-        )
-        yield from (f"{'Could not write' if done.status == 'held' else 'Wrote'} {name}" for name in done.files)
+        for user, count in done.users.items():
+            new = f"new {'memories' if view == 'graph' else 'remarks'}: {count:,}"
+            yield f"  {new.capitalize()}" if user == UNKNOWN_USER else f"  {user}, {new}"
+    else:
+        yield f"No user has said anything new. The {view} learns from transcripts, which `neon-soul init` finds."
+    yield from (f"{'Could not write' if done.status == 'held' else 'Wrote'} {name}" for name in done.files)

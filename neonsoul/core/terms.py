@@ -13,6 +13,10 @@ if in into is it its just ll m me my no not of on or our re s she should so t th
 they this those to too us ve very was we were what when where which who whom why will with would you your
 """
 STOP_WORDS = frozenset(_EMPTY.split())
+_ASKING = re.compile(
+    "[为為]?什[么麼]|怎[么麼][样樣]?|如何|哪[些里裡个個儿]?|是否|是不是|有[没沒]有|多少|[我你他][们們]"
+)
+_PARTICLES = frozenset("的了是吗嗎呢吧")
 
 
 def terms(text: str) -> list[str]:
@@ -24,6 +28,11 @@ def terms(text: str) -> list[str]:
         elif run[0] not in STOP_WORDS:
             found.append(run[0])
     return found
+
+
+def query_terms(query: str) -> list[str]:
+    """Without Chinese question words and particles, which are rare enough in notes to outweigh the subject."""
+    return [term for term in terms(_ASKING.sub(" ", query)) if not _PARTICLES & set(term)] or terms(query)
 
 
 def stems(text: str) -> set[str]:

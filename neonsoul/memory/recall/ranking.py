@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from neonsoul.core.terms import terms
+from neonsoul.core.terms import query_terms
 from neonsoul.core.text import words
 from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Index, code_of
 from neonsoul.memory.recall.vectors import Floats
@@ -32,7 +32,7 @@ _MONTH = re.compile(rf"\b({'|'.join(calendar.month_name[1:])}),? ((?:19|20)\d\d)
 
 def rank(index: Index, query: str, allowed: NDArray[np.bool_], connected: Callable[[Ids], Ids]) -> tuple[Ids, Floats]:
     """Rows, best first, and their scores. `connected` gives the memories that are linked to any among some rows."""
-    facts, wanted = index.matrix("facts"), list(dict.fromkeys(terms(query)))[:_MOST_TERMS]
+    facts, wanted = index.matrix("facts"), list(dict.fromkeys(query_terms(query)))[:_MOST_TERMS]
     allowed = allowed & (facts[:, LIVE] > 0)
     named = np.isin(facts[:, LEAD], [code_of(term) for term in wanted])
     speakers = set(facts[named, LEAD].tolist())
