@@ -251,3 +251,38 @@ def test_neither_the_ledger_nor_the_graph_is_evidence_for_the_soul(souled):
     souled.server.model = model
     assert souled.synthesize()["status"] == "unchanged"
     assert souled.results() == before
+
+
+def test_a_forgotten_thing_that_a_program_writes_back_goes_again(space):
+    space.run("ledger forget", "seeing a therapist")
+    back = {"traits": ["sees a therapist", "hums"], "notes": {"health": ["is seeing a therapist", "runs"]}}
+    neonsoul.write_soul_ledger(back, space.root)
+    written = neonsoul.read_soul_ledger(space.root)
+    assert (written["traits"], written["notes"]) == (["hums"], {"health": ["runs"]})
+    space.write("soul_ledger.json", json.dumps(written | back))
+    space.update("ledger")
+    assert "therapist" not in (space.root / "soul_ledger.json").read_text()
+
+
+def test_with_several_users_nothing_is_guessed(space):
+    for user in ("ana", "bo"):
+        neonsoul.write_soul_ledger({"traits": ["hums"]}, space.root, user=user)
+        space.write(f"users/{user}/USER.md", f"- {user} is being treated for asthma.\n")
+    for flags in ([], ["--user", "anna"]):
+        assert "one of: ana, bo" in space.fails("ledger forget", "humming", *flags)
+    assert [found["file"] for found in space.json("recall", "asthma", "--user", "bo")["results"]] == [
+        "users/bo/USER.md"
+    ]
+    space.says(1, SHORT)
+    space.update("ledger", "--user", "ana")
+    space.says(2, BLUNT)
+    space.says(3, HABIT)
+    assert "day2.jsonl, sessions/day3.jsonl" in space.update("ledger", "--user", "bo")["warnings"][0]
+
+
+def test_with_no_key_a_taste_in_answers_is_reversed_too(space):
+    space.says(1, "I prefer short answers without preamble.")
+    space.says(2, "Actually I want long, detailed answers from now on.")
+    space.run("ledger update")
+    assert "short" not in space.run("ledger brief").stdout.partition("Lately")[0]
+    assert space.json("ledger show")["growth_notes"]

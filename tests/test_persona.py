@@ -230,7 +230,7 @@ def test_assertiveness_comes_from_the_personality_is_only_lowered_and_each_chang
             "claude-md",
             {
                 "home/.claude/CLAUDE.md": "# Mine\n- Use `uv`.",
-                "shop/CLAUDE.md": "@docs/a.md\n@../outside.md\n```sh\nmake all now\n```",
+                "shop/CLAUDE.md": "@docs/a.md\n@../outside.md",
                 "shop/docs/a.md": "Prices are in cents.\n@../CLAUDE.md",
                 "outside.md": "Not for this project.",
             },

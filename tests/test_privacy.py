@@ -27,6 +27,12 @@ FAKE = "Zx9" + "Qw4Er7Ty1Ui8Op2As5Df6Gh3Jk0Lm9Nb"
         ("后台的密码上周换成了 {}，记一下", "Tulip2031x"),
         ("Her code for the portal, which she sent me, is {}", "otter-Canyon-4471"),
         ("found {} in the log", FAKE),
+        ("connect with mysql -u root -p{} on staging", "S3cr3tPass99"),
+        ("staging uses DB_PASS={}.", "Xk9mP2vLq8z"),
+        ("curl -s -u admin:{} localhost", "Xk9mP2vLq8z"),
+        ("Log in to staging as admin / {}", "S3cr3t!Pass99"),
+        ("the card is {}", "4111 1111 1111 1111"),
+        ("card 4111111111111111, CVV {}", "737"),
         ("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----\nafter", "MIIEowIBAAKCAQEAabcdefgh\nabc="),
     ],
 )
@@ -41,6 +47,7 @@ def test_a_secret_is_redacted_and_lines_stay_put(text, secret):
     "text",
     [
         "Never paste a password into chat.",
+        "Run mysql -u root -p and type it; order 4111 1111 1111 1112 is second_pass work.",
         "Key insight: honesty compounds.",
         "密码校验的逻辑是在 validator 里做的。",
         "The token lives in ~/.config/app/token.json and $API_TOKEN.",

@@ -81,4 +81,6 @@ def _describe(found: "Diagnosis", verbose: bool) -> Iterator[str]:
     yield from (f"  {line}" for line in found.hook_failures)
     yield ""
     yield from (f"Warning: {warning}" for warning in found.warnings)
-    yield from [f"Problem: {problem}" for problem in found.problems] or ["No problems."]
+    yield from [f"Problem: {problem}" for problem in found.problems] or [
+        f"No {'other ' * bool(found.hook_failures)}problems."
+    ]

@@ -62,9 +62,10 @@ def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_
 
     with api.opened(workspace) as opened, shown_progress(False) as progress:
         done = access.forget(opened, " ".join(thing), user, progress)
+    counts = {"ledger entries": done.entries, "graph memories": done.memories, "persona items": done.items}
     lines = [
-        f"Removed {done.entries:,} of the ledger's entries, and {done.memories:,} of the graph's memories."
-        if done.entries or done.memories
+        f"Removed {', '.join(f'{name}: {count:,}' for name, count in counts.items() if count)}."
+        if any(counts.values())
         else "Nothing in the ledger or the graph is like that. If `ledger show` has it, give its words.",
         "It won't be learned from now on. Conversations are only read: they still hold it, and `recall` finds it.",
     ]

@@ -23,7 +23,10 @@ store_option = click.option(
     "--workspace", type=click.Path(path_type=Path), metavar="DIR", help="The persona store. Default: ~/.ai-memory."
 )
 project_option = click.option(
-    "--project", type=click.Path(path_type=Path), metavar="DIR", help="The project at hand. Default: this folder's."
+    "--project",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The project at hand. Default: this folder's.",
 )
 lease_option = click.option(
     "--no-lease", "lease", flag_value=False, default=True, help="With sync: go on without the lease, as when offline."

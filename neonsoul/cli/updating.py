@@ -22,6 +22,7 @@ from neonsoul.cli.shared import (
 )
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.text import counted
+from neonsoul.core.vocabulary import UNKNOWN_USER
 
 if TYPE_CHECKING:
     from neonsoul.memory.absorb import Update
@@ -57,8 +58,6 @@ def update_command(view: Literal["ledger", "graph"]) -> click.Command:
 
 
 def _describe(done: "Update", view: str) -> Iterator[str]:
-    from neonsoul.memory.users import UNKNOWN_USER
-
     if done.status == "waiting":
         yield from describe.waiting(done.requests)
         return

@@ -38,7 +38,8 @@ def read_settings(path: Path) -> Json:
 
 
 def has_hooks(settings: Json) -> bool:
-    return without_hooks(settings) != settings
+    groups = [group for name in EVENTS.values() for group in settings.get("hooks", {}).get(name, [])]
+    return sum(_calls_us(handler) for group in groups for handler in group.get("hooks", ())) > 0
 
 
 def with_hooks(settings: Json, store: Store) -> Json:
@@ -49,7 +50,7 @@ def with_hooks(settings: Json, store: Store) -> Json:
         groups = settings.setdefault("hooks", {}).setdefault(name, [])
         if ours := [handler for group in groups for handler in group.get("hooks", ()) if _is_ours(handler)]:
             ours[0]["command"] = command
-        else:
+        elif not any(_calls_us(handler) for group in groups for handler in group.get("hooks", ())):
             groups.append(
                 {"hooks": [{"type": "command", "command": command, "timeout": 3 if event == "session-end" else 10}]}
             )
@@ -73,4 +74,9 @@ def without_hooks(settings: Json) -> Json:
 
 
 def _is_ours(handler: Json) -> bool:
+    """A command of the user's that does more than call us is theirs."""
+    return _calls_us(handler) and not re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(handler["command"])))
+
+
+def _calls_us(handler: Json) -> bool:
     return bool(_OURS.search(str(handler.get("command", ""))))

@@ -13,8 +13,9 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options
+from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.observer import Observer
+from neonsoul.engines.observer import Kind, Observer
 from neonsoul.engines.protocol import Usage
 from neonsoul.memory.conversations import Conversation, conversations_by_user
 from neonsoul.memory.graph.evolution import Personality, evolve
@@ -147,10 +148,14 @@ def _new_sentences(
 ) -> tuple[list[_Work], Embed | None, list[str]]:
     workspace = found.workspace
     first = files.load(workspace, user)
-    users = load_users(workspace)
+    users, before = load_users(workspace), set(load_users(workspace).conversations)
     with fresh_index(workspace, progress) as (index, warnings):
         talks, embed = conversations_by_user(index, users, user), index.words.embed if index.words else None
     save_users(workspace, users)
+    claimed = [talk for talk in talks.get(user or "", ()) if talk.id in users.conversations.keys() - before]
+    if len(claimed) > 1 and {*users.conversations.values()} != {user}:
+        names = ", ".join(dict.fromkeys(citation.file for talk in claimed for citation in talk.citations.values()))
+        warnings = [*warnings, f"these name no sender, and were all put down to {user}: {clip(names, 400)}"]
     alone = first.path.name == files.PLAIN and set(talks) <= {first.user}
     works = []
     for name in talks or [first.user]:
@@ -180,10 +185,9 @@ def _listen(works: list[_Work], observer: Observer, progress: Progress) -> None:
     for (work, talk), observed in zip(talks, observer.observe(asked) if asked else [], strict=True):
         work.heard.append(Heard(talk.id, [(r, talk.citations[r.sentence]) for r in observed.remarks], observed.summary))
     for work in works:
-        said = [
-            text for h in work.heard for text in (h.summary, *(x for r, c in h.said for x in (r.statement, c.quote)))
-        ]
-        if hits := forgetting.recognised(work.book.provenance.forgotten, said, progress):
+        said = [(r.kind, c.time, text) for h in work.heard for r, c in h.said for text in (r.statement, c.quote)]
+        said += [(Kind.NONE, 0, heard.summary) for heard in work.heard]
+        if hits := forgetting.recognised_among(work.book.provenance.forgotten, said, progress):
             kept = [[(r, c) for r, c in heard.said if not hits & {r.statement, c.quote}] for heard in work.heard]
             work.heard = [
                 Heard(heard.conversation, rest, heard.summary * (rest == heard.said and heard.summary not in hits))
@@ -220,7 +224,9 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
         forgetting.forget(book, graph, thing, progress, when)
         book.provenance.obeyed.append(key)
         drop_caches(workspace)
-    if not asked and (view == "graph" or (book.path.exists() and not work.keys and not name)):
+    # Another program may have written a forgotten thing back.
+    swept = view == "ledger" and not asked and forgetting.sweep(book, book.provenance.forgotten, progress)
+    if not asked and (view == "graph" or (book.path.exists() and not (work.keys or name or swept))):
         return None
     if view == "ledger":
         book.provenance.seen = " ".join([*book.provenance.seen.split(), *work.keys])
@@ -231,8 +237,6 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
             and book.user in (UNKNOWN_USER, load_users(workspace).default)
         ):
             book.ledger["display_name"] = name or owners[0]
-        if book.provenance.forgotten and not asked:  # another program may have written it back
-            forgetting.sweep(book, book.provenance.forgotten, progress)
         trim(book)
     private = {source.name for source in found.listing.sources if source.private}
     if any(citation.file in private for entry in book.provenance.entries for citation in entry.evidence):

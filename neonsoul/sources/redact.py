@@ -42,10 +42,17 @@ _PREFIXED = re.compile(
     re.ASCII,
 )
 _IN_URL = re.compile(r"://[^\s:/@]{0,100}:(?P<secret>[^\s/]{1,200})@")
-_PASSWORD = (
-    r"pass(?:word|phrase|code|wd)|pwd?|pin|(?:door|gate|alarm|access|recovery|backup|safe|lock ?box|wi-?fi) code"
+_IN_COMMAND = re.compile(
+    r"\b(?:mysql\w*|mariadb)\b[^|;]{0,200}? -p['\"]?([^\s'\"`$]{4,})|\bsshpass -p ?['\"]?([^\s'\"`$]{4,})"
+    r"|\bcurl\b[^|;]{0,200}? (?:-u|--user) ?['\"]?[^\s:]{1,100}:([^\s'\"`$]{4,})"
 )
-_KEY = r"secret|token|key|credentials?|bearer|authorization: basic|log-?in|code|account|username"
+_CARD = re.compile(r"(?<![\w.-])[3-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{3,4}(?![\w-])")
+_CARD_CODE = re.compile(r"\b(?:cvv|cvc)2?\W{1,4}(?:is )?(\d{3,4})\b", re.IGNORECASE)
+_PASSWORD = (
+    r"pass(?:word|phrase|code|wd)|(?<=_)pass(?==)|pwd?|pin|"
+    r"(?:door|gate|alarm|access|recovery|backup|safe|lock ?box|wi-?fi) code"
+)
+_KEY = r"secret|token|key|credentials?|bearer|authorization: basic|log[- ]?in|code|account|username"
 _KEYWORD = re.compile(
     rf"(?<![a-z])(?:(?P<password>{_PASSWORD})|(?:api|access|auth|client)?(?:{_KEY}))(?![a-z])|(?P<zh>密码|口令|密钥|令牌)|账号|帐号|账户",
     re.IGNORECASE,
@@ -80,6 +87,10 @@ def _shaped(line: str) -> Iterator[tuple[int, int]]:
     """Secrets that show by their form."""
     if "://" in line:
         yield from (match.span("secret") for match in _IN_URL.finditer(line))
+    if " -" in line:
+        yield from (match.span(match.lastindex or 0) for match in _IN_COMMAND.finditer(line))
+    if cards := [match.span() for match in _CARD.finditer(line) if _passes_luhn(match[0])]:
+        yield from (*cards, *(match.span(1) for match in _CARD_CODE.finditer(line)))
     for run in _RUN.finditer(line):
         if run[0].islower() and run[0].isalpha():
             continue
@@ -138,6 +149,11 @@ def _looks_issued(token: str) -> bool:
         return False
     entropy = -sum(n / len(longest) * math.log2(n / len(longest)) for n in Counter(longest).values())
     return entropy >= 3.2 and len(re.findall(r"\d+", longest)) >= 2
+
+
+def _passes_luhn(number: str) -> bool:
+    digits = [int(c) for c in reversed(number) if c.isdigit()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
 @cache

@@ -17,6 +17,7 @@ _MORE = (
     r"|step[- ]by[- ]step|详细|啰嗦|长篇|展开"
 )
 _AMOUNT = re.compile(rf"(?<![a-z])(?:(?P<low>{_LESS})|{_MORE})(?![a-z])", re.IGNORECASE)
+_OF_REPLIES = re.compile(r"answer|repl(?:y|ies)|respons|explan|回答|回复|解释", re.IGNORECASE)
 _TONES = {
     "direct": r"direct|blunt(?:ly)?|straight (?:with|answer)|frank(?:ly)?|sugar-?coat\w*|直接|直说",
     "formal": r"formal(?:ly)?|正式",
@@ -55,6 +56,7 @@ _THEY = {
 _HARD_TO_TURN = re.compile(r"\b(?:and|but|then|or|you|your|we|our|am|was|i'[dl]\w*)\b|[.?;]", re.IGNORECASE)
 _HERE = re.compile(
     r"\b(?:(?:this|that|our|my) (?:repo\w*|project|code ?base|service|app|package|module|team|client)|here)\b"
+    r"|\bthe (?:(?-i:[A-Z][a-z]+ [a-z]{3})|(?!whole|entire|full|same)\w+ (?:service|module|repo|endpoint|cluster)\b)"
     r"|[这本]个?(?:项目|仓库)",
     re.IGNORECASE,
 )
@@ -79,7 +81,8 @@ def holds_everywhere(text: str, kind: Kind, *, doubtful: bool = False) -> bool:
 
 def detail_of(text: str, kind: Kind) -> Detail:
     text = _TURN.split(text)[-1]
-    if kind not in (Kind.LIKE, Kind.DISLIKE) or not (found := _AMOUNT.search(text)):
+    of_replies = kind in (Kind.LIKE, Kind.DISLIKE) or (kind is Kind.TASTE and _OF_REPLIES.search(text))
+    if not of_replies or not (found := _AMOUNT.search(text)):
         return ""
     return "low" if bool(found["low"]) != _unwanted(text, found.start(), kind) else "high"
 

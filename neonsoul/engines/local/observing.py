@@ -17,6 +17,9 @@ _SETTLED = re.compile(
     r"|(?:scrap|scratch) that\b.*\binstead)|决定",
     re.IGNORECASE,
 )
+_RULE = re.compile(
+    r"(?:in this \w+,? )?(?:please )?(?:always|never) (?!mind|been|seen|heard|had|\w+ed\b)\w+ .*[^?]$", re.I
+)
 _DOUBT = 0.2  # that it is about the project rather than the person
 _MARKED_FEELING = 0.45
 _FAMILIES = (manner.OF_THE_USER, (Kind.DECISION, Kind.FACT, Kind.PERSON), (Kind.THREAD,), (Kind.DONE,))
@@ -45,8 +48,10 @@ def _remark(sentence: Sentence, odds: Floats, valence: float) -> Remark | None:
     text, of = sentence.text, dict(zip(remarks.KINDS, odds.tolist(), strict=True))
     family = max(_FAMILIES, key=lambda kinds: sum(of[kind] for kind in kinds))  # they are easily taken for each other
     kind, something, asks = max(family, key=of.__getitem__), 1 - of[Kind.NONE], text.endswith(("?", "？"))
-    weight = _NOTHING_IF_SETTLED if _SETTLED.search(text) and not asks else _NOTHING
+    weight = _NOTHING_IF_SETTLED if (_SETTLED.search(text) or _RULE.match(text)) and not asks else _NOTHING
     confidence = something / (something + weight * of[Kind.NONE])
+    if _RULE.match(text) and kind not in (Kind.THREAD, Kind.DONE):
+        confidence = max(confidence, _KEPT)
     if confidence < (_KEPT_IF_CHANGE if (kind is Kind.DONE or CHANGE.search(text)) and not asks else _KEPT):
         if abs(valence) < _MARKED_FEELING:
             return None

@@ -185,7 +185,7 @@ def open_graph(workspace: Workspace, *, create: bool = False) -> Iterator[Graph]
             yield Graph(connection)
     except sqlite3.Error as error:
         raise WorkspaceError(
-            f"the graph in {path} failed ({error}); if it is damaged, move it away and run `graph update`"
+            f"the graph in {path} failed ({error}); if it is damaged, restore it, or move it away to start anew"
         ) from None
 
 

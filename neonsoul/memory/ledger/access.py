@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.progress import Progress
+from neonsoul.core.progress import Progress, silent
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.ledger import files
@@ -17,6 +17,7 @@ class LedgerForgotten(Struct, frozen=True, kw_only=True):
     user: str
     entries: int
     memories: int
+    items: int  # of a persona store
     written: bool
 
 
@@ -38,6 +39,10 @@ def write(workspace: Workspace, value: object, user: str | None) -> bool:
         if named and book.user != named and (book.user != UNKNOWN_USER or book.path.name != files.PLAIN):
             book = files.load(workspace, named)
         book.ledger = ledger | {"user_id": named or book.user}
+        if book.provenance.forgotten:
+            from neonsoul.memory.ledger.forgetting import sweep
+
+            sweep(book, book.provenance.forgotten, silent)
         trim(book)
         return files.save(book)
 
@@ -52,10 +57,13 @@ def forget(workspace: Workspace, thing: str, user: str | None, progress: Progres
     if not words(thing):
         raise WorkspaceError("name the thing to forget in words")
     with files.memory_lock(workspace), open_graph(workspace) as graph:
+        known = sorted({*files.known_users(workspace), *graph.users()})
+        if (len(known) > 1 and not user) or (user and known and user not in (*known, files.load(workspace, None).user)):
+            raise WorkspaceError(f"say whose it is with --user, one of: {', '.join(known)}. Nothing was forgotten")
         book = files.load(workspace, user)
         entries, memories = forgetting.forget(book, graph, thing, progress)
         drop_caches(workspace)
         written = files.save(book)
-    if book.user == load_users(workspace).default:
-        entries += forget_items(Store(workspace.root), book.provenance.forgotten, progress)
-    return LedgerForgotten(user=book.user, entries=entries, memories=memories, written=written)
+    traces = book.provenance.forgotten if book.user == load_users(workspace).default else []
+    items = len(forget_items(Store(workspace.root), traces, progress))
+    return LedgerForgotten(user=book.user, entries=entries, memories=memories, items=items, written=written)

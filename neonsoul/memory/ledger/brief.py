@@ -1,7 +1,8 @@
 """The ledger in a few lines."""
 
 from neonsoul.core.text import clip, one_line
-from neonsoul.memory.ledger.shape import STYLE, Ledger
+from neonsoul.memory.ledger.shape import FORGETTING_NOTE, STYLE, Ledger
+from neonsoul.sources.redact import redact
 
 _BRIEF_CHARACTERS = 1500
 _BRIEF_LISTS = {
@@ -22,10 +23,11 @@ def brief(ledger: Ledger) -> str:
         if value
     ]
     lists = {title: (style if name in style else ledger)[name][::-1] for name, title in _BRIEF_LISTS.items()}
+    lists["Lately"] = [note for note in lists["Lately"] if FORGETTING_NOTE not in note]
     lines = [f"Prefers: {', '.join(wants)}."] * bool(wants)
     for shown in (5, 4, 3, 2, 1):
         rest = [
-            f"{title}: {'; '.join(clip(text, 160) for text in found[:shown])}"
+            f"{title}: {'; '.join(clip(redact(text), 160) for text in found[:shown])}"
             for title, found in lists.items()
             if found
         ]

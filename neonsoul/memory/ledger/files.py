@@ -66,7 +66,7 @@ def load(workspace: Workspace, user: str | None, display_name: str | None = None
         path = workspace.root / PLAIN
     else:
         default = _migrate(workspace) or default
-        path = _path(workspace, user := checked_id(default if user is None else user))
+        path = path_of(workspace, user := checked_id(default if user is None else user))
     if path in _held:
         return Book(path, *copy.deepcopy(_held[path]))
     ledger = _read(workspace, path)
@@ -133,7 +133,7 @@ def keep_out_of_git(workspace: Workspace) -> None:
                 )
 
 
-def _path(workspace: Workspace, user: str) -> Path:
+def path_of(workspace: Workspace, user: str) -> Path:
     return workspace.root / f"soul_ledger_{quote(user, safe='@+')}.json"
 
 
@@ -147,7 +147,7 @@ def _migrate(workspace: Workspace) -> str | None:
     if not (ledger := _read(workspace, plain)):
         return None
     user = ledger["user_id"] if is_valid_id(ledger["user_id"]) else UNKNOWN_USER
-    if (path := _path(workspace, user)).exists():
+    if (path := path_of(workspace, user)).exists():
         _log.warning("%s is left alone, since %s exists and two ledgers are never merged", PLAIN, path.name)
         return None
     _adopt_default(workspace, user)

@@ -13,6 +13,7 @@ from neonsoul.memory.citation import Citation
 Ledger = dict[str, Any]  # plain JSON, so that keys which another program added come through
 Interaction = dict[str, Any]
 STYLE = "communication_style"
+FORGETTING_NOTE = "the user asked for something to be forgotten, and it is no longer kept"
 LISTS = {
     "traits": Kind.HABIT,
     "core_drives": Kind.DRIVE,
@@ -67,6 +68,7 @@ class Trace(Struct):
     vector: bytes
     stems: list[str]
     reach: float  # the cosine from which a text is taken to be about it
+    asked: int = 0  # when, if that was in a conversation
 
 
 class Provenance(Struct):

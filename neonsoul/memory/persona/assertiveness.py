@@ -21,10 +21,13 @@ _SETTING = r"^[-*\s]*(?:default[ _])?{}[*\s]*:[*\s`\"']*(low|medium|high)\b"
 _RISKY = re.compile(
     r"\bforce[- ]push|push (?:-f|--force)|\brm -\w*r|reset --hard|terraform destroy"
     r"|\b(?:drop|truncate) (?:the )?(?:\w+ )?(?:table|database|schema)s?\b"
+    r"|\b(?:delete|wipe|purge|reset|restart) (?:the |our )?prod(?:uction)?\b"
     r"|\b(?:deploy|migrat|delet|wip|purg|run)\w* [^.?!]{0,60}\b(?:to|in|on|from|against) "
     r"prod(?:uction)?\b|删库|强推|生产(?:环境|库)",
     re.IGNORECASE,
 )
+_NO_REQUEST = re.compile(r"\b(?:never|not|don['’]?t|stop|no need|why|what|when did)\b|不要|不用|别", re.IGNORECASE)
+_CLAUSE = re.compile(r"[.!?,;]\s|[。！？，；\n]")
 _ASKED = re.compile(
     r"\b(?:be less (?:assertive|pushy|proactive)"
     r"|(?:check with|ask) me (?:first|before (?:you do |doing )?anything))\b|先问我",
@@ -77,9 +80,9 @@ def lower(store: Store, level: str, minutes: float, reason: str) -> Assertivenes
 
 def react(store: Store, said: str, conversation: str) -> Assertiveness | None:
     """Lower it in this conversation if the prompt asks for that or for something risky. None if nothing changed."""
-    if risky := _RISKY.search(said):
-        level, minutes, reason = _setting(store, "risky_assertiveness", "low"), 30, f"a risky action ({risky[0][:40]})"
-    elif _ASKED.search(said):
+    if risky := _requested(_RISKY, said):
+        level, minutes, reason = _setting(store, "risky_assertiveness", "low"), 30, f"a risky action ({risky[:40]})"
+    elif _requested(_ASKED, said):
         level, minutes, reason = "low", 120, "the user asked for it"
     else:
         return None
@@ -87,6 +90,12 @@ def react(store: Store, said: str, conversation: str) -> Assertiveness | None:
         return None
     _change(store, Lowering(level, now() + minutes * 60_000, reason, conversation))
     return current(store, conversation)
+
+
+def _requested(pattern: re.Pattern[str], said: str) -> str | None:
+    """The words, unless their clause forbids the thing or only asks about it."""
+    found = filter(None, map(pattern.search, _CLAUSE.split(said)))
+    return next((match[0] for match in found if not _NO_REQUEST.search(match.string, 0, match.start())), None)
 
 
 def _change(store: Store, new: Lowering | None = None) -> _Saved:

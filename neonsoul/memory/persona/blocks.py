@@ -1,15 +1,19 @@
 """The block files. They are the truth, and people edit them, so a change touches only the lines of its own item."""
 
+import codecs
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from neonsoul.core.errors import WorkspaceError
+from neonsoul.core import outline
+from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import escape, unescape
+from neonsoul.core.outline import BULLET
 from neonsoul.core.text import digest
 from neonsoul.store.atomic import write_atomically
 
@@ -25,8 +29,8 @@ _PROJECTS = "blocks/projects/"
 _HEADER = "<!-- neon-soul blocks, version 1. Edit, add or delete any item. -->"
 _VERSION = re.compile(r"<!-- neon-soul blocks, version (\d+)")
 _OURS = re.compile(r"(?: \[↗\]\(([^)\s]*)\))? <!-- neon-soul (\w+) ([\d-]*) -->")
-_HEADING = re.compile(r"(#{1,6}) +(?:Project: *(\S+))?", re.IGNORECASE)
-_BULLET = re.compile(r"(?:[-*+]|\d+\.) +")
+_PROJECT = re.compile(r"Project: *(\S+)", re.IGNORECASE)
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 _REPLACES = "- replaces: "
 
@@ -58,30 +62,52 @@ def parse(name: str, text: str) -> Iterator[Item]:
     if (version := _VERSION.search(text[:500])) and int(version[1]) > 1:
         raise WorkspaceError(f"{name} has format version {version[1]}, newer than this neon-soul reads; upgrade it")
     kind: ItemKind = next((kind for kind, (file, _) in FILES.items() if file == name), "fact")
-    usual = project = Path(name).stem if name.startswith(_PROJECTS) else ""
-    run: list[str] = []
-    for number, line in enumerate([*text.removeprefix("\ufeff").split("\n"), ""]):
-        heading = _HEADING.match(line) if line.startswith("#") else None
-        if run and (heading or not line.strip() or _BULLET.match(line)):
-            if item := _item(run, kind, project, name, number):
-                yield item
-            run = []
-        if heading and len(heading[1]) <= 2:
-            project = usual or heading[2] or ""
-        elif line.strip() and not heading:
-            run.append(line.strip())
+    usual = Path(name).stem if name.startswith(_PROJECTS) else ""
+    for entry in outline.entries(text):
+        if item := _item(entry, kind, usual or _project_over(entry.headings), name):
+            yield item
 
 
-def _item(lines: list[str], kind: ItemKind, project: str, block: str, last: int) -> Item | None:
-    first, bullet, replaces = last - len(lines) + 1, _BULLET.match(lines[0]), ""
+@lru_cache(64)
+def _project_over(headings: tuple[outline.Heading, ...]) -> str:
+    section = next((heading for heading in reversed(headings) if heading.level <= 2), None)
+    return found[1] if section and (found := _PROJECT.match(section.title)) else ""
+
+
+def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Item | None:
+    lines, bullet, replaces, place = entry.lines, BULLET.match(entry.lines[0]), "", (block, entry.line, entry.end_line)
     if len(lines) > 1 and lines[-1].startswith(_REPLACES):
         lines, replaces = lines[:-1], unescape(lines[-1].removeprefix(_REPLACES))
     whole = " ".join(lines)[bullet.end() if bullet else 0 :]
     if ours := _OURS.search(whole):
         text = unescape(whole[: ours.start()] + whole[ours.end() :])
-        return Item(ours[2], kind, text, project, ours[3], unquote(ours[1] or ""), replaces, block, first, last)
-    text = " ".join(_COMMENT.sub("", whole).split())
-    return Item(item_id(project, text), kind, text, project, "", "", "", block, first, last) if text else None
+        return Item(ours[2], kind, text, project, ours[3], unquote(ours[1] or ""), replaces, *place)
+    if not (text := " ".join(_COMMENT.sub("", whole).split())):
+        return None
+    titles = (heading.title for heading in entry.headings if heading.level > 1 and not _PROJECT.match(heading.title))
+    text = outline.in_context(text, *titles, entry.lead)
+    return Item(item_id(project, text), kind, text, project, "", "", "", *place)
+
+
+def _text_of(data: bytes) -> str:
+    """Bytes that are no UTF-8 are kept as they are, so that writing the file back loses nothing."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16", "replace") if wide else data.decode(errors="surrogateescape")
+
+
+def _legible(text: str) -> str:
+    """An editor may have added a line in another encoding."""
+    if not _RAW_BYTE.search(text):
+        return text
+    from neonsoul.sources.decode import decode
+
+    def mended(line: str) -> str:
+        with suppress(UnreadableError):
+            if "↗" not in line and _RAW_BYTE.search(line):
+                line = decode(line.encode(errors="surrogateescape")).replace("\n", " ")
+        return _RAW_BYTE.sub(lambda raw: raw[0].encode(errors="surrogateescape").decode("cp1252", "replace"), line)
+
+    return "\n".join(map(mended, text.split("\n")))
 
 
 class Blocks:
@@ -89,7 +115,7 @@ class Blocks:
         self._root = root
         paths = [path for path in sorted((root / "blocks").rglob("*.md")) if path.is_file() and not path.is_symlink()]
         self._before = {
-            path.relative_to(root).as_posix(): path.read_bytes().decode(errors="surrogateescape")
+            path.relative_to(root).as_posix(): _text_of(path.read_bytes())
             for path in paths
             if ".incoming" not in path.name
         }
@@ -99,7 +125,7 @@ class Blocks:
     @cached_property
     def read(self) -> list[Item]:
         """The items as they were when the files were read."""
-        return [item for name, text in self._before.items() for item in parse(name, text)]
+        return [item for name, text in self._before.items() for item in parse(name, _legible(text))]
 
     @cached_property
     def items(self) -> dict[str, Item]:
@@ -156,14 +182,12 @@ def _lines(item: Item, block: str) -> list[str]:
 
 def _insert(lines: list[str], project: str, new: list[str], *, whole_file: bool) -> None:
     """At the end of the project's section. What holds everywhere goes above the first of those."""
-    headings = [
-        (n, found[2] or "") for n, line in enumerate(lines) if (found := _HEADING.match(line)) and len(found[1]) <= 2
-    ]
+    headings = [(n, _project_over((heading,))) for n, heading in outline.headings(lines) if heading.level <= 2]
     start = next((n for n, key in headings if key == project), None) if project else -1
     later = (n for n, key in headings if start is not None and n > start and (project or key) and not whole_file)
     end = next(later, len(lines))
     while end and not lines[end - 1].strip():
         end -= 1
-    listed = end and (_BULLET.match(lines[end - 1]) or lines[end - 1].startswith(" "))
+    listed = end and (BULLET.match(lines[end - 1]) or lines[end - 1].startswith(" "))
     opening = ["", f"## Project: {project}", ""] if start is None else [""] * (not listed)
     lines[end:end] = [*opening, *new, *[""] * (end == len(lines))]

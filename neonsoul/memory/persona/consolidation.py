@@ -70,7 +70,9 @@ def consolidate(
         with opened_observer(found, workspace.requests / "persona", progress, usage) as observer:
             for job in waiting:
                 hear(store, job, found, observer, progress)
-            forget_items(store, open_book(workspace, None).provenance.forgotten, progress)
+            gone = forget_items(store, open_book(workspace, None).provenance.forgotten, progress)
+            changes = [change for change in changes if change.id not in {item.id for item in gone}]
+            changes += [Change("forgotten", item.id, "", item.project) for item in gone]
             if any(candidate.stage in ("new", "persisted") for candidate in queue.queued(store)):
                 with lease() as napping:
                     if not napping:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import zip_longest
+from pathlib import Path
 
 from neonsoul.core.terms import stems
 from neonsoul.core.text import digest, one_line, visible
@@ -62,7 +63,10 @@ def personality(store: Store) -> str:
 def chosen(store: Store, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
     """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
     sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
-    items, scope = Blocks(store.root).items, ("", *project.keys)
+    items, scope, pending = Blocks(store.root).items, ("", *project.keys), queue.queued(store)
+    for candidate in pending:
+        if candidate.confidence >= queue.SURE and candidate.replaces != candidate.id:
+            items.pop(candidate.replaces, None)
     wanted = stems(f"{project.branch} {hints}") - _USUAL_BRANCHES
 
     def worth(item: Item) -> tuple[int, bool, str, int]:
@@ -71,9 +75,7 @@ def chosen(store: Store, project: Project, hints: str, room: int) -> tuple[dict[
     for item in sorted((item for item in items.values() if item.project in scope), key=worth, reverse=True):
         sections[item.kind].append(item)
     recent = (
-        c
-        for c in reversed(queue.queued(store))
-        if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
+        c for c in reversed(pending) if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
     )
     sections["recent"] = list({c.id: c.item() for c in recent if c.project in scope and c.id not in items}.values())
     shown: dict[str, list[Item]] = {name: [] for name in _TITLES}
@@ -107,7 +109,7 @@ def _line(item: Item) -> str:
 
 def _brief(store: Store) -> str:
     """Without what came from the hooks' own conversations: for that the blocks speak, as the user has edited them."""
-    if not (data := read_if_present(store.root / "soul_ledger.json")):
+    if not (data := read_if_present(_ledger_path(store))):
         return ""
     ledger, covered = validated(json.loads(data)), set(store.bookkeeping().covered)
     for name in LISTS:
@@ -115,6 +117,16 @@ def _brief(store: Store) -> str:
             text for text in holder(ledger, name)[name] if digest(text, size=8) not in covered
         ]
     return brief(ledger | {"growth_notes": []} if covered else ledger)
+
+
+def _ledger_path(store: Store) -> Path:
+    if (plain := store.root / "soul_ledger.json").exists() or not any(store.root.glob("soul_ledger_*.json")):
+        return plain
+    from neonsoul.memory.ledger.files import path_of
+    from neonsoul.memory.users import load_users
+    from neonsoul.store.workspace import Workspace
+
+    return path_of(workspace := Workspace.find(store.root), load_users(workspace).default)
 
 
 def _plain(store: Store, name: str) -> str:

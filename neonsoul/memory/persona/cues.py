@@ -33,6 +33,9 @@ _WORDS: dict[CandidateKind, str] = {
 }
 _CUES = {kind: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE) for kind, words in _WORDS.items()}
 _PASSING = re.compile(r"[?？]$|\b(?:for now|this once|this time|maybe|what if|never mind)\b|暂时|这次", re.IGNORECASE)
+_NO_NOTE = re.compile(
+    r"[?？]$|remember that \w+ (?:from|we|you|i|where)\b|\bdon't .*\b(?:yet|for now)\b", re.IGNORECASE
+)
 _OF_THE_USER = re.compile(r"(?:the )?user\b", re.IGNORECASE)
 
 
@@ -46,7 +49,7 @@ def is_global(text: str, kind: CandidateKind) -> bool:
 
 def noticed(sentence: str) -> tuple[str, CandidateKind, bool] | None:
     """The text, its kind, and whether the user asked outright for it to be remembered."""
-    if (asked := _ASKED.match(sentence)) and len(text := sentence[asked.end() :]) > 3 and text[-1] not in "?？":
+    if (asked := _ASKED.match(sentence)) and len(text := sentence[asked.end() :]) > 3 and not _NO_NOTE.search(sentence):
         return text, kind_by_words(text) or "fact", True
     kind = None if _PASSING.search(sentence) else kind_by_words(sentence)
     return (sentence, kind, False) if kind else None

@@ -6,27 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from neonsoul.core import outline
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import UnreadableError, WorkspaceError
-from neonsoul.core.text import clip, words
+from neonsoul.core.text import clip, one_line, words
 from neonsoul.memory.persona import cues
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.queue import LONGEST
 from neonsoul.memory.persona.records import notice_edits, write_index
 from neonsoul.memory.persona.store import Store
-from neonsoul.sources.blocks import blocks
 from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.front_matter import split_front_matter
 from neonsoul.sources.redact import redact
-from neonsoul.sources.sentences import split
 from neonsoul.sources.source import read_bytes
 from neonsoul.store import homes
 
 System = Literal["claude-md", "claude-memory", "openclaw", "hermes"]
 _IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_MOST_HOPS = 4
+_COMMENT = re.compile(r"<!--.*?-->")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])|(?<=[。！？])")
+_MOST_HOPS, _PIECE = 4, 450
 _OBSOLETE = re.compile(r"^.*status: superseded.*$|^ *§ *$", re.MULTILINE)
 
 
@@ -89,12 +90,26 @@ def _items(file: _File, store: Store) -> Iterator[Item]:
     usual = "preference" if fields.get("type") == "feedback" else file.usual
     source = Path(os.path.relpath(file.path.resolve(), store.root)).as_posix()
     text = re.sub(r"(?m)^[-*] \[[^\]\n]*\]\([^)/\n]+\.md\).*$", "", _OBSOLETE.sub("", text))  # an index of other files
-    for block in (block for block in blocks(text) if not (block.dropped or block.heading)):
-        for piece in split(block.lines):
-            if len(words(_IMPORT.sub("", piece.text))) > 1:
-                said, kind = clip(piece.text, LONGEST), cues.kind_by_words(piece.text)
-                kind = usual if kind in (None, "done") else kind
-                yield Item(item_id(project, said), kind, said, project, stamp(now())[:10], f"{source}#L{piece.line}")
+    for entry in outline.entries(text):
+        over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
+        for piece in _pieces(entry.lines):
+            if len(words(_IMPORT.sub("", piece))) > (not any(over)):
+                said = clip(outline.in_context(piece, *over), LONGEST)
+                kind = usual if (cued := cues.kind_by_words(said)) is None or cued == "done" else cued
+                yield Item(item_id(project, said), kind, said, project, stamp(now())[:10], f"{source}#L{entry.line}")
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    """An entry stays whole if it can. A long one is cut between its lines or sentences."""
+    first, *rest = (_COMMENT.sub("", line) for line in lines)
+    piece = first[bullet.end() :] if (bullet := outline.BULLET.match(first)) else first
+    parts, piece = [part for line in (piece, *rest) for part in _SENTENCE_END.split(line)], ""
+    for part in parts:
+        if piece and len(piece) + len(part) > _PIECE:
+            yield piece
+            piece = ""
+        piece = one_line(f"{piece} {part}")
+    yield piece
 
 
 def _text(path: Path) -> str:

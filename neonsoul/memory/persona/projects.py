@@ -14,7 +14,7 @@ _AROUND_ADDRESS = re.compile(r"^\w+://|^[^/@]*@|(?:\.git)?/?$")
 @dataclass(frozen=True)
 class Project:
     root: Path
-    keys: tuple[str, ...]  # new items go under the first; the second is what it had before it got a remote
+    keys: tuple[str, ...]  # new items go under the first; then its key before it had a remote, and its bare name
     branch: str = ""
 
 
@@ -35,9 +35,13 @@ def project_of(folder: Path) -> Project:
     names = [str(root)]
     if origin and ":" in origin[1]:
         names.insert(0, _AROUND_ADDRESS.sub("", _AROUND_ADDRESS.sub("", origin[1])).replace(":", "/").lower())
-    return Project(root, tuple(map(_key, names)), branch)
+    plain = [name] if (name := _readable(names[0])) else []
+    return Project(root, (*map(_key, names), *plain), branch)
 
 
 def _key(name: str) -> str:
-    readable = re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower()).strip("-")[:30]
-    return f"{readable or 'project'}-{digest(name, size=6)}"
+    return f"{_readable(name) or 'project'}-{digest(name, size=6)}"
+
+
+def _readable(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", Path(name).name.lower()).strip("-")[:30]

@@ -71,6 +71,8 @@ def remember(
     old = Blocks(store.root).items.get(replaces) if replaces else None
     if replaces and (old is None or old.project not in ("", *project.keys)):
         raise WorkspaceError(f"no item of this project has the id {replaces!r}; `neon-soul persona list` shows them")
+    if old and not old.project and everywhere is False:
+        raise WorkspaceError(f"{old.id} holds everywhere; for an exception in this project, leave --replaces out")
     kind = kind or (old and old.kind) or cues.kind_by_words(text) or "fact"
     if everywhere is None:
         everywhere = not old.project if old else cues.is_global(text, kind)

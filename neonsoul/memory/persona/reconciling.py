@@ -1,6 +1,5 @@
 """Working the queue into the blocks: duplicates go, the later of two claims wins, and what a person wrote stays."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from neonsoul.core.clock import DAY, now
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
 from neonsoul.engines.local.manner import detail_of
-from neonsoul.engines.observer import Claim, Kind, Observer, Relation
+from neonsoul.engines.observer import Claim, Observer, Relation
 from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.persona.cues import ENGINE_KINDS
@@ -23,12 +22,11 @@ from neonsoul.memory.persona.store import Bookkeeping, Store
 
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words
-_OF_REPLIES = re.compile(r"answer|repl(?:y|ies)|respons|explan|回答|回复|解释", re.IGNORECASE)
 _Known = Item | Candidate
 
 
 class Change(Struct, frozen=True):
-    what: str  # added, opened, closed, replaced, merged, conflict, expired, edited or deleted
+    what: str  # added, opened, closed, replaced, merged, conflict, forgotten, edited or deleted
     id: str
     text: str
     project: str
@@ -134,8 +132,7 @@ class _Turn:
 
 
 def _claim(known: _Known) -> Claim:
-    of_replies = known.kind == "preference" and _OF_REPLIES.search(known.text)
-    return Claim(ENGINE_KINDS[known.kind], known.text, detail_of(known.text, Kind.LIKE) if of_replies else "")
+    return Claim(kind := ENGINE_KINDS[known.kind], known.text, detail_of(known.text, kind))
 
 
 def _shortlist(items: Sequence[Item], new: Sequence[Candidate]) -> list[Item]:

@@ -87,5 +87,6 @@ def described(changes: Sequence[Change]) -> Iterator[str]:
             "merged": f"Heard again: {old}",
             "conflict": f"Kept your own {old}, though it is at odds with {new}",
             "edited": f"Edited by hand: {new}",
+            "forgotten": f"Forgot item {change.id}, as the user asked",
             "deleted": f"Deleted by hand: item {change.id}",
         }.get(change.what, f"{change.what.capitalize()} {new}")

@@ -17,7 +17,7 @@ from neonsoul.memory.recall.index import PROJECT, USER, Index, Row, code_of
 from neonsoul.memory.recall.ranking import Ids, rank
 from neonsoul.memory.recall.refresh import fresh_index
 from neonsoul.memory.recall.results import Recall, Recalled
-from neonsoul.memory.users import load_users
+from neonsoul.memory.users import Users, load_users
 from neonsoul.store.workspace import Workspace
 
 _LONGEST_QUERY = 2000
@@ -55,7 +55,7 @@ def recall(
         for row, score in ((rows[i], s) for i, s in zip(considered, scores.tolist(), strict=False) if i in rows):
             # One result for a turn, and one for a text however often it was copied.
             marks = {" ".join(words(row.text)), (row.file, row.line, row.kind == "note" and row.text)}
-            foreign = user and row.kind != "note" and users.speaker(row.sender, row.conversation) != user
+            foreign = user and _whose(row, users) not in (None, user)
             foreign = foreign or (projects is not None and row.project not in ("", *projects))
             cost = _cost(row)
             if len(results) < limit and spent + cost <= budget and not marks & seen and not foreign:
@@ -66,6 +66,13 @@ def recall(
         with open_graph(workspace) as graph:
             graph.touch(touched)
     return Recall(results=results, tokens=spent, passages=live, warnings=warnings)
+
+
+def _whose(row: Row, users: Users) -> str | None:
+    """A note is everybody's, unless it is in a user's own folder."""
+    if row.kind != "note":
+        return users.speaker(row.sender, row.conversation)
+    return row.file.split("/")[1] if row.file.startswith("users/") and row.file.count("/") > 1 else None
 
 
 def together(here: Recall, there: Recall, folder: Path, limit: int, budget: int) -> Recall:
