@@ -49,6 +49,8 @@ def test_the_first_body_lays_the_repository_out_and_keeps_keys_caches_and_transc
         "body": "desk",
         "pulled": {},
         "pushed": False,
+        "changed": 0,
+        "deleted": 0,
         "files": [],
         "skipped": {},
         "warnings": [],

@@ -50,6 +50,7 @@ def now(workspace: Path | None, event: bool, as_json: bool) -> None:
 )
 @click.option("--include-private", is_flag=True, help="Also share notes that git ignores.")
 @click.option("--take-over", is_flag=True, help="Use the name of a body that is gone.")
+@click.option("--adopt", is_flag=True, help="Become the repository's agent, although IDENTITY.md gives another name.")
 @json_option
 def init(
     remote: str,
@@ -59,6 +60,7 @@ def init(
     web_url: str,
     include_private: bool,
     take_over: bool,
+    adopt: bool,
     as_json: bool,
 ) -> None:
     """Make this body's deploy key, and connect to the soul repository at the SSH address REMOTE."""
@@ -70,8 +72,10 @@ def init(
         key = commands.make_key(opened, remote, body)
         print_lines(["This body's deploy key. The repository must list it, with write access:", key], err=as_json)
         done = commands.connect(
-            opened, remote, body, layout, web_url, include_private=include_private, take_over=take_over
+            opened, remote, body, layout, web_url, include_private=include_private, take_over=take_over, adopt=adopt
         )
+    if done.status == "offline":
+        done.warnings.append("check the address, and run `neon-soul sync` once it can be reached")
     print_warnings(done.warnings)
     print_result(as_json, msgspec.to_builtins(done) | {"public_key": key}, _describe(done))
     raise SystemExit(done.status == "offline")
@@ -94,6 +98,7 @@ def status(workspace: Path | None, as_json: bool) -> None:
         f"Remote  {found.remote}{', with changes not yet pushed' * found.unpushed}",
         f"Key     {found.public_key}",
     ]
+    lines += [f"Lease   {one_line(str(found.lease.get('body')))}, as of the last sync"] if found.lease else []
     lines += [f"Bodies  {', '.join(found.bodies)}", *(f"  {entry}" for entry in found.timeline[-10:])]
     print_result(as_json, found, lines)
 
@@ -167,6 +172,8 @@ def _describe(done: "Synced") -> Iterator[str]:
     yield from (f"Pulled {counted(count, 'change')} from {body}." for body, count in done.pulled.items())
     yield from (f"  {file}" for file in done.files[:_FILES_SHOWN])
     yield from [f"  and {len(done.files) - _FILES_SHOWN:,} more"] * (len(done.files) > _FILES_SHOWN)
+    if done.changed or done.deleted:
+        yield f"From here: {counted(done.changed, 'file')} changed{f', {done.deleted:,} deleted' * bool(done.deleted)}."
     for why in dict.fromkeys(done.skipped.values()):
         first, *others = (file for file, reason in done.skipped.items() if reason == why)
         yield f"Not shared: {first}{f' and {len(others):,} more' * bool(others)} ({why})"

@@ -27,6 +27,7 @@ class Body(Struct, kw_only=True):
     web_url: str = ""
     include_private: bool = False
     taking_over: bool = False  # the name of a body that is gone
+    adopting: bool = False  # an agent of another name than the workspace's
     checked: int = 0  # when the repository was last asked whether it is public
     agent: str = ""  # its id, from the first exchange on
     head: str = ""  # our newest commit

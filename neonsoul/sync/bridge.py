@@ -4,7 +4,8 @@ An edit is a difference from what the workspace was last known to show. So that 
 first written beside its place, and whether that draft still exists tells whether the file was replaced.
 """
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,17 +23,21 @@ from neonsoul.sync.mapping import Mapping, marks_of
 from neonsoul.sync.merging import has_entries, merged, merges
 from neonsoul.sync.repository import Repository, blob_id
 
+_FEW = 3  # files: a folder of no more is taken to be deleted on purpose
+
 
 class Bridge:
     def __init__(self, workspace: Workspace, body: Body, repository: Repository) -> None:
         self._workspace, self._body, self._repository = workspace, body, repository
+        self.warnings: list[str] = []
         self._settle_drafts()
         self.mapping = Mapping(workspace, body)
 
     def edits(self) -> tuple[dict[str, bytes | None], dict[str, int]]:
         """The changes to our head, and when each was made. The caller saves the body together with that commit."""
         body, mapping = self._body, self.mapping
-        before = {f: marks for f, marks in body.shown.items() if not (mapping.is_standing(f) and mapping.is_gone(f))}
+        missing = self._missing()
+        before = {file: marks for file, marks in body.shown.items() if file not in missing}
         body.shown = {
             file: marks for file, marks in before.items() if file not in mapping.parts and not mapping.is_gone(file)
         }
@@ -47,8 +52,7 @@ class Bridge:
                 base, ours = (marks[path].encode() if path in marks else None for marks in (was, now))
                 changes[path] = merged(path, base, ours, self._repository.read(body.head, path))
             elif mapping.places.is_anothers(path):
-                if data is not None and path.endswith(".md"):
-                    write_atomically((self._workspace.root / files[path]).with_suffix(".incoming.md"), data)
+                continue
             elif data is not None:
                 changes[path], times[path] = data, (self._workspace.root / files[path]).stat().st_mtime_ns // 10**6
             elif tree.get(path) == was.get(path):
@@ -66,6 +70,7 @@ class Bridge:
             except UnreadableError as error:
                 mapping.skipped[file] = f"the repository's copy can't be used ({error})"
                 del plan[file]
+        self._spare_edited_copies(plan)
         if not plan:
             return []
         with self._alone(list(plan)):
@@ -89,6 +94,45 @@ class Bridge:
                     mapping.paths |= {file: path} if path else {}
             self._settle_drafts()
         return list(plan)
+
+    def set_aside(self, path: str, data: bytes, why: str) -> None:
+        """Under a name that no body reads or shares."""
+        files = {there: file for file, there in self.mapping.paths.items()}
+        if file := files.get(path):
+            names = (Path(file).with_suffix(f".incoming{f'-{n}' * (n > 1)}.md") for n in itertools.count(1))
+            aside = next(name for name in names if read_if_present(self._workspace.root / name) in (None, data))
+            write_atomically(self._workspace.root / aside, data)
+            self.warnings.append(f"{file} {why}; what stood here is kept as {aside.as_posix()}")
+
+    def _missing(self) -> set[str]:
+        """Files whose loss looks like an accident. They are put back, and no other body loses them."""
+        mapping, shown = self.mapping, self._body.shown
+        missing = {file for file in shown if mapping.is_standing(file) and mapping.is_gone(file)}
+        missing |= {spec.SOUL} if mapping.raw.get(spec.SOUL) == b"" else set()
+        for folder, count in Counter(file.partition("/")[0] for file in shown if "/" in file).items():
+            if count > _FEW and mapping.is_gone(folder):
+                missing |= {file for file in shown if file.startswith(f"{folder}/")}
+                self.warnings.append(
+                    f"{folder}/ was missing, and is put back; to delete its files everywhere, leave the empty folder"
+                )
+        return missing
+
+    def _spare_edited_copies(self, plan: dict[str, tuple[str, bytes | None]]) -> None:
+        """A text in another body's journal that the repository never had exists only here."""
+        mapping = self.mapping
+        copies = {
+            file: blob_id(mapping.parts[file][path])
+            for file, (path, _) in plan.items()
+            if file in mapping.parts and mapping.places.is_anothers(path)
+        }
+        only_here = self._repository.lacks(list(copies.values()))
+        for file in (file for file, blob in copies.items() if blob in only_here):
+            path, data = plan[file]
+            if data is None:
+                mapping.skipped[file] = "it lies among another body's files"
+                del plan[file]
+            elif path.endswith(".md"):
+                self.set_aside(path, mapping.raw[file], "is a copy of another body's journal")
 
     def _settle_drafts(self) -> None:
         body, root = self._body, self._workspace.root

@@ -22,6 +22,12 @@ from neonsoul.sync.cycle import Cycle, Synced, opened_cycle
 from neonsoul.sync.places import layout_of
 from neonsoul.sync.repository import RefusedError, Repository
 
+_FORMS = {
+    "name": (spec.BODY_NAME, "up to 40 lower-case letters, digits and hyphens; displayName may be anything"),
+    "color": (re.compile(r"#[0-9A-Fa-f]{6}"), "written like #3366AA"),
+    "language": (re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*"), "a tag such as en or zh-Hans"),
+}
+
 
 class Standing(Struct, frozen=True, kw_only=True):
     body: str
@@ -54,6 +60,7 @@ def connect(
     *,
     include_private: bool,
     take_over: bool,
+    adopt: bool = False,
 ) -> Synced:
     """The wrong repository leaves everything as it was. One that only lacks our key is kept, to try again."""
     with syncing(workspace):
@@ -70,6 +77,7 @@ def connect(
             body = copy.deepcopy(before)
             body.remote, body.seen, body.checked = address, before.seen * (before.remote == address), 0
         body.web_url, body.include_private, body.taking_over = web_url, include_private, take_over
+        body.adopting = adopt
         if layout == "plain":
             write_settings(workspace)  # once it has a `memories` folder, its own notes would no longer be found unasked
         try:
@@ -131,18 +139,18 @@ def revert(workspace: Workspace, name: str) -> Synced:
         text = cycle.read(page) or f"# {moment:%Y-%m-%d} · {body}\n".encode()
         changes[page] = text + f"\n## {moment:%H:%M} Soul sync\n\n{told}\n".encode(errors="replace")
         cycle.commit(changes, f"Revert {commit.commit[:8]}", dict.fromkeys(changes, now()))
-        return _once_more(cycle)
+        return cycle.run()
 
 
 def change_identity(workspace: Workspace, field: str, value: str) -> Synced:
-    if field == "name" and not spec.BODY_NAME.fullmatch(value):
-        raise WorkspaceError("the name is up to 40 lower-case letters, digits and hyphens; displayName may be anything")
+    if field in _FORMS and not _FORMS[field][0].fullmatch(value):
+        raise WorkspaceError(f"the {field} is {_FORMS[field][1]}")
     with opened_cycle(workspace) as cycle:
         cycle.run()
         spec.check_identity(agent := spec.loaded(cycle.read(spec.AGENT)) | {field: one_line(value)}, "the identity")
         agent.pop("seed", None)
         cycle.commit({spec.AGENT: spec.dumped(agent)}, f"Change the {field}")
-        return _once_more(cycle)
+        return cycle.run()
 
 
 def leave(workspace: Workspace) -> Body:
@@ -154,8 +162,3 @@ def leave(workspace: Workspace) -> Body:
         for name in ("key", "key.pub"):
             body_path(workspace).with_name(name).unlink(missing_ok=True)
     return body
-
-
-def _once_more(cycle: Cycle) -> Synced:
-    cycle.result.warnings.clear()
-    return cycle.run()

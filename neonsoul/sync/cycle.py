@@ -26,7 +26,7 @@ from neonsoul.sync.body import Body, lease_lock, load_body, save_body, syncing
 from neonsoul.sync.bridge import Bridge
 from neonsoul.sync.history import commits
 from neonsoul.sync.repository import Changes, OfflineError, Repository, blob_id
-from neonsoul.sync.uniting import unite
+from neonsoul.sync.uniting import refuse_another_name, unite
 
 LEASE_TIME = 30 * MINUTE
 _TRIES = 4
@@ -37,6 +37,8 @@ class Synced(Struct, kw_only=True):
     body: str
     pulled: dict[str, int] = {}  # each other body's changes
     pushed: bool = False
+    changed: int = 0  # files of the repository, by this body's edits
+    deleted: int = 0
     files: list[str] = []  # of the workspace, that changed
     skipped: dict[str, str] = {}
     warnings: list[str] = []
@@ -49,7 +51,7 @@ class Cycle:
         self.workspace, self.body = workspace, body
         self.repository = Repository(homes.sync_folder(workspace.root), body.remote)
         self._bridge = Bridge(workspace, body, self.repository)
-        self.result = Synced(body=body.name, skipped=self._bridge.mapping.skipped)
+        self.result = Synced(body=body.name, skipped=self._bridge.mapping.skipped, warnings=self._bridge.warnings)
         self.refusal: str | None = None  # why the lease was not granted
         own = spec.loaded(self._bridge.mapping.raw.get(spec.AGENT))
         self._seed = not body.agent and (not own or own.get("seed") is True)
@@ -60,6 +62,8 @@ class Cycle:
             self.commit({spec.AGENT: spec.dumped(self._first_identity), **spec.FIXED}, "Begin")
         changes, edited = self._bridge.edits()
         self.commit(changes, f"Update {clip(', '.join(changes), 60)}", edited)
+        self.result.deleted = sum(data is None for data in changes.values())
+        self.result.changed = len(changes) - self.result.deleted
 
     def read(self, path: str) -> bytes | None:
         return self.repository.read(self.body.head, path)
@@ -79,6 +83,8 @@ class Cycle:
             self.result.status, self.refusal = "offline", str(error)
             self.result.warnings.append(f"{error}; the changes are kept for the next sync")
             self._show()
+        for listed in (self.result.files, self.result.warnings):
+            listed[:] = dict.fromkeys(listed)
         return self.result
 
     def _exchange(self, lease: bool) -> bool:
@@ -103,11 +109,16 @@ class Cycle:
 
     def _pull(self, theirs: str) -> None:
         body = self.body
-        head = unite(self.repository, body, theirs, self._author(), seed=self._seed)
+        agent = spec.loaded(self.repository.read(theirs, spec.AGENT))
+        head, lost = unite(self.repository, body, theirs, seed=self._seed)
+        if self._seed and not body.adopting:
+            refuse_another_name(find_people(self.workspace, ()).agent, agent, body.remote)
+        for path, data in lost.items():
+            self._bridge.set_aside(path, data, "gave way to the repository's")
         news = commits(self.repository, f"{body.seen}..{theirs}" if body.seen else theirs)
         counts = Counter(commit.body for commit in news if commit.body != body.name)
         body.head, body.seen = head, theirs
-        if agent := spec.loaded(self.repository.read(theirs, spec.AGENT)):
+        if agent:
             body.agent, self._seed = agent["id"], False
         save_body(self.workspace, body)
         for name, count in counts.items():

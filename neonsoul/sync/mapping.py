@@ -1,6 +1,7 @@
 """A workspace read as the repository would hold it, and the repository's files as the workspace would."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,16 +15,18 @@ from neonsoul.sources.source import Kind, read_bytes
 from neonsoul.store.scan import Scan
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.store.workspace import DECISIONS, FOLDER, Workspace
+from neonsoul.store.workspace import BODIES, DECISIONS, FOLDER, Workspace
 from neonsoul.sync import persona, resident, spec
 from neonsoul.sync.body import Body
 from neonsoul.sync.merging import entries_of, has_entries, joined, merges
-from neonsoul.sync.places import Places
+from neonsoul.sync.places import Places, heard_from
 from neonsoul.sync.repository import Repository, blob_id
 
 Parts = dict[str, bytes]  # what one file of the workspace stands for, by path in the repository
 _BLOCKS = "blocks/"
 _LARGEST = 2**20
+_NEVER_SHARED = ("users/", "../", "sessions/", "archived_sessions/")
+_KEY_FILE = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 _PRIVATE = "git ignores it, so it is private; `sync init --include-private` shares such files"
 
 
@@ -33,20 +36,21 @@ def marks_of(parts: Parts) -> dict[str, str]:
 
 class Mapping:
     def __init__(self, workspace: Workspace, body: Body) -> None:
-        self._workspace, self._body, self.places = workspace, body, Places(body.layout, body.name)
+        self._workspace, self._body = workspace, body
+        self.places = Places(body.layout, body.name, heard_from(workspace))
         self.raw: dict[str, bytes] = {}
         self.parts: dict[str, Parts] = {}
         self.paths: dict[str, str] = {}  # of each file that is no block
         self.skipped: dict[str, str] = {}
         listed = dict(self._listed())
-        new = [file for file in listed if file not in body.shown and not file.startswith(FOLDER) and file != spec.AGENT]
-        self.skipped |= dict.fromkeys(ignored_by_git(workspace, [] if body.include_private else new), _PRIVATE)
+        self._skip_private({file: path for file, path in listed.items() if file not in body.shown})
         taken: set[str] = set()
         for file, path in sorted(listed.items(), key=lambda pair: (pair[0] not in body.shown, pair[0])):
             if path and path.casefold() in taken:
                 self.skipped[file] = f"another file is {path} in the repository; rename it"
             elif file not in self.skipped and self._read(file, path):
                 taken.add(path.casefold())
+        self._skip_private({f: listed[f] for f in body.shown if f in self.parts and self._is_edited(f, self.parts[f])})
 
     def is_gone(self, file: str) -> bool:
         """As against being unreadable or excluded now."""
@@ -69,8 +73,7 @@ class Mapping:
             soul = SoulFile.parse(raw)
             if soul.stray_marker:
                 raise UnreadableError("it has lost or doubled a neon-soul marker")
-            own = soul.own_text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
-            return {path: f"{own}\n".encode(errors="replace")} if own else {}
+            return {path: f"{own}\n".encode(errors="replace")} if (own := _own_text(soul)) else {}
         text = decode(raw).replace("\r\n", "\n")
         if self._is_block(file):
             return persona.as_entries(file, text)
@@ -130,6 +133,15 @@ class Mapping:
         blocked = any(parent.is_file() for parent in place.parents)
         return file in self.raw or (self.is_gone(file) and Path(os.path.realpath(place)) == place and not blocked)
 
+    def _is_edited(self, file: str, parts: Parts) -> bool:
+        return marks_of(parts) != self._body.shown.get(file)
+
+    def _skip_private(self, edited: dict[str, str]) -> None:
+        own = [f for f, path in edited.items() if not (f.startswith(FOLDER) or self.places.is_anothers(path))]
+        for file in ignored_by_git(self._workspace, [] if self._body.include_private else own) - {spec.AGENT}:
+            self.skipped[file] = _PRIVATE
+            self.raw.pop(file, None), self.parts.pop(file, None), self.paths.pop(file, None)
+
     def _is_block(self, file: str) -> bool:
         return self._body.layout == "persona" and file.startswith(_BLOCKS)
 
@@ -144,14 +156,14 @@ class Mapping:
         files = [
             source.name
             for source in listing.sources
-            if source.kind is Kind.NOTE and not source.name.startswith(("users/", "../"))
+            if source.kind is Kind.NOTE and not source.name.startswith(_NEVER_SHARED)
         ]
         files += [source.name for source in listing.sources if self._is_block(source.name)]
         files += [file for file in (*places.standing, *shown) if not settings.excludes(file) and not self.is_gone(file)]
         for file in files:
             known = places.standing.get(file) or next(iter(shown.get(file, ())), None)
             yield file, "" if self._is_block(file) else known or places.path_of_note(file)
-        for file in (workspace.name(path) for path in sorted((root / DECISIONS).rglob("*.md"))):
+        for file in map(workspace.name, sorted([*(root / DECISIONS).rglob("*.md"), *(root / BODIES).glob("*.json")])):
             if path := places.path_of_record(file):
                 yield file, path
 
@@ -162,8 +174,15 @@ class Mapping:
                 raise UnreadableError("it is a link")
             raw = read_bytes(place)
             parts = self.parts_of(file, path, raw)
-            if file not in self._body.shown:
-                _refuse_unfit(path, raw)
+            if (
+                path == spec.AGENT
+                and file not in self._body.shown
+                and spec.loaded(raw)
+                and "id" not in spec.loaded(raw)
+            ):
+                raise UnreadableError("it is another program's, as it has no id")
+            if self._is_edited(file, parts) and not (file.startswith(FOLDER) or self.places.is_anothers(path)):
+                _refuse_unfit(raw)
         except UnreadableError as error:
             self.skipped[file] = str(error)
             return False
@@ -174,13 +193,17 @@ class Mapping:
         return True
 
 
-def _refuse_unfit(path: str, raw: bytes) -> None:
+def _refuse_unfit(raw: bytes) -> None:
     if saved_sessions.HEADER.match(raw[:2000].decode(errors="replace")):
         raise UnreadableError("it is a saved transcript")
     if len(raw) > _LARGEST:
         raise UnreadableError("the repository's format allows 1 MiB")
-    if path == spec.AGENT and spec.loaded(raw) and "id" not in spec.loaded(raw):
-        raise UnreadableError("it is another program's, as it has no id")
+    if _KEY_FILE.match(raw):
+        raise UnreadableError("it is a private key")
+
+
+def _own_text(soul: SoulFile) -> str:
+    return soul.own_text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
 
 
 def _with_own_text(raw: bytes | None, data: bytes | None) -> bytes | None:
@@ -188,7 +211,10 @@ def _with_own_text(raw: bytes | None, data: bytes | None) -> bytes | None:
     here, new = SoulFile.parse(raw or b""), SoulFile.parse(data or b"")
     if new.stray_marker:
         raise WorkspaceError("SOUL.md in the soul repository has a stray neon-soul marker; remove it there")
-    own = "" if spec.is_seed_soul(data) else new.own_text.strip()
-    if own.split() == here.own_text.split() or (not own and spec.is_seed_soul(here.own_text.encode(errors="replace"))):
+    own = "" if spec.is_seed_soul(data) else _own_text(new)
+    if own == _own_text(here) or (not own and spec.is_seed_soul(here.own_text.encode(errors="replace"))):
         return raw
+    afterword = here.after.replace("\r\n", "\n").rstrip()
+    if afterword and (above := own.removesuffix(afterword)) != own and above[-1:] in ("", "\n"):
+        return SoulFile(above, here.generated, f"{afterword}\n").with_generated(here.generated).to_bytes()
     return SoulFile(f"{own}\n" * bool(own)).with_generated(here.generated).to_bytes()

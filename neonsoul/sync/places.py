@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from neonsoul.memory.perception import timeline
 from neonsoul.memory.persona.store import Store
 from neonsoul.store import homes
 from neonsoul.store.settings_files import load_settings
@@ -27,10 +28,17 @@ def layout_of(workspace: Workspace) -> Layout:
     return "openclaw" if usual_folder and has("memory", "MEMORY.md", "USER.md", "IDENTITY.md") else "plain"
 
 
+def heard_from(workspace: Workspace) -> frozenset[str]:
+    """Known from the workspace alone, so also after it has moved."""
+    published = (path.stem for path in (workspace.root / BODIES).glob("*.json"))
+    return frozenset([*published, *(entry.body for entry in timeline(workspace.root))])
+
+
 @dataclass(frozen=True)
 class Places:
     layout: Layout
     body: str
+    others: frozenset[str]  # the bodies that this workspace has heard from
 
     @property
     def standing(self) -> dict[str, str]:
@@ -56,9 +64,16 @@ class Places:
         own = _DAILY.fullmatch(file.replace(f"journal/{self.body}/", "journal/", 1))
         if own:
             return f"journal/{self.body}/{spec.portable(own[1])}"
+        name, _, page = file.removeprefix(self.mirrors["journal/"]).partition("/")
+        dated = self.layout == "openclaw" and spec.BODY_NAME.fullmatch(name) and _DAILY.fullmatch(f"journal/{page}")
+        if file.startswith(self.mirrors["journal/"]) and page and (dated or name in self.others):
+            return f"journal/{name}/{spec.portable(page)}"
         return f"notes/{spec.portable(file.removeprefix('memory/').removeprefix('notes/'))}"
 
     def path_of_record(self, file: str) -> str | None:
+        if file.startswith(f"{BODIES}/"):
+            path = f"{spec.PROVENANCE}{file.removeprefix(f'{BODIES}/').removesuffix('.json')}/evidence.json"
+            return path if self.file_of(path) == file else None
         *folders, name = file.removeprefix(f"{DECISIONS}/").split("/")
         path = f"{spec.PROVENANCE}{'/'.join(folders) or self.body}/decisions/{name}"
         return path if _DECISIONS.fullmatch(path) else None

@@ -73,8 +73,7 @@ class Repository:
                 self._blobs[blob], start = data[end : end + size], end + size + 1
 
     def read(self, commit: str, path: str) -> bytes | None:
-        self.load([blob := self.tree(commit).get(path)])
-        return self._blobs[blob] if blob else None
+        return self.blob(blob) if (blob := self.tree(commit).get(path)) else None
 
     def commit(
         self,
@@ -106,6 +105,23 @@ class Repository:
         made = self.git.run("fast-import", "--quiet", "--force", "--done", stdin=stream).decode().strip()
         self._trees[made] = tree
         return made
+
+    def versions(self, commit: str) -> dict[str, set[str]]:
+        """Every blob that each path has had, up to the commit."""
+        rows = self.git.names("log", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=", commit, "--")
+        found: dict[str, set[str]] = {}
+        for row, path in zip(rows[::2], rows[1::2], strict=True):
+            if not row.endswith("D"):
+                found.setdefault(path, set()).add(row.split()[3])
+        return found
+
+    def lacks(self, blobs: Sequence[str]) -> set[str]:
+        said = self.git.run("cat-file", "--batch-check", stdin="\n".join(blobs).encode()).decode() if blobs else ""
+        return {row.split()[0] for row in said.splitlines() if row.endswith(" missing")}
+
+    def blob(self, blob: str) -> bytes:
+        self.load([blob])
+        return self._blobs[blob]
 
     def common(self, ours: str, theirs: str) -> str:
         """The newest commit that both have, if any."""

@@ -1,0 +1,126 @@
+"""Soul sync where a person's mistake, or a workspace that comes back, could cost memory."""
+
+import json
+import shutil
+
+import pytest
+
+from neonsoul.store.soul_file import SoulFile
+from tests.support.bodies import git, settle, text
+
+
+@pytest.mark.parametrize(("layout", "mirror"), [("openclaw", "memory/bodies"), ("hermes", "journal")])
+def test_a_workspace_that_comes_back_brings_only_what_is_new(remote, layout, mirror):
+    files = {"MEMORY.md": "- Kept.\n- Wrong.\n", "SOUL.md": "Old.\n", "memory/2026-03-01.md": "A day.\n"}
+    desk = remote.body("desk", files | {"memory/notes/gone.md": "Gone.\n", "memory/notes/a.md": "Old.\n"})
+    nas = remote.body("nas", layout=layout)
+    nas.run("sync leave")
+    for name, new in {"MEMORY.md": "- Kept.\n", "SOUL.md": "New.\n", "memory/notes/a.md": "New.\n"}.items():
+        desk.write(name, new)
+    desk.write("memory/2026-03-01.md", "A day. And a night.\n")
+    (desk.root / "memory/notes/gone.md").unlink()
+    assert [desk.json("sync")[count] for count in ("changed", "deleted")] == [4, 1]
+    memory = "MEMORY.md" if layout == "openclaw" else "memories/MEMORY.md"
+    nas.write(memory, text(nas, memory) + ("- Away.\n" if layout == "openclaw" else "\n§\nAway."))
+    remote.join(nas)
+    assert [name for name in remote.files() if name.startswith(("notes/", "journal/"))] == [
+        "journal/desk/2026-03-01.md",
+        "notes/a.md",
+    ]
+    assert [remote.read(name) for name in ("memories/MEMORY.md", "SOUL.md", "notes/a.md")] == [
+        "Kept.\n§\nAway.\n",
+        "New.\n",
+        "New.\n",
+    ]
+    assert text(nas, f"{mirror}/desk/2026-03-01.md") == "A day. And a night.\n"
+    assert not [*nas.root.rglob("*.incoming*"), *nas.root.rglob("gone.md")]
+
+
+def test_an_agent_of_another_name_joins_only_when_told_to_and_keeps_its_old_soul(remote):
+    remote.body("desk", {"IDENTITY.md": "- Name: Wren", "SOUL.md": "Wren's.\n"})
+    files = {"IDENTITY.md": "- Name: Otto", "SOUL.md": "Otto's.\n", "MEMORY.md": "- Otto knows.\n"}
+    nas = remote.body("nas", files, join=False)
+    assert "--adopt" in nas.fails("sync init", remote.path, "--body", "nas")
+    assert "Otto" not in remote.history()
+    assert "SOUL.incoming.md" in remote.join(nas, "--adopt")["warnings"][-1]
+    assert (text(nas, "SOUL.md"), text(nas, "SOUL.incoming.md")) == ("Wren's.\n", "Otto's.\n")
+    (join,) = [commit for commit in nas.json("sync log")["commits"] if commit["subject"] == "Join (nas)"]
+    nas.run("sync revert", join["commit"])
+    assert (remote.read("SOUL.md"), remote.read("memories/MEMORY.md")) == ("Wren's.\n", "")
+    assert set(git(remote.path, "log", "--format=%an", "main").splitlines()) == {"Wren (desk)", "Wren (nas)"}
+
+
+def test_a_lost_folder_or_an_emptied_soul_is_put_back(remote):
+    files = {f"memory/2026-03-0{day}.md": f"Day {day}.\n" for day in range(1, 6)} | {"SOUL.md": "Be kind.\n"}
+    desk = remote.body("desk", files)
+    shutil.rmtree(desk.root / "memory")
+    desk.write("SOUL.md", "")
+    assert "memory/ was missing" in desk.run("sync").stderr
+    assert {name: text(desk, name) for name in files} == files
+    for page in desk.root.glob("memory/*.md"):
+        page.unlink()
+    assert "5 deleted" in desk.run("sync").stdout
+
+
+def test_a_shared_file_that_turns_private_or_huge_sends_no_more(remote):
+    files = {"memory/notes/a.md": "Open.\n", "memory/notes/b.md": "Small.\n", "sessions/talk.md": "unshared"}
+    desk = remote.body("desk", files | {"memory/key.txt": "-----BEGIN OPENSSH PRIVATE KEY-----\nunshared"})
+    desk.write(".gitignore", "a.md\n")
+    git(desk.root, "init")
+    desk.write("memory/notes/a.md", "unshared")
+    desk.write("memory/notes/b.md", "unshared " * 2**17)
+    assert set(desk.json("sync")["skipped"]) == {"memory/notes/a.md", "memory/notes/b.md", "memory/key.txt"}
+    assert "unshared" not in remote.history()
+    assert (remote.read("notes/a.md"), text(desk, "memory/notes/a.md")) == ("Open.\n", "unshared")
+
+
+def test_every_edit_to_another_bodys_journal_is_set_aside(remote):
+    remote.body("desk", {"memory/2026-03-01.md": "A day.\n"})
+    nas = remote.body("nas", {"memory/bodies/desk/2026-01-01.md": "Only here.\n"})
+    for edit in ("First.\n", "Second.\n"):
+        nas.write("memory/bodies/desk/2026-03-01.md", edit)
+        assert "another body's journal" in nas.run("sync").stderr
+    assert {path.name: path.read_text() for path in nas.root.glob("memory/bodies/desk/*")} == {
+        "2026-01-01.md": "Only here.\n",
+        "2026-03-01.md": "A day.\n",
+        "2026-03-01.incoming.md": "First.\n",
+        "2026-03-01.incoming-2.md": "Second.\n",
+    }
+
+
+def test_an_entry_keeps_its_heading_and_never_lands_under_another(remote):
+    desk = remote.body("desk", {"MEMORY.md": "# Memory\n\n## Never\n- Push to main.\n\n## People\n- Ana.\n"})
+    herm = remote.body("herm", layout="hermes")
+    assert text(herm, "memories/MEMORY.md") == "Never: Push to main.\n§\nPeople: Ana."
+    added = ["Never: Skip tests.", "**Water the plants**", "**Pronouns:**"]
+    herm.write("memories/MEMORY.md", "\n§\n".join([text(herm, "memories/MEMORY.md"), *added]))
+    settle(herm, desk)
+    assert desk.json("sync")["files"] == []
+    assert text(desk, "MEMORY.md") == (
+        "# Memory\n\n- **Water the plants**\n\n## Never\n- Push to main.\n- Skip tests.\n\n## People\n- Ana.\n"
+    )
+    assert remote.read("memories/MEMORY.md").count("§") == 4
+
+
+def test_older_entries_leave_hermes_room_to_write(remote):
+    desk = remote.body("desk", {"MEMORY.md": "".join(f"- Entry number {n}.\n" for n in range(300))})
+    herm = remote.body("herm", layout="hermes")
+    assert 1600 < len(text(herm, "memories/MEMORY.md")) <= 1650
+    desk.write("MEMORY.md", f"{text(desk, 'MEMORY.md')}- {'News. ' * 40}\n")
+    settle(desk, herm)
+    assert text(herm, "memories/MEMORY.md").endswith("News.")
+
+
+def test_an_afterword_stays_below_the_generated_part(remote):
+    soul = SoulFile("One. Two.\n\n", after="Yours, Wren.\n").with_body("Generated.\n").to_bytes().decode()
+    desk, nas = remote.body("desk", {"SOUL.md": soul}), remote.body("nas")
+    nas.edit("SOUL.md", "One. ", "One.\n\n")
+    settle(nas, desk)
+    assert text(desk, "SOUL.md") == soul.replace("One. ", "One.\n\n")
+
+
+def test_an_identity_keeps_to_the_format(remote):
+    desk = remote.body("desk")
+    assert "#3366AA" in desk.fails("sync identity", "color", "blue")
+    desk.run("sync identity", "language", "zh-Hans")
+    assert json.loads(remote.read("agent.json"))["language"] == "zh-Hans"
