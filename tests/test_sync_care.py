@@ -19,7 +19,7 @@ def test_a_workspace_that_comes_back_brings_only_what_is_new(remote, layout, mir
         desk.write(name, new)
     desk.write("memory/2026-03-01.md", "A day. And a night.\n")
     (desk.root / "memory/notes/gone.md").unlink()
-    assert [desk.json("sync")[count] for count in ("changed", "deleted")] == [4, 1]
+    assert "From here: 4 files changed, 1 deleted." in desk.run("sync").stdout
     memory = "MEMORY.md" if layout == "openclaw" else "memories/MEMORY.md"
     nas.write(memory, text(nas, memory) + ("- Away.\n" if layout == "openclaw" else "\n§\nAway."))
     remote.join(nas)

@@ -15,6 +15,7 @@ OPENCLAW_LIMITS = {spec.MEMORY: 20_000, spec.USER: 4000}
 _HERMES_LIMITS = {spec.MEMORY: ("memory_char_limit", 2200), spec.USER: ("user_char_limit", 1375)}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 _BULLET = re.compile(r"[-*+] ")
+_IN_LIST = re.compile(r"[-*+ ] ")
 _HEADING = re.compile(r"(#{1,6}) (.*)")
 _BLANK_TO_FILL = r"[-*+] \*\*[^*]+(?::\*\*|\*\*:)\s*(?:[_*]\(.*\)[_*]\s*)?$"
 _FRAME = re.compile(rf"#{{1,6}} |-{{3,}}\s*$|<!--.*-->\s*$|{_BLANK_TO_FILL}")
@@ -79,7 +80,7 @@ def _placings(text: str, entry: str) -> Iterator[str]:
     for end, prefix in sorted(sections, key=lambda section: -len(section[1])):
         if entry.startswith(prefix):
             above, below = "\n".join(lines[:end]).rstrip("\n"), "\n".join(lines[end:])
-            above += "\n" * (bool(above) + bool(above and not _BULLET.match(above.rpartition("\n")[2])))
+            above += "\n" * (bool(above) + bool(above and not _IN_LIST.match(above.rpartition("\n")[2])))
             yield above + _item(entry.removeprefix(prefix)) + f"\n{below}\n" * bool(below)
 
 

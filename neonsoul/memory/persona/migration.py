@@ -103,7 +103,8 @@ def _pieces(lines: list[str]) -> Iterator[str]:
     """An entry stays whole if it can. A long one is cut between its lines or sentences."""
     first, *rest = (_COMMENT.sub("", line) for line in lines)
     piece = first[bullet.end() :] if (bullet := outline.BULLET.match(first)) else first
-    parts, piece = [part for line in (piece, *rest) for part in _SENTENCE_END.split(line)], ""
+    lines = [line for line in (piece, *rest) if not _IMPORT.fullmatch(line.strip())]
+    parts, piece = [part for line in lines for part in _SENTENCE_END.split(line)], ""
     for part in parts:
         if piece and len(piece) + len(part) > _PIECE:
             yield piece
