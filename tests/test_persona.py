@@ -187,7 +187,7 @@ def test_the_ledger_and_the_graph_learn_too_and_forgetting_reaches_everything(pe
     assert "Prefers: low detail." in persona.context()
     persona.ended(3, "Please forget what I said about my therapist.")
     persona.consolidate()
-    assert list(persona.items()) == ["Responds well to short answers"]
+    assert list(persona.items()) == ["Prefers short answers"]
     assert not [
         path for path, data in persona.files().items() if b"therapist" in data and path.name != "tokenizer.json"
     ]

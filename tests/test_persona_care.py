@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.listener import RABBIT, SHORT, SQS, THERAPY
+from tests.support.listener import IN_ENGLISH, RABBIT, SHORT, SQS, THERAPY
 
 NEVER = """\
 ## Never do these
@@ -76,7 +76,7 @@ def test_a_block_in_another_encoding(persona, encoding):
     persona.write("blocks/preferences.md", "- Café au lait is my drink, and crème brûlée.\n".encode(encoding))
     persona.ended(2, SHORT)
     persona.consolidate()
-    assert list(persona.items()) == ["Café au lait is my drink, and crème brûlée.", "Responds well to short answers"]
+    assert list(persona.items()) == ["Café au lait is my drink, and crème brûlée.", "Prefers short answers"]
 
 
 def test_a_replaced_item_is_not_told_again(persona):
@@ -125,3 +125,8 @@ def test_install_leaves_a_users_own_command_that_calls_the_hook(persona):
     for flags in ([], ["--undo"]):
         persona.run("install", "claude", *flags)
         assert json.loads((persona.root / "../.claude/settings.json").read_text())["hooks"]["SessionEnd"] == theirs
+
+
+def test_a_chinese_wish_is_stored_in_chinese_throughout(persona):
+    persona.ended(2, IN_ENGLISH)
+    assert [text for _, text in persona.consolidate()] == ["希望：提交信息用英文写"]

@@ -33,6 +33,7 @@ class Group(Value, frozen=True):
     dimension: Dimension
     members: tuple[Member, ...]
     principle: str = ""
+    public: bool = False  # no word of the text was taken from a private source, even if one says the same
 
 
 class Grouping(Value, frozen=True):

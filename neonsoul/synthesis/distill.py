@@ -59,7 +59,7 @@ def _publishable(group: Group, signal_of: dict[str, Signal]) -> str:
     members = [signal_of[member.signal] for member in group.members if member.signal in signal_of]
     private = {run for signal in members if signal.private for run in _runs(signal.text)}
     private -= {run for signal in members if private and not signal.private for run in _runs(signal.text)}
-    if private.isdisjoint(_runs(group.text)):
+    if group.public or private.isdisjoint(_runs(group.text)):
         return sentence(group.text)
     return next((text for s in members if (text := sentence(s.lesson)) and private.isdisjoint(_runs(text))), "")
 

@@ -8,7 +8,9 @@ SHORT, LONG = "Keep your answers short with me.", "These days I want the full re
 ASKING, ASKING_AGAIN = "Stop asking me to confirm small edits.", "No more check-ins for tiny changes."
 BLUNT, HABIT, MATHS = "Be blunt with me.", "I read the diff before the summary.", "Fractions make me so anxious."
 THERAPY = "I see my therapist every Monday."
+IN_ENGLISH = "以后提交信息都用英文写。"
 TABLE = {
+    IN_ENGLISH: {"kind": "like", "statement": "提交信息用英文写"},
     SHORT: {"kind": "like", "statement": "short answers", "detail_level": "low", "topic": "length"},
     LONG: {"kind": "like", "statement": "the full reasoning", "detail_level": "high", "topic": "length"},
     ASKING: {"kind": "dislike", "statement": "being asked to confirm", "valence": -0.6, "feeling": "frustrated"},

@@ -63,4 +63,4 @@ def _named(senses: Senses, cluster: Cluster, taken: set[str]) -> Group | None:
         return None
     book = Phrasebook(senses, support)
     text = next((text for text in book.axioms() if Principle.key_of(text) not in taken), None)
-    return Group(text, catalogue().dimension(book.centre), tuple(cluster.values())) if text else None
+    return Group(text, catalogue().dimension(book.centre), tuple(cluster.values()), public=True) if text else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import LOCAL
-from neonsoul.core.text import clip, digest, words
+from neonsoul.core.text import clip, digest, is_cjk, words
 from neonsoul.engines.local.manner import OF_THE_USER, without_filler
 from neonsoul.engines.observer import Kind, Observer, Remark
 from neonsoul.memory.absorb import absorb_conversation
@@ -29,7 +29,11 @@ from neonsoul.sources.transcripts.turn import Turn
 from neonsoul.store import hook_log
 
 _KIND_OF = {theirs: ours for ours, theirs in ENGINE_KINDS.items()}
-_FRAMES = {Kind.DISLIKE: "Dislikes", Kind.LIKE: "Responds well to", Kind.DRIVE: "Is after"}
+_FRAMES = {  # in English and in Chinese
+    Kind.DISLIKE: ("Dislikes {}", "不喜欢：{}"),
+    Kind.LIKE: ("Prefers {}", "希望：{}"),
+    Kind.DRIVE: ("Is after {}", "目标：{}"),
+}
 
 
 def hear(store: Store, job: Job, found: Survey, observer: Observer, progress: Progress) -> None:
@@ -100,6 +104,7 @@ def _queue(store: Store, job: Job, project: tuple[str, ...], heard: Heard, verba
 
 
 def _worded(remark: Remark) -> str:
-    return (
-        f"{_FRAMES.get(remark.kind, 'The user')} {remark.statement}" if remark.kind in OF_THE_USER else remark.statement
-    )
+    if remark.kind not in OF_THE_USER:
+        return remark.statement
+    english, chinese = _FRAMES.get(remark.kind, ("The user {}", "用户：{}"))
+    return (chinese if is_cjk(remark.statement) else english).format(remark.statement)
