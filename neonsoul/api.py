@@ -23,8 +23,8 @@ from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
 
 if TYPE_CHECKING:
-    from neonsoul.memory.persona.consolidation import Consolidation
     from neonsoul.memory.persona.queue import Remembered
+    from neonsoul.memory.persona.results import Consolidation
 
 PathLike = str | os.PathLike[str]
 

@@ -19,8 +19,8 @@ from neonsoul.api import (
 )
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
-from neonsoul.memory.persona.consolidation import Consolidation
 from neonsoul.memory.persona.queue import Remembered
+from neonsoul.memory.persona.results import Consolidation
 from neonsoul.memory.recall.results import Recall, Recalled
 from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
 from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification

@@ -25,7 +25,7 @@ from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted
 
 if TYPE_CHECKING:
-    from neonsoul.memory.persona.consolidation import Consolidation
+    from neonsoul.memory.persona.results import Consolidation
 
 _SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "known": "Known already:"}
 

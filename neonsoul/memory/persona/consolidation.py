@@ -3,9 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.errors import RepliesPendingError, WorkspaceError
@@ -18,22 +16,12 @@ from neonsoul.memory.ledger.access import open_book
 from neonsoul.memory.persona import jobs, queue, records
 from neonsoul.memory.persona.forgetting import forget_items
 from neonsoul.memory.persona.hearing import hear
-from neonsoul.memory.persona.reconciling import Change, reconcile
+from neonsoul.memory.persona.reconciling import reconcile
+from neonsoul.memory.persona.results import Change, Consolidation
 from neonsoul.memory.persona.store import Store
 from neonsoul.run.survey import survey
 from neonsoul.store.settings_files import load_consent, save_consent
 from neonsoul.store.workspace import Workspace
-
-
-class Consolidation(Struct, frozen=True, kw_only=True):
-    status: Literal["written", "unchanged", "waiting", "napping"]
-    engine: str
-    conversations: int
-    changes: list[Change]
-    queued: int
-    model_requests: int
-    requests: list[str]
-    warnings: list[str]
 
 
 @contextmanager

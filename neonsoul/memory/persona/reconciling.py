@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from itertools import groupby
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.clock import DAY, now
@@ -18,19 +17,12 @@ from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.queue import Candidate
+from neonsoul.memory.persona.results import Change
 from neonsoul.memory.persona.store import Bookkeeping, Store
 
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words
 _Known = Item | Candidate
-
-
-class Change(Struct, frozen=True):
-    what: str  # added, opened, closed, replaced, merged, conflict, forgotten, edited or deleted
-    id: str
-    text: str
-    project: str
-    earlier: str = ""
 
 
 def reconcile(store: Store, observer: Observer, changes: list[Change]) -> None:

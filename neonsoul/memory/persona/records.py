@@ -11,7 +11,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape
 from neonsoul.core.text import clip, digest
 from neonsoul.memory.persona.blocks import Blocks, Item, source_of
-from neonsoul.memory.persona.reconciling import Change
+from neonsoul.memory.persona.results import Change
 from neonsoul.memory.persona.store import Store
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
