@@ -56,10 +56,12 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
 
 def _publishable(group: Group, signal_of: dict[str, Signal]) -> str:
     """The group's sentence, or failing that a member's lesson, as long as it does not quote a private source."""
+    if group.public:
+        return sentence(group.text)
     members = [signal_of[member.signal] for member in group.members if member.signal in signal_of]
     private = {run for signal in members if signal.private for run in _runs(signal.text)}
     private -= {run for signal in members if private and not signal.private for run in _runs(signal.text)}
-    if group.public or private.isdisjoint(_runs(group.text)):
+    if private.isdisjoint(_runs(group.text)):
         return sentence(group.text)
     return next((text for s in members if (text := sentence(s.lesson)) and private.isdisjoint(_runs(text))), "")
 
