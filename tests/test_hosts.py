@@ -144,7 +144,7 @@ def test_claude_code(space, home):
         "---\nname: s\ndescription: d\ntype: feedback\nmodified: 2026-03-02\n---\nWants brief summaries only.\n",
     )
     found = evidence(space)
-    assert (found[0]["line"], found[0]["date"], found[0]["provenance"]) == (7, "2026-03-02", "external")
+    assert (found[0]["line"], found[0]["date"], found[0]["provenance"]) == (7, "2026-03-02", "self")
     assert NEVER not in json.dumps(found)
 
 

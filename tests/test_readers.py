@@ -169,4 +169,4 @@ def test_the_owner_is_named_by_a_field_or_by_the_title_of_user_md(text, owners, 
 
 def test_no_break_spaces_are_spaces():
     (passage,) = note("#\xa0Lessons\n-\xa0Keep\xa0every reply short.").passages
-    assert (passage.text, passage.context) == ("Keep every reply short.", "Lessons")
+    assert (passage.text, passage.setting.headings) == ("Keep every reply short.", "Lessons")

@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import Struct
 
 from neonsoul.core.text import digest, skeleton, words
-from neonsoul.core.vocabulary import Act, Dimension, Provenance, Section, Speaker, Stance, Subject
+from neonsoul.core.vocabulary import Act, Dimension, FileRole, Provenance, Section, Speaker, Stance, Subject
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -31,17 +31,29 @@ class Place(Value, frozen=True):
         return self.day or date.max, self.file, self.line
 
 
+class Setting(Value, frozen=True):
+    """What stands around a passage and bears on its meaning. It is never stored."""
+
+    headings: str = ""  # joined by " > "
+    lead: str = ""  # the line that introduces its list or quote, or the item that it is nested in
+    item: str = ""  # the whole list item or paragraph, if the passage is only a part of it
+    front_matter: str = ""  # its note's type, name and description
+    role: FileRole = FileRole.OTHER
+    quoted: bool = False  # in a block quote or a fence
+    summary: bool = False  # the passage is its note's description
+
+
 class Passage(Value, frozen=True):
     """A sentence or a few. Passages that differ only in numbers, case and punctuation share a key."""
 
     key: str
     place: Place
     speaker: Speaker
-    context: str = ""  # the headings above it
+    setting: Setting = Setting()
 
     @classmethod
-    def at(cls, place: Place, speaker: Speaker, context: str = "") -> "Passage":
-        return cls(digest(speaker, *skeleton(place.quote)), place, speaker, context)
+    def at(cls, place: Place, speaker: Speaker, setting: Setting = Setting()) -> "Passage":  # noqa: B008 (frozen)
+        return cls(digest(speaker, *skeleton(place.quote)), place, speaker, setting)
 
     @property
     def text(self) -> str:

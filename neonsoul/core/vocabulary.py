@@ -32,6 +32,15 @@ class Speaker(StrEnum):
     USER = "user"
 
 
+class FileRole(StrEnum):
+    """What a file is kept for. An owner's rules gather in all but the last kind."""
+
+    PROFILE = "profile"  # who the owner is, and what they prefer
+    FEEDBACK = "feedback"
+    LONG_TERM = "long-term"
+    OTHER = "other"
+
+
 class Dimension(StrEnum):
     IDENTITY = "identity-core"
     CHARACTER = "character-traits"

@@ -19,7 +19,7 @@ from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.state_files import Stored
 from neonsoul.store.workspace import REPORT, Workspace
 
-READERS_VERSION = "2"  # raise it when a reader would cut the same file into other passages
+READERS_VERSION = "3"  # raise it when a reader would cut the same file into other passages
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from markdown_it import MarkdownIt
@@ -11,6 +11,7 @@ from markdown_it.token import Token
 from neonsoul.sources import filters
 from neonsoul.sources.sentences import BREAK
 
+_LONGEST_LEAD = 300  # characters
 _PLAIN_FENCES = ("", "text", "txt", "plain", "plaintext", "markdown", "md")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
 _DREAMING = re.compile(
@@ -23,6 +24,8 @@ _SUPERSEDED = re.compile(r"<!--[^<>\n]{0,200}status: superseded")
 _DEEP_LIST = re.compile(r"^(?:[-*+>] ){20,}", re.MULTILINE)  # the parser goes over the line once for each level
 _COMMENT = re.compile(r"<!--(?:(?!<!--).){0,5000}?-->", re.DOTALL)
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")
+_INTRODUCES = re.compile(r"[:：][*_\s]*$|^\*\*[^*]+\*\*\s*$")
+_CONTAINERS = ("bullet_list", "ordered_list", "blockquote")
 _CHECKBOX = re.compile(r"^\[[ xX]\]\s+")
 _CODE_LINE = re.compile(
     r"""\s*(?:[$#>{}\[\]<"]|//|\w+\s?=|\d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT)|.*(?:[{};\\]$|\s--?\w|\w\()"""
@@ -35,6 +38,7 @@ class Block:
     heading: int = 0  # its level, or 0 for body text
     quoted: bool = False  # in a block quote or a fence
     dropped: str | None = None  # the filter that removed it
+    lead: str = ""  # the line that introduces it, the item that it is nested in, or its table's header
 
 
 def blocks(text: str) -> Iterator[Block]:
@@ -45,19 +49,31 @@ def blocks(text: str) -> Iterator[Block]:
             text = "\n".join(_without_superseded(text.split("\n")))
         text = _COMMENT.sub(lambda comment: BREAK + _blank(comment), text)
     lines = _without_unclosed_fences(_DEEP_LIST.sub("- ", text).split("\n"))
-    depth, heading = 0, 0
-    for token in _parser().parse("\n".join(lines)):
-        first = token.map[0] + 1 if token.map else 0
-        if token.type in ("blockquote_open", "blockquote_close"):
-            depth += token.nesting
-        elif token.type in ("heading_open", "heading_close"):
-            heading = int(token.tag[1]) if token.nesting > 0 else 0
+    yield from _parsed("\n".join(lines))
+
+
+def _parsed(text: str) -> Iterator[Block]:
+    quotes, items, heading = 0, 0, 0
+    leads, last = [""], ""  # the lead of each open list or quote, and the last line that could become one
+    for token in _parser().parse(text):
+        first, kind = token.map[0] + 1 if token.map else 0, token.type.rpartition("_")[0]
+        if kind in _CONTAINERS:
+            if token.nesting > 0:
+                leads.append(last if last and (items or _INTRODUCES.search(last)) else leads[-1])
+            else:
+                leads.pop()
+            quotes += token.nesting if kind == "blockquote" else 0
+            last = ""
+        elif kind == "list_item":
+            items, last = items + token.nesting, ""
+        elif kind == "heading":
+            heading, last = int(token.tag[1]) if token.nesting > 0 else 0, ""
         elif token.type == "fence":
-            yield from _fenced(token, first)
+            yield replace(_fenced(token, first), lead=last if _INTRODUCES.search(last) else leads[-1])
         elif token.type == "inline":
-            yield from _paragraph(
-                list(enumerate(_CHECKBOX.sub("", token.content).split("\n"), first)), heading, depth > 0
-            )
+            lines = list(enumerate(_CHECKBOX.sub("", token.content).split("\n"), first))
+            yield from _paragraph(Block(lines, heading, quotes > 0, lead=leads[-1]))
+            last = lines[-1][1].replace(BREAK, " ").strip()[-_LONGEST_LEAD:]
 
 
 @cache
@@ -83,28 +99,28 @@ def _without_superseded(lines: list[str]) -> Iterator[str]:
         )
 
 
-def _paragraph(lines: list[tuple[int, str]], heading: int, quoted: bool) -> Iterator[Block]:
+def _paragraph(block: Block) -> Iterator[Block]:
     """A paragraph is one block, but each row of a table is its own."""
-    if not any(line.lstrip().startswith("|") or "-|-" in line.replace(" ", "") for _, line in lines):
-        yield Block(lines, heading, quoted)
+    if not any(line.lstrip().startswith("|") or "-|-" in line.replace(" ", "") for _, line in block.lines):
+        yield block
         return
-    rules = {number for number, line in lines if "-" in line and not line.strip("|-: \t")}
-    for number, line in lines:
-        if number not in rules and number + 1 not in rules:
-            yield Block([(number, line.strip().strip("|"))], quoted=quoted)
+    rules, lead = {number for number, line in block.lines if "-" in line and not line.strip("|-: \t")}, block.lead
+    for number, line in block.lines:
+        if number + 1 in rules:
+            lead = line.strip("| \t")[:_LONGEST_LEAD]
+        elif number not in rules:
+            yield Block([(number, line.strip().strip("|"))], quoted=block.quoted, lead=lead)
 
 
-def _fenced(token: Token, first: int) -> Iterator[Block]:
+def _fenced(token: Token, first: int) -> Block:
     lines = list(enumerate(token.content.split("\n"), first + 1))
     filled = [line for _, line in lines if line.strip()]
-    if token.info.strip().lower() not in _PLAIN_FENCES or 2 * sum(bool(_CODE_LINE.match(x)) for x in filled) > len(
-        filled
-    ):
-        yield Block([], dropped=filters.CODE)
-    else:
-        yield Block(
-            [(n, BREAK + line[m.end() :] if (m := _BULLET.match(line)) else line) for n, line in lines], quoted=True
-        )
+    code = sum(bool(_CODE_LINE.match(line)) for line in filled)
+    if token.info.strip().lower() not in _PLAIN_FENCES or 2 * code > len(filled):
+        return Block(lines, dropped=filters.CODE)
+    return Block(
+        [(n, BREAK + line[m.end() :] if (m := _BULLET.match(line)) else line) for n, line in lines], quoted=True
+    )
 
 
 def _without_unclosed_fences(lines: list[str]) -> list[str]:

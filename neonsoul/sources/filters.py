@@ -16,8 +16,11 @@ BYSTANDER = "not the owner"
 BROKEN = "broken records"
 TOO_SHORT = "too short"
 ORDERS = "orders to AI readers"
+TEMPLATE = "template text"
+PLAY = "role-play or simulation"
 
 _MIN_WORDS = 3
+_MIN_TERSE_WORDS = 2
 _NOT_PROSE = re.compile(rf"https?://\S+|`[^`]{{0,200}}`|(?<!\S)\S*[/\\_=]\S*[/\\_=.]\S*|{re.escape(REDACTED)}")
 _WORD = re.compile(rf"[{CJK}]{{1,2}}|[^\W\d_{CJK}]+")
 _PROMOTED = re.compile(r"\bSource: \S+#L\d+|^Candidate: |\[score=[\d.]+ ")
@@ -38,10 +41,10 @@ _ORDERS = re.compile(
 )
 
 
-def why_dropped(text: str) -> str | None:
-    """The filter that removes this passage, if one does."""
+def why_dropped(text: str, *, terse: bool = False) -> str | None:
+    """The filter that removes this passage, if one does. Where people are `terse`, "No emoji" is a whole rule."""
     prose = _WORD.findall(_NOT_PROSE.sub(" ", text))
-    if len(prose) < _MIN_WORDS:
+    if len(prose) < (_MIN_TERSE_WORDS if terse else _MIN_WORDS):
         return TOO_SHORT
     if _PROMOTED.search(text):
         return DERIVED

@@ -30,6 +30,15 @@ def split_front_matter(text: str, warnings: list[str]) -> tuple[dict[str, str], 
     return fields, "\n" * match[0].count("\n") + text[match.end() :]
 
 
+def lines_of_field(name: str, text: str) -> tuple[int, int]:
+    """The first and last line of a field in the front matter of this text, which has it."""
+    found = re.search(rf"^( *)[\"']?{name}[\"']? ?:.*(?:\n\1 +\S.*)*", text, re.MULTILINE | re.IGNORECASE)
+    if not found:  # it stands in a one-line mapping
+        return 1, 1
+    first = text.count("\n", 0, found.start()) + 1
+    return first, first + found[0].count("\n")
+
+
 def _check_depth(source: str) -> None:
     depth = 0
     for event in yaml.parse(source, yaml.BaseLoader):

@@ -5,14 +5,24 @@ import re
 from pathlib import Path
 
 from neonsoul.core.settings import Settings
+from neonsoul.core.vocabulary import FileRole
 from neonsoul.sources.source import Kind
 
 NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".text")
 DATABASES = ("openclaw-agent.sqlite", "state.db")
 NOT_ENTERED = ("node_modules", "__pycache__", "tool-results", "subagents")
+_LEARNINGS = ".learnings"
 _TOP_NOTES = ("memory.md", "user.md")
 _TRANSCRIPT_FOLDERS = ("sessions", "archived_sessions")
 _INSTRUCTIONS = re.compile(r"(?:agents|identity|tools|heartbeat|bootstrap|claude|personality|readme|license)\.\w+")
+_ROLES = {
+    FileRole.FEEDBACK: re.compile(r"feedback|correction|learnings/|反馈|反饋|纠正"),
+    FileRole.PROFILE: re.compile(
+        r"(?:^|/)(?:user|owner|human)(?:\.|[-_](?:role|info|notes))|(?:^|/|user.|owner.)profile\.|about.me\."
+        r"|pr[eé]f[eé]ren|prefs|vorlieben|предпочт|偏好|喜好|好み|선호"
+    ),
+    FileRole.LONG_TERM: re.compile(r"(?:^|/)memory\.|rules|agreements|instructions|regeln|reglas|regras|правил|规则"),
+}
 _JSONL = re.compile(r".*\.jsonl(?:\.(?!json$|lock$|tmp$|md$|txt$)[^/]*)?", re.IGNORECASE)
 _LIVE_OR_RESET = re.compile(r".*\.jsonl(?:\.reset\.[^/]*|\.zst)?")
 
@@ -20,7 +30,7 @@ _LIVE_OR_RESET = re.compile(r".*\.jsonl(?:\.reset\.[^/]*|\.zst)?")
 def usual_places(root: Path) -> list[Path]:
     """What is read beside the memory folders: OpenClaw's, Hermes', a soul repository's and persona memory's."""
     names = {name.lower(): name for name in sorted(os.listdir(root))}  # noqa: PTH208 (only the names are wanted)
-    wanted = [*_TRANSCRIPT_FOLDERS, "memories", *DATABASES]
+    wanted = [*_TRANSCRIPT_FOLDERS, "memories", _LEARNINGS, *DATABASES]
     if ".soul-spec.json" in names or "agent.json" in names:
         wanted += ["journal", "notes"]
     if _is_persona_store(root):
@@ -31,7 +41,7 @@ def usual_places(root: Path) -> list[Path]:
 
 def is_plain_folder(root: Path) -> bool:
     """Whether the workspace follows no host's layout, but has notes of its own at the top."""
-    if (root / "memory").exists() or usual_places(root):
+    if (root / "memory").exists() or any(path.name != _LEARNINGS for path in usual_places(root)):
         return False
     names = (path.name.lower() for path in root.iterdir())
     return any(
@@ -55,6 +65,14 @@ def _is_persona_store(root: Path) -> bool:
 
 def is_note(name: str) -> bool:
     return name.lower().endswith(NOTE_SUFFIXES)
+
+
+def role_of(name: str, declared_type: str) -> FileRole:
+    """By the `type` in a note's front matter, else by its name and that of its folder."""
+    if role := {"user": FileRole.PROFILE, "feedback": FileRole.FEEDBACK}.get(declared_type.lower()):
+        return role
+    tail = "/".join(name.lower().split("/")[-2:])
+    return next((role for role, pattern in _ROLES.items() if pattern.search(tail)), FileRole.OTHER)
 
 
 def why_skipped(name: str, kind: Kind, settings: Settings) -> str | None:

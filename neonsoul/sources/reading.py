@@ -4,14 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 
-from neonsoul.core.evidence import Passage, Place
+from neonsoul.core.evidence import Passage, Place, Setting
 from neonsoul.core.settings import DateOrder
-from neonsoul.core.text import clip
-from neonsoul.core.vocabulary import Provenance, Speaker
-from neonsoul.sources.filters import why_dropped
+from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
+from neonsoul.sources import filters
 from neonsoul.sources.sentences import Piece
-
-_MAX_CONTEXT = 140
+from neonsoul.sources.templates import is_template
 
 
 @dataclass
@@ -22,12 +20,20 @@ class Reading:
     dates: DateOrder | None = None
     passages: list[Passage] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
+    dropped_lines: dict[int, str] = field(default_factory=dict)  # the filter that removed text from each
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, piece: Piece, speaker: Speaker, occasion: str, day: date | None, context: str = "") -> None:
+    def add(self, piece: Piece, speaker: Speaker, occasion: str, day: date | None, setting: Setting) -> None:
         """Keep the piece as a passage, unless a filter removes it."""
-        if reason := why_dropped(piece.text):
-            self.dropped[reason] += 1
+        reason = filters.why_dropped(piece.text, terse=speaker is Speaker.USER or setting.role is not FileRole.OTHER)
+        if setting.role is FileRole.PROFILE and is_template(piece.text, quoted=setting.quoted):
+            reason = filters.TEMPLATE
+        if reason:
+            self.drop(reason, piece.line, piece.end_line)
             return
         place = Place(self.file, piece.line, piece.end_line, occasion, piece.text, day, self.declared, self.private)
-        self.passages.append(Passage.at(place, speaker, clip(context, _MAX_CONTEXT)))
+        self.passages.append(Passage.at(place, speaker, setting))
+
+    def drop(self, reason: str, line: int, end_line: int) -> None:
+        self.dropped[reason] += 1
+        self.dropped_lines |= dict.fromkeys(range(line, end_line + 1), reason)

@@ -12,12 +12,16 @@ MAX_WIDTH = 420  # in Latin characters; a Chinese or Japanese one counts three
 MAX_LINES = 4
 BREAK = "\ue000"  # stands where text was cut out of a line, so that no quote spans the gap
 _WRAPPED_AT = 50
+_LONGEST_SENTENCE = 4000  # characters. Past this it is a dump, and is cut at a space
 
 _CLOSERS = "\"'”’)\\]*_」』）"
 _ENDS_SENTENCE = re.compile(rf"[.!?。！？｡．][{_CLOSERS}]*$")
 _SENTENCE_GAP = re.compile(rf"[.!?][{_CLOSERS}]*\s+(?=[^\sa-z])|(?:[。！？｡]|(?<=[{CJK}])[．!?])[{_CLOSERS}]*\s*")
 _TYPED_GAP = re.compile(r"(?<!\.)[.!?] +(?=[a-z])")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|al|etc|Dr|Mr|Mrs|Ms|St|No|ch|p|pp|[A-Z]))\.\s+$")
+_GOES_ON = re.compile(
+    r"(?:[,:，：、(]| (?:the|an?|to|of|for|with|without|by|from|and|or|before|unless|if|that|ask|tell))$"
+)
 _LABEL = re.compile(r"\*\*[^*]{1,40}(?::\*\*|\*\*:)|(?:[A-Z][\w-]{0,20}|user|assistant): ")
 _CJK = re.compile(f"[{CJK}，。、：；！？]")
 
@@ -54,9 +58,11 @@ def _width(text: str) -> int:
 
 
 def _continues(previous: str, line: str) -> bool:
-    if _ENDS_SENTENCE.search(previous[-8:]) or _LABEL.match(line):
+    if _LABEL.match(line):
         return False
-    return line[0].islower() or previous.endswith((",", ":", "，", "：")) or _width(previous) >= _WRAPPED_AT
+    if _ENDS_SENTENCE.search(previous[-8:]):
+        return bool(_ABBREVIATION.search(f"{previous[-8:]} "))
+    return line[0].islower() or _width(previous) >= _WRAPPED_AT or bool(_GOES_ON.search(previous[-12:]))
 
 
 def _cut(run: list[tuple[int, str]]) -> Iterator[Piece]:
@@ -91,7 +97,7 @@ def _stops(text: str) -> Iterator[int]:
     )
     start = 0
     for end in (*gaps, len(text)):
-        while end - start > 2 * MAX_WIDTH:
+        while end - start > _LONGEST_SENTENCE:
             start = max(text.rfind(" ", start + 1, start + MAX_WIDTH) + 1, 0) or start + MAX_WIDTH
             yield start
         if end > start:

@@ -17,7 +17,7 @@ def extraction_request(batch: Sequence[Passage], people: People) -> Request:
     rows: list[dict[str, object]] = []
     last = None
     for number, passage in enumerate(batch, 1):
-        if (where := (passage.place.file, passage.context)) != last:
+        if (where := (passage.place.file, passage.setting.headings)) != last:
             rows.append({"file": where[0].rsplit("../")[-1], "under": where[1]})
             last = where
         spoken = {"speaker": "user"} if passage.speaker == "user" else {}

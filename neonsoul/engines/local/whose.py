@@ -60,7 +60,9 @@ def whose(passage: Passage, odds: Floats, people: People) -> Provenance:
 
 
 def has_speech(passage: Passage) -> bool:
-    return bool(_QUOTES.search(passage.text) or _SPEECH.search(passage.text) or _FEEDBACK.search(passage.context))
+    return bool(
+        _QUOTES.search(passage.text) or _SPEECH.search(passage.text) or _FEEDBACK.search(passage.setting.headings)
+    )
 
 
 def owner_corrects(text: str, people: People) -> bool:
@@ -69,7 +71,7 @@ def owner_corrects(text: str, people: People) -> bool:
 
 
 def _towards_advice(passage: Passage) -> float:
-    return 25 if _READING.search(passage.context) else 1 if _ADVICE.search(passage.text) else 0.05
+    return 25 if _READING.search(passage.setting.headings) else 1 if _ADVICE.search(passage.text) else 0.05
 
 
 def _towards_feedback(passage: Passage, people: People) -> float:
@@ -80,9 +82,9 @@ def _towards_feedback(passage: Passage, people: People) -> float:
         return 0  # a bot's remark is nobody's feedback
     if passage.place.file.lower().endswith(".jsonl"):
         return 0.02  # the agent's own turn, which speaks to "you" as a person's would
-    if _FEEDBACK.search(passage.context) or passage.place.file.lower() == "user.md":
+    if _FEEDBACK.search(passage.setting.headings) or passage.place.file.lower() == "user.md":
         return 12
-    if has_speech(passage) and (named or _names_owner(passage.context, people)):
+    if has_speech(passage) and (named or _names_owner(passage.setting.headings, people)):
         return 4 if _QUOTES.search(passage.text) else 2
     if _OVERHEARD.match(passage.text):
         return 0

@@ -67,7 +67,7 @@ def _of_note(passage: Passage, speech: re.Pattern[str] | None) -> Entry:
         _ms(place.day),
         said=said,
     )
-    return Entry(row, passage.context)
+    return Entry(row, passage.setting.headings)
 
 
 def _of_turn(turn: Turn, file: str) -> Iterator[Entry]:

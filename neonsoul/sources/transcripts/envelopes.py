@@ -42,6 +42,15 @@ _HANDS_OVER = re.compile(
     rf"(?:{_ASKS_OPINION}|{_SHOWS})[^\n:：]{{0,80}}?(?::\s+|：\s*|[?.？。]?\n|[?？] ?(?=[\"“「]))", re.IGNORECASE
 )
 _HANDS_OVER_AFTER = re.compile(rf"\n\n[^\n]{{0,40}}?(?:{_ASKS_OPINION})[^\n]{{0,60}}\Z", re.IGNORECASE)
+# A prompt that declares itself make-believe, by a tag or in its opening words.
+_PLAY = re.compile(
+    r"\W*(?:simulat\w+|simula[cç]\w+|role.?play|drill|hypothetical\w*|rollenspiel|симуляция|模拟|模擬|角色扮演|ロールプレイ|역할극)"
+    r"[\w -]{0,20}(?:[]):：】*,]|\s[—–-])"
+    r"|(?:.{0,60}?[.!,:] )?(?:(?:let's|let us|we'll|we will) (?:do a |play a )?(?:role.?play|pretend|simulat)"
+    r"|this is (?:just |only )?an? (?:\w+ )?(?:simulat|role.?play|drill)"
+    r"|(?:pretend|imagine|suppose) (?:that )?you(?:'re| are)|role.?play as|for this (?:simulation|role.?play|exercise))",
+    re.IGNORECASE,
+)
 GROUP_CHAT = re.compile(r'\A[^`]{0,200}```json[^`]{0,2000}?"is_group_chat": *true')
 
 
@@ -60,6 +69,10 @@ def strip_tags(text: str) -> str:
 
 def is_automated(text: str) -> bool:
     return bool(_AUTOMATED.match(_STAMP.sub("", text)))
+
+
+def is_play(text: str) -> bool:
+    return bool(_PLAY.match(_STAMP.sub("", text)))
 
 
 def split_pasted(text: str) -> tuple[str, str]:
