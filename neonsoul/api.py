@@ -90,7 +90,7 @@ def status(workspace: PathLike | None = None) -> inspect.Status:
 
 
 def audit(workspace: PathLike | None = None) -> Audit:
-    """Every axiom and every held principle, with its evidence."""
+    """Every instruction, axiom and held principle, with its evidence."""
     with opened(workspace) as found:
         return inspect.audit(found)
 

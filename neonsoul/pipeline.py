@@ -1,10 +1,10 @@
-"""One synthesis run: sources → passages → signals → principles → axioms → SOUL.md. The caller holds the lock."""
+"""One synthesis run: sources → passages → signals → principles → statements → SOUL.md. The caller holds the lock."""
 
 from msgspec.structs import replace
 
 from neonsoul.core.errors import RepliesPendingError
 from neonsoul.core.progress import Progress
-from neonsoul.core.state import State
+from neonsoul.core.state import LOCAL, State
 from neonsoul.engines.protocol import Engine, Usage
 from neonsoul.render.hosts import host_warnings
 from neonsoul.run.carry import carry_over
@@ -17,9 +17,11 @@ from neonsoul.store import rounds, scan
 from neonsoul.store.cache import open_caches
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.copies import Recitals
+from neonsoul.synthesis.covering import mark_covered
 from neonsoul.synthesis.distill import Heirs, distill
 from neonsoul.synthesis.extract import anchor, mark_repeats, to_signals
-from neonsoul.synthesis.rulings import obey, rule, unplaced_answers
+from neonsoul.synthesis.grounding import without_fallen_words
+from neonsoul.synthesis.rulings import loosen_answers, obey, rule
 from neonsoul.synthesis.twins import fold_twins
 from neonsoul.synthesis.wording import portray
 
@@ -30,7 +32,7 @@ def run(survey: Survey, progress: Progress) -> Result:
     intake = take_in(survey, progress)
     try:
         with open_caches(options.cache_dir or workspace.folder / "cache", rebuild=options.reset) as caches:
-            state = _synthesize(survey, intake, ChosenEngine(survey, caches, progress, usage))
+            state = _synthesize(survey, intake, ChosenEngine(survey, intake.people, caches, progress, usage))
             state, soul_file, changed = publish(survey, state, intake.read)
     except RepliesPendingError as pending:
         rounds.pin(workspace, {source.name: source.size for source in survey.listing.sources if source.transcript})
@@ -50,12 +52,20 @@ def _synthesize(survey: Survey, intake: Intake, engine: Engine) -> State:
     state, orphans = carry_over(survey, intake)
 
     fresh = anchor(to_signals(intake.new, engine.judge(intake.new), intake.settled), intake.passages)
-    fresh += unplaced_answers(before, decisions)
     recitals = Recitals([survey.soul_file.own_text, survey.soul_file.body])
     fresh = mark_repeats(fresh, [*state.signals, *orphans], recitals, state.recipe.output, before.signals)
 
     state = rule(replace(state, signals=(*state.signals, *fresh, *orphans)), decisions)
-    state = distill(state, [signal.key for signal in (*fresh, *orphans)], Heirs(before, decisions), engine)
-    state = obey(fold_twins(rule(state, decisions), engine), decisions)
+    new = [signal.key for signal in (*fresh, *orphans)]
+    if before.decisions != state.decisions or survey.rejudge:
+        state, answers = loosen_answers(state)
+        new += answers
+    state = distill(state, new, Heirs(before, decisions), engine)
+    state = fold_twins(rule(state, decisions), engine)
+    state = mark_covered(obey(without_fallen_words(state, before), decisions), engine)
 
+    # One appended line costs two requests at most. An axiom that it brings in gets its detail from the next run.
+    one_line = len({(passage.place.file, passage.place.line) for passage in intake.new}) == 1
+    if one_line and fresh and survey.choices.judge != LOCAL:
+        return state
     return portray(state, converge(state).axioms, engine)

@@ -22,8 +22,8 @@ from neonsoul.core.settings import Limits
 from neonsoul.memory.persona.queue import Remembered
 from neonsoul.memory.persona.results import Consolidation
 from neonsoul.memory.recall.results import Recall, Recalled
-from neonsoul.render.views import Audit, Axiom, Evidence, Held, Metrics, Tension
-from neonsoul.review.findings import Forgotten, Problem, Unverified, Verification
+from neonsoul.render.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
+from neonsoul.review.findings import Dropped, Forgotten, Problem, Unverified, Verification
 from neonsoul.review.inspect import Status, Trace
 from neonsoul.review.rollback import BackupInfo, Rollback
 from neonsoul.run.result import Estimate, Result
@@ -34,11 +34,13 @@ __all__ = [
     "Axiom",
     "BackupInfo",
     "Consolidation",
+    "Dropped",
     "EngineError",
     "Estimate",
     "Evidence",
     "Forgotten",
     "Held",
+    "Instruction",
     "Limits",
     "Metrics",
     "NeonSoulError",

@@ -14,6 +14,7 @@ from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
 from training.remarks import train_remarks
+from training.rules import train_rules
 from training.screen import train_screen
 
 corpus = read_corpus()
@@ -31,6 +32,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "reader": lambda: train(PLANS["reader"], corpus),
     "catalogue": lambda: build_catalogue(corpus),
     "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CENTRES)["centres"].float()),
+    "rules": lambda: train_rules(corpus),
     "remarks": train_remarks,
 }
 

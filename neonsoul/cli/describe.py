@@ -5,18 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Discount
 from neonsoul.render.explain import DISCOUNTS
-from neonsoul.render.views import Axiom, Evidence, Held, Metrics, Tension
+from neonsoul.render.views import Axiom, Evidence, Held, Instruction, Metrics, Tension
 from neonsoul.review.diff import Event
+from neonsoul.review.findings import Dropped
 
 
 def counts(numbers: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in numbers.items() if count) or "none"
 
 
+def statements(m: Metrics) -> str:
+    return f"{counted(m.instructions, 'instruction')} and {counted(m.axioms, 'axiom')}"
+
+
 def metrics(m: Metrics) -> Iterator[str]:
-    ratio = f" ({m.signals_per_axiom}:1)" if m.signals_per_axiom else ""
-    stages = {"file": m.files, "passage": m.passages, "signal": m.signals, "principle": m.principles, "axiom": m.axioms}
-    yield f"  {' → '.join(counted(number, noun) for noun, number in stages.items())}{ratio}"
+    stages = {"file": m.files, "passage": m.passages, "signal": m.signals, "principle": m.principles}
+    yield f"  {' → '.join(counted(number, noun) for noun, number in stages.items())} → {statements(m)}"
     yield f"  Tokens      {m.memory_tokens:,} of memory → {m.soul_tokens:,} of soul"
     yield f"  Provenance  {counts(m.provenance)}"
     yield f"  Promotion   {counts({**m.tiers, 'over the cap': m.capped, 'blocked': m.blocked, 'emerging': m.emerging})}"
@@ -37,6 +41,19 @@ def axiom_line(axiom: Axiom) -> str:
     return f"  {axiom.id}  N={axiom.n:<2} {axiom.tier:<6}  {axiom.text}"
 
 
+def instruction_line(given: Instruction) -> str:
+    return f"  {given.id}  N={given.n:<2} {given.text}"
+
+
+def dropped(found: Sequence[Dropped]) -> Iterator[str]:
+    for one in found:
+        yield f"{one.file}:{one.line} was dropped at the step “{one.step}”: {one.why}."
+        if one.quote:
+            yield f"      {one.quote}"
+    if found:
+        yield 'To put a rule into the soul yourself: neon-soul review --add "…"'
+
+
 def held(title: str, candidates: Sequence[Held], limit: int | None = None) -> Iterator[str]:
     if candidates:
         yield f"\n{title}"
@@ -53,13 +70,15 @@ def tensions(found: Sequence[Tension]) -> Iterator[str]:
     yield from (f"  {' ↔ '.join(tension.axioms)}  {tension.description}" for tension in found)
 
 
-def chain(item: Axiom | Held) -> Iterator[str]:
+def chain(item: Axiom | Instruction | Held) -> Iterator[str]:
     yield f"{item.id}  {item.text}"
     if isinstance(item, Axiom):
         yield (
             f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}"
             + " · adopted by the owner" * item.adopted
         )
+    elif isinstance(item, Instruction):
+        yield f"  the owner's standing instruction · {item.dimension} · N={item.n} · from {item.principle}"
     else:
         yield f"  {item.reason} · {item.dimension} · N={item.n} · needs {item.needs}"
     for evidence in item.evidence:
@@ -73,7 +92,7 @@ def history(events: Sequence[Event]) -> Iterator[str]:
     for event in events:
         change, when = event.change, f"{'by ' * event.or_earlier}{event.when[:16].replace('T', ' ')}"
         detail = f"was: {change.was}" if change.was else f"N={change.n_before} → {change.n}"
-        reason = f", {change.standing}" * (change.standing != "axiom")
+        reason = "" if change.standing == "axiom" else f", {change.standing}"
         commit = f"  {event.commit[:8]}" if event.commit else ""
         yield f"  {when}{commit}  {change.id} {change.kind} ({detail}{reason})"
         for sign, evidence in (("+", change.gained), ("-", change.lost)):
@@ -86,6 +105,7 @@ def _labels(evidence: Evidence) -> str:
     why = evidence.not_counted_because
     labels = [evidence.provenance, evidence.stance, evidence.date, evidence.signal]
     labels += [
+        "the owner's word" if evidence.by_owner else "",
         "private" * evidence.private,
         "archived" * evidence.archived,
         why and f"not counted: {DISCOUNTS[Discount(why)]}",

@@ -35,11 +35,11 @@ def status(workspace: Path | None, verbose: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("query", metavar="[ID]", required=False)
 @workspace_option
-@click.option("--list", "only_list", is_flag=True, help="Show only the axioms.")
+@click.option("--list", "only_list", is_flag=True, help="Show only what the soul says.")
 @click.option("--stats", "only_stats", is_flag=True, help="Show only the figures.")
 @json_option
 def audit(query: str | None, workspace: Path | None, only_list: bool, only_stats: bool, as_json: bool) -> None:
-    """List the axioms and what the gate holds back, or show the evidence for one ID."""
+    """List the instructions, the axioms and what is held back, or show the evidence for one ID."""
     if query is not None:
         _print_trace(api.trace(query, workspace), as_json)
     elif as_json:
@@ -53,9 +53,9 @@ def audit(query: str | None, workspace: Path | None, only_list: bool, only_stats
 @workspace_option
 @json_option
 def trace(query: str, workspace: Path | None, as_json: bool) -> None:
-    """Follow an axiom to its source lines and through its history, or a line to its axiom.
+    """Follow a statement to its source lines and through its history, or a line to where it ended.
 
-    ID is an axiom's, principle's or signal's id, a part of a notation, or FILE:LINE.
+    ID is an instruction's, axiom's, principle's or signal's id, a part of a notation, or FILE:LINE.
     """
     _print_trace(api.trace(query, workspace), as_json)
 
@@ -64,8 +64,10 @@ def _print_trace(found: Trace, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    for item in (*found.axioms, *found.held):
-        print_lines(describe.chain(item))  # type: ignore[arg-type]
+    for items in (found.instructions, found.axioms, found.held):
+        for item in items:
+            print_lines(describe.chain(item))
+    print_lines(describe.dropped(found.dropped))
     print_lines(describe.tensions(found.tensions))
     print_lines(describe.history(found.history))
 
@@ -94,6 +96,8 @@ def _status(found: Status, verbose: bool) -> Iterator[str]:
 
 def _audit(found: Audit, only_list: bool, only_stats: bool) -> Iterator[str]:
     if only_list or not only_stats:
+        if found.instructions:
+            yield from ("Standing instructions", *map(describe.instruction_line, found.instructions), "")
         yield "Axioms" if found.axioms else "No principle has passed the gate."
         yield from map(describe.axiom_line, found.axioms)
     if only_stats:
@@ -102,7 +106,10 @@ def _audit(found: Audit, only_list: bool, only_stats: bool) -> Iterator[str]:
         yield f"  Axioms      {describe.counts(found.metrics.dimensions)}"
     elif not only_list:
         yield from describe.tensions(found.tensions)
+        yield from describe.held("Waiting for the owner", found.waiting)
         yield from describe.held("Over the cap", found.capped)
+        yield from describe.held("Written down already", found.covered)
+        yield from describe.held("Withdrawn", found.withdrawn)
         yield from describe.held("Blocked by the gate", found.blocked)
         yield from describe.held("Emerging", found.emerging[:_EMERGING_SHOWN])
         if len(found.emerging) > _EMERGING_SHOWN:

@@ -24,10 +24,13 @@ from neonsoul.cli.shared import (
     workspace_option,
 )
 from neonsoul.core.settings import Limits
-from neonsoul.core.text import counted
+from neonsoul.core.text import clip, counted
+from neonsoul.core.vocabulary import Hold
 from neonsoul.run.result import Estimate, Result
 
 _BLOCKED_SHOWN = 12
+_WAITING_SHOWN = 5
+_LINE = 110  # characters of a statement
 _FORMATS: dict[str, Literal["prose", "notation"]] = {
     "prose": "prose",
     "notation": "notation",
@@ -155,7 +158,8 @@ def _describe(result: Result, verbose: bool) -> Iterator[str]:
     elif result.estimate:
         yield from _rehearsal(result, result.estimate)
     elif result.status == "unchanged" and not (verbose or result.why_empty):
-        yield f"Nothing has changed: {result.output} holds {counted(result.metrics.axioms, 'axiom')}."
+        yield f"Nothing has changed: {result.output} holds {describe.statements(result.metrics)}."
+        yield from _awaiting(result, 0)
         return
     else:
         yield from _outcome(result, verbose)
@@ -177,11 +181,25 @@ def _rehearsal(result: Result, estimate: Estimate) -> Iterator[str]:
     )
 
 
+def _awaiting(result: Result, shown: int) -> Iterator[str]:
+    if not result.waiting:
+        return
+    yield f"\nWaiting for the owner: {counted(len(result.waiting), 'statement')}. `neon-soul review` asks about each."
+    yield from (f"  {held.id}  {held.reason:<10}  {clip(held.text, _LINE)}" for held in result.waiting[:shown])
+    if private := sum(held.reason == Hold.PRIVATE for held in result.waiting):
+        yield f"`neon-soul review --allow-private` lets in the {private} from private sources, which git will then see."
+
+
 def _outcome(result: Result, verbose: bool) -> Iterator[str]:
     if result.why_empty:
         yield f"The soul is empty: {result.why_empty}. No hand-written text was changed."
     else:
-        yield f"Wrote {result.output}" if result.soul_changed else f"{result.output} stays as it was."
+        did = f"Wrote {result.output}" if result.soul_changed else f"{result.output} stays as it was"
+        yield f"{did}, with {describe.statements(result.metrics)}:"
+        yield from (f"  {given.id}  {clip(given.text, _LINE)}" for given in result.instructions)
+        yield from (f"  {axiom.id}  {clip(axiom.text, _LINE)}" for axiom in result.axioms)
+    yield from _awaiting(result, len(result.waiting) if verbose else _WAITING_SHOWN)
+    yield "\nThe run"
     yield from describe.metrics(result.metrics)
     spent = f", {counted(result.model_requests, 'request')}" * bool(result.model_requests)
     spent += f" ({result.prompt_tokens:,} tokens in, {result.completion_tokens:,} out)" * bool(result.prompt_tokens)

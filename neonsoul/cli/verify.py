@@ -46,14 +46,15 @@ def describe(found: Verification) -> Iterator[str]:
         yield f"Re-anchored {counted(found.reanchored, 'moved line')}."
     yield from (one_line(f"{p.file}:{p.line}: {p.kind}: {p.message}") for p in found.problems)
     if found.ok:
-        yield f"Verified: {counted(found.axioms, 'axiom')}, {counted(found.lines_checked, 'cited line')} read again."
+        said = f"{counted(found.instructions, 'instruction')} and {counted(found.axioms, 'axiom')}"
+        yield f"Verified: {said}, {counted(found.lines_checked, 'cited line')} read again."
     else:
         yield f"Verification failed: {counted(len(found.problems), 'problem')}."
     if found.unverified:
         yield "These rest on private or archived evidence that can't be read here:"
     for axiom in found.unverified:
         yield f"  {one_line(axiom.id)}  {one_line(axiom.text)}"
-        needed = "passes the gate without" if axiom.stands_without else "needs"
+        needed = "stands without" if axiom.stands_without else "needs"
         yield f"      {needed} {one_line(', '.join(axiom.unread))}"
     if found.changed_files:
         yield f"Not judged yet: new text in {counted(len(found.changed_files), 'file')}. That is no failure."

@@ -7,9 +7,9 @@ import click
 from neonsoul.cli import describe
 from neonsoul.cli.shared import print_lines
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.vocabulary import Act
+from neonsoul.core.vocabulary import Act, Hold
 from neonsoul.review.deciding import refuse_agents
-from neonsoul.review.owner import Outcome, agenda, decide
+from neonsoul.review.owner import Outcome, agenda, allow_private, decide
 from neonsoul.store.workspace import Workspace
 
 _KEYS = {"c": Act.CONFIRM, "a": Act.ADOPT, "r": Act.REJECT, "w": Act.REWORD, "x": Act.STRIKE}
@@ -18,13 +18,19 @@ _ASKS = {Act.REWORD: "Your sentence", Act.STRIKE: "The citation (sig_… or FILE
 
 def walk(workspace: Workspace) -> None:
     refuse_agents()
+    if private := [held for held in agenda(workspace).candidates if held.reason == Hold.PRIVATE]:
+        print_lines(["These come from private sources:", *(f"  {held.id}  {held.text}" for held in private)])
+        if click.confirm("May all of them be committed? If not, you are asked about each", default=False):
+            print_lines(line for outcome in allow_private(workspace) for line in outcome_lines(outcome))
     names = [candidate.id for candidate in agenda(workspace).candidates]
     for number, name in enumerate(names, 1):
         if not _ask_about(workspace, name, f"{number} of {len(names)}"):
             return
     questions = agenda(workspace).questions
     for question in questions:
-        click.echo(f"\nNo axiom covers {question.dimension}. Answer in a whole sentence, or press Enter to skip.")
+        click.echo(
+            f"\nThe soul says nothing on {question.dimension}. Answer in a whole sentence, or press Enter to skip."
+        )
         if answer := click.prompt(question.text, default="", show_default=False, prompt_suffix=" "):
             _try(workspace, Act.ANSWER, question.id, answer)
     click.echo("\nThat is all." if names or questions else "Nothing waits for a decision.")
@@ -33,12 +39,10 @@ def walk(workspace: Workspace) -> None:
 def outcome_lines(outcome: Outcome) -> Iterator[str]:
     decision = outcome.decision
     yield f"Recorded in {decision.file}:{decision.line}: {decision.act} {decision.id}"
-    if outcome.standing == "axiom":
-        yield f"  It is an axiom, and stands in the soul: {decision.text}"
+    if outcome.needs:
+        yield f"  It is held as {outcome.standing}, and needs {outcome.needs}."
     elif outcome.standing:
-        yield f"  It is {outcome.standing}, and needs {outcome.needs}."
-    elif decision.act == Act.ANSWER:
-        yield "  The next `neon-soul synthesize` counts it."
+        yield f"  It is an {outcome.standing}, and stands in the soul: {decision.text}"
 
 
 def _ask_about(workspace: Workspace, name: str, position: str) -> bool:

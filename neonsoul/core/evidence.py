@@ -3,9 +3,13 @@
 from datetime import date
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from neonsoul.core.text import digest, skeleton, words
+from neonsoul.core.markup import plain
+from neonsoul.core.text import LONGEST_SENTENCE, clip, digest, numbers_digest, sentence, skeleton, words
 from neonsoul.core.vocabulary import Act, Dimension, FileRole, Provenance, Section, Speaker, Stance, Subject
+
+PRIVATE_TEXT = "(a private statement)"  # what committed files hold in place of one
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -41,6 +45,7 @@ class Setting(Value, frozen=True):
     role: FileRole = FileRole.OTHER
     quoted: bool = False  # in a block quote or a fence
     summary: bool = False  # the passage is its note's description
+    reply: bool = False  # in a conversation, but not the user's own words
 
 
 class Passage(Value, frozen=True):
@@ -52,8 +57,8 @@ class Passage(Value, frozen=True):
     setting: Setting = Setting()
 
     @classmethod
-    def at(cls, place: Place, speaker: Speaker, setting: Setting = Setting()) -> "Passage":  # noqa: B008 (frozen)
-        return cls(digest(speaker, *skeleton(place.quote)), place, speaker, setting)
+    def at(cls, place: Place, speaker: Speaker, setting: Setting | None = None) -> "Passage":
+        return cls(digest(speaker, *skeleton(place.quote)), place, speaker, setting or Setting())
 
     @property
     def text(self) -> str:
@@ -65,6 +70,7 @@ class Link(Value, frozen=True):
     stance: Stance
     sure: bool
     struck: bool = False  # by the owner
+    instructs: bool = False  # the signal is the owner giving or withdrawing this very principle
 
 
 class Signal(Value, frozen=True):
@@ -76,11 +82,14 @@ class Signal(Value, frozen=True):
     provenance: Provenance
     places: tuple[Place, ...]
     links: tuple[Link, ...] = ()
-    lesson: str = ""  # a language model's restatement
+    lesson: str = ""  # what it says: a language model's restatement, or its own words, trimmed
     copy_of: str = ""  # the key shared by all near copies of one text
     recital: bool = False  # the agent repeating its SOUL.md
     act: Act | None = None  # set when it is one of the owner's decisions
     purged: bool = False  # its words are never stored
+    force: int = 0  # from 1 to 100 if it is the owner's lasting word, by how much that matters
+    firsthand: bool = False  # the owner typed it, or it stands in their profile
+    numbers: str = ""  # digest of the numbers in the owner's word as it was judged, which its key ignores
 
     @property
     def id(self) -> str:
@@ -94,6 +103,20 @@ class Signal(Value, frozen=True):
     def private(self) -> bool:
         return all(place.private for place in self.places)
 
+    @property
+    def own_words(self) -> str:
+        """What it says in a sentence or, failing that, whole."""
+        return sentence(self.lesson) or clip(plain(self.text), LONGEST_SENTENCE)
+
+    @property
+    def typed(self) -> bool:
+        """Whether it is a user's own turn, which its key tells."""
+        return Passage.at(self.places[0], Speaker.USER).key == self.key
+
+    def differs_at(self, place: Place) -> bool:
+        """Whether the place has other numbers than those that were judged, as when a limit of 3 became 5."""
+        return bool(self.force and place.quote) and numbers_digest(place.quote) != self.numbers
+
 
 class Wording(Value, frozen=True):
     """How an axiom is shown. It is written at the first promotion and then kept."""
@@ -101,7 +124,6 @@ class Wording(Value, frozen=True):
     notation: str
     section: Section
     detail: str = ""
-    source: str = ""  # the signal whose words the axiom uses, if one's are
 
 
 class Principle(Value, frozen=True):
@@ -111,6 +133,13 @@ class Principle(Value, frozen=True):
     wording: Wording | None = None
     decided: bool = False  # the owner has ruled on it, so no engine may change its text
     forgotten: bool = False
+    source: str = ""  # the signal that best supports the text
+    quoted: bool = False  # the text is that signal's own words
+    private: bool = False  # the text comes from a private source, and is not committed
+    unsure: bool = False  # the engine doubts that its evidence shows one value
+    widens: bool = False  # it lets the agent do more unasked
+    covered_by: str = ""  # the hand-written file that says it already
+    compared: str = ""  # digest of the hand-written text in which that was looked for
 
     @staticmethod
     def key_of(text: str) -> str:
@@ -124,6 +153,10 @@ class Principle(Value, frozen=True):
     @property
     def axiom_id(self) -> str:
         return f"ax_{self.key}"
+
+    def reworded(self, text: str) -> "Principle":
+        """Under another sentence, without what was said or found about the old one."""
+        return self if text == self.text else replace(self, text=text, wording=None, covered_by="", compared="")
 
 
 class Statement(Value, frozen=True):

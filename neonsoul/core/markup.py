@@ -8,6 +8,16 @@ _SPECIAL = re.compile(r"[\\`*\[\]<|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#>
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])|&lt;")
 # What GitHub or GitLab would turn into a mention, a reference, a link, an emoji or a quick action, escaped or not.
 _LIVE = re.compile(r"@|[#!%&^~$][\w\"]|://|www\.|^/|:[\w+-]+:|\bGH-\d|\b[A-Z]+-\d|\b[0-9a-f]{7,}\b", re.IGNORECASE)
+_EMPHASIS = re.compile(
+    r"\*\*|(?<!\w)__|__(?!\w)|(?<![\w*])[*_](?=\w)(?=[^*_]*\w[.!?]?[*_](?!\w))|(?<=[\w.!?])[*_](?!\S)"
+)
+_LINK = re.compile(r"\[([^\]\n]*)\]\([^)\s]*\)")
+
+
+def plain(text: str) -> str:
+    """Without Markdown's emphasis and link targets. What is in backticks stays as it is."""
+    parts = re.split(r"(`[^`]*`)", text)
+    return one_line("".join(p if p.startswith("`") else _EMPHASIS.sub("", _LINK.sub(r"\1", p)) for p in parts))
 
 
 def escape(text: str) -> str:

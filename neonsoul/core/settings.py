@@ -20,7 +20,7 @@ class Limits(Value, frozen=True, kw_only=True):
     time_budget: float | None = None
     timeout: float = 180.0
     concurrency: int = 4
-    batch_size: int = 120
+    batch_size: int = 200
 
 
 class Options(Value, frozen=True, kw_only=True):

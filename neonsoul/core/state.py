@@ -3,6 +3,7 @@
 from neonsoul.core.evidence import Principle, Signal, Statement, Value
 from neonsoul.core.vocabulary import Format
 
+VERSION = 3  # of soul.json. The soul has instructions from version 3 on
 LOCAL = "local"
 AGENT = "agent"
 SOUL_NAME = "SOUL.md"
@@ -32,9 +33,13 @@ class SourceRecord(Value, frozen=True):
 
 
 class State(Value, frozen=True):
+    version: int = VERSION  # an older state keeps its own, and so its rendering, until a run or a decision changes it
     recipe: Recipe = Recipe()
     rules: str = ""  # digest of the readers' version and of the settings that shape passages
     decisions: str = ""  # fingerprint of the decisions and other bodies' evidence that an engine has seen, or PENDING
+    owners: tuple[str, ...] | None = None  # digests of their names; None until passages are judged for instructions
+    written: str = ""  # digest of the hand-written files that instructions were compared with
+    output_ignored: bool = False  # git ignores SOUL.md, so it may hold private words
     seal: str = ""  # checksum of the generated part of SOUL.md; empty when there is none
     soul_tokens: int = 0
     essence: Statement | None = None

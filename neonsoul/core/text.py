@@ -6,6 +6,7 @@ import unicodedata
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 REDACTED = "[redacted]"
+LONGEST_SENTENCE = 320  # characters of a statement
 
 _WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 _CJK = re.compile(f"[{CJK}]")
@@ -35,6 +36,12 @@ def skeleton(text: str) -> list[str]:
     return words(_DIGITS.sub("0", text))
 
 
+def numbers_digest(text: str) -> str:
+    """Of what the skeleton leaves out. Empty for a text without numbers."""
+    found = _DIGITS.findall(text)
+    return digest(*found, size=4) if found else ""
+
+
 def word_count(text: str) -> int:
     """Words as a reader feels them: two Chinese or Japanese characters weigh one."""
     return len(_CJK.sub(" ", text).split()) + len(_CJK.findall(text)) // 2
@@ -43,6 +50,14 @@ def word_count(text: str) -> int:
 def is_cjk(text: str) -> bool:
     """Whether Chinese or Japanese characters carry much of the text."""
     return 3 * len(_CJK.findall(text)) > len(words(text))
+
+
+def sentence(text: str) -> str:
+    """The text as one closed line, or nothing if it is too short or too long to be a statement."""
+    text = one_line(text)
+    if len(words(text)) < 2 or len(text) > LONGEST_SENTENCE:
+        return ""
+    return text + ("。" if is_cjk(text) else ".") if text[-1].isalnum() else text
 
 
 def counted(number: int, noun: str) -> str:

@@ -71,6 +71,17 @@ class Verdict(StrEnum):
     CONTESTED = "contested"
 
 
+class Hold(StrEnum):
+    """Why a principle that passed the gate, or that the owner gave, is not in the soul."""
+
+    CAPPED = "capped"
+    UNSURE = "unsure"
+    PERMISSION = "permission"  # it widens what the agent may do unasked
+    PRIVATE = "private"
+    COVERED = "covered"  # a hand-written file says it
+    WITHDRAWN = "withdrawn"
+
+
 class Discount(StrEnum):
     """Why listed evidence is not counted."""
 
@@ -80,6 +91,7 @@ class Discount(StrEnum):
     DENIAL = "denial"
     UNSURE = "unsure"
     STRUCK = "struck"
+    NOT_OWNER = "not-the-owner"  # for an instruction
 
 
 class Act(StrEnum):
@@ -87,6 +99,8 @@ class Act(StrEnum):
 
     CONFIRM = "confirm"
     ADOPT = "adopt"
+    ADD = "add"
+    ALLOW = "allow"
     REJECT = "reject"
     REWORD = "reword"
     STRIKE = "strike"

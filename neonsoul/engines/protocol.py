@@ -18,12 +18,14 @@ class Judgement(Value, frozen=True):
     provenance: Provenance
     lesson: str = ""
     recital: bool = False
+    force: int = 0  # from 1 to 100 if it is the owner's lasting word
 
 
 class Member(Value, frozen=True):
     signal: str  # its key
     stance: Stance
     sure: bool
+    instructs: bool = False  # it is the owner giving or withdrawing this very principle
 
 
 class Group(Value, frozen=True):
@@ -33,21 +35,25 @@ class Group(Value, frozen=True):
     dimension: Dimension
     members: tuple[Member, ...]
     principle: str = ""
-    public: bool = False  # no word of the text was taken from a private source, even if one says the same
+    source: str = ""  # the member that best supports the text
+    quoted: bool = False  # the text is that member's own words
+    unsure: bool = False  # the members may not show one value
+    widens: bool = False  # it lets the agent do more unasked
+    covered_by: str | None = None  # the hand-written file that says it, "" for none, or None if that was not judged
+
+    @property
+    def owners_source(self) -> bool:
+        """Whether its text comes from the owner giving it."""
+        return any(m.signal == self.source and m.instructs and m.stance is Stance.ASSERT for m in self.members)
 
 
 class Grouping(Value, frozen=True):
     groups: tuple[Group, ...]
-    released: tuple[str, ...] = ()  # settled signals that give up their links and were grouped afresh
-
-
-class Phrasing(Value, frozen=True):
-    text: str
-    wording: Wording
+    released: tuple[str, ...] = ()  # settled signals that were grouped afresh, and keep only their instructions
 
 
 class Portrait(Value, frozen=True):
-    phrasings: dict[str, Phrasing]  # by principle key, for the axioms that have no wording yet
+    wordings: dict[str, Wording]  # by principle key, for the axioms that have no wording yet
     essence: Statement | None
     tensions: tuple[Statement, ...]
 
@@ -60,15 +66,17 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     screened_out: int = 0
-    poorly_handled: int = 0  # passages in a language that the engine was not trained on
 
 
 class Engine(Protocol):
-    def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
-        """The passages that are signals, by key. All others are noise."""
+    def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
+        """What each passage that is a signal shows, by key. All others are noise."""
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
         """Place fresh signals under known or new principles. A signal may be left out."""
+
+    def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
+        """For each instruction that a hand-written file says already, by its key, that file."""
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         """Word the new axioms, sum all of them up, and find the pairs that pull against each other."""

@@ -67,18 +67,21 @@ def build(given: Path | None) -> MCPServer:
     @server.tool(annotations=_READS)
     @_explained
     def trace(query: str) -> Json:
-        """The source lines behind an axiom, a principle or a signal, by its id; or what a FILE:LINE is evidence for."""
+        """The source lines behind an instruction, an axiom or a principle, by its id; or what became of a FILE:LINE."""
         return _plain(api.trace(query, workspace()))
 
     @server.tool(annotations=_READS)
     @_explained
     def soul() -> Json:
-        """The text of SOUL.md, and its axioms with the ids that `trace` takes."""
+        """The text of SOUL.md, and its instructions and axioms with the ids that `trace` takes."""
         with api.opened(workspace()) as opened:
             file = SoulFile.read(opened.root / "SOUL.md")
-            axioms = api.audit(opened.root).axioms if (opened.folder / "soul.json").exists() else []
-        text = file.to_bytes().decode(file.encoding, "replace")
-        return {"text": text, "axioms": [{"id": axiom.id, "text": axiom.text} for axiom in axioms]}
+            audit = api.audit(opened.root) if (opened.folder / "soul.json").exists() else None
+        return {
+            "text": file.to_bytes().decode(file.encoding, "replace"),
+            "instructions": [{"id": one.id, "text": one.text} for one in (audit.instructions if audit else ())],
+            "axioms": [{"id": one.id, "text": one.text} for one in (audit.axioms if audit else ())],
+        }
 
     @server.tool()
     @_explained

@@ -2,13 +2,18 @@
 
 from pathlib import Path
 
+from neonsoul.core.state import State
 from neonsoul.render.explain import DISCOUNTS
 from neonsoul.render.markdown import fragment, href, templates
-from neonsoul.render.views import Audit, Evidence
+from neonsoul.render.views import Evidence, audit_of
+from neonsoul.store.state_files import public
 from neonsoul.store.workspace import FOLDER, REPORT
+from neonsoul.synthesis.converge import converge
 
 
-def render_provenance(audit: Audit, root: Path) -> str:
+def render_provenance(state: State, root: Path) -> str:
+    state = public(state)
+    audit = audit_of(state, converge(state))
     origin = (root / FOLDER / REPORT).as_posix()
 
     def link(evidence: Evidence) -> str:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from neonsoul.core.evidence import Statement
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.text import is_cjk, word_count
-from neonsoul.core.vocabulary import Format, Provenance, Section, Stance
+from neonsoul.core.vocabulary import Format, Section
 from neonsoul.render.markdown import fragment, href, templates
 from neonsoul.store.workspace import FOLDER, REPORT
 from neonsoul.synthesis.wording import wording_of
 
 MAX_CHARACTERS = 7_800  # leaves room under 8,000 for the markers
-MAX_WORDS = 480  # and under 500 for the headings
+MAX_WORDS = 480  # of the axioms, and under 500 with the headings
 _TENSIONS_SHOWN = 3
 
 
@@ -26,47 +27,72 @@ class _Line:
     section: Section | None = None
 
 
+class _Extent(NamedTuple):
+    """How many of each are shown."""
+
+    details: int
+    tensions: int
+    axioms: int
+    instructions: int
+
+
 def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
     """Nothing for an empty soul. Details, then tensions, then the weakest statements give way to the size limits."""
-    if not soul.axioms:
+    if not soul.statements:
         return ""
 
     def link(file: str) -> str:
         return href((root / file).as_posix(), output.as_posix())
 
-    source = {axiom.principle.key: _source(axiom) for axiom in soul.axioms}
-    links = {key: f"[↗]({link(file)}{lines})" for key, (file, lines) in source.items()}
+    places = {statement.principle.key: statement.source.place for statement in soul.statements}
+    links = {key: f"[↗]({link(place.file)}{fragment(place.line, place.end_line)})" for key, place in places.items()}
 
     def line(statement: Statement) -> _Line:
         return _Line(statement.text, [links[key] for key in statement.principles[:4]])
 
     essence = line(soul.essence) if soul.essence else None
-    for detailed, tensions, shown in _ever_shorter(len(soul.axioms), min(len(soul.tensions), _TENSIONS_SHOWN)):
-        axioms = [_axiom(axiom, links, rank < detailed) for rank, axiom in enumerate(soul.axioms[:shown])]
-        pulls = [line(tension) for tension in soul.tensions[:tensions]]
+    for extent in _ever_shorter(soul):
+        axioms = [_axiom(a, links, rank < extent.details) for rank, a in enumerate(soul.axioms[: extent.axioms])]
+        pulls = [line(tension) for tension in soul.tensions[: extent.tensions]]
         text = (
             templates()
             .get_template(f"{form}.md.j2")
             .render(
                 essence=essence,
+                instructions=[_instruction(given, links) for given in soul.instructions[: extent.instructions]],
                 axioms=axioms,
                 tensions=pulls,
-                left_out=len(soul.axioms) - shown,
+                left_out=_left_out(soul, extent),
                 report=link(f"{FOLDER}/{REPORT}"),
             )
         )
         length = sum(word_count(f"{x.text} {x.detail}") + len(x.links) for x in (*axioms, *pulls, essence) if x)
         if len(text) <= MAX_CHARACTERS and (
-            length <= MAX_WORDS or form is Format.NOTATION or not (detailed or tensions)
+            length <= MAX_WORDS or form is Format.NOTATION or not (extent.details or extent.tensions)
         ):
             break
     return text
 
 
-def _ever_shorter(axioms: int, tensions: int) -> Iterator[tuple[int, int, int]]:
-    yield from ((detailed, tensions, axioms) for detailed in range(axioms, 0, -1))
-    yield from ((0, kept, axioms) for kept in range(tensions, 0, -1))
-    yield from ((0, 0, shown) for shown in range(axioms, 0, -1))
+def _ever_shorter(soul: Soul) -> Iterator[_Extent]:
+    axioms, instructions, tensions = len(soul.axioms), len(soul.instructions), min(len(soul.tensions), _TENSIONS_SHOWN)
+    yield from (_Extent(details, tensions, axioms, instructions) for details in range(axioms, 0, -1))
+    yield from (_Extent(0, kept, axioms, instructions) for kept in range(tensions, 0, -1))
+    while axioms or instructions:
+        yield _Extent(0, 0, axioms, instructions)
+        if axioms >= instructions:
+            axioms -= 1
+        else:
+            instructions -= 1
+
+
+def _left_out(soul: Soul, extent: _Extent) -> str:
+    counts = {"instructions": len(soul.instructions) - extent.instructions, "axioms": len(soul.axioms) - extent.axioms}
+    return "".join(f", and {count} more {name}" for name, count in counts.items() if count)
+
+
+def _instruction(given: Candidate, links: dict[str, str]) -> _Line:
+    return _Line(given.principle.text, [links[given.principle.key]], f"(×{given.n})" if given.n > 1 else "")
 
 
 def _axiom(axiom: Candidate, links: dict[str, str], detailed: bool) -> _Line:
@@ -74,21 +100,3 @@ def _axiom(axiom: Candidate, links: dict[str, str], detailed: bool) -> _Line:
     adopted = ("（由主人采纳）" if is_cjk(principle.text) else "(Adopted by my owner.)") * axiom.adopted
     detail, notation = (f"{said} {adopted}".strip() for said in (wording.detail * detailed, wording.notation))
     return _Line(principle.text, [links[principle.key]], detail, notation, wording.section)
-
-
-def _source(axiom: Candidate) -> tuple[str, str]:
-    """The line that best backs an axiom: one that a reader can open, the one that its words come from, a sure
-    assertion, a person's, the earliest.
-    """
-    worded_from = wording_of(axiom.principle).source
-    place = min(
-        axiom.counted,
-        key=lambda c: (
-            c.place.private or c.place.archived,
-            c.signal.key != worded_from,
-            c.stance is not Stance.ASSERT,
-            not c.sure,
-            c.provenance is not Provenance.EXTERNAL,
-        ),
-    ).place
-    return place.file, fragment(place.line, place.end_line)

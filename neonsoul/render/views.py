@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.state import State
-from neonsoul.core.vocabulary import Dimension, Provenance, Verdict
+from neonsoul.core.vocabulary import Dimension, Provenance
 from neonsoul.render.explain import what_it_needs
 from neonsoul.synthesis.wording import wording_of
 
@@ -28,6 +28,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     private: bool
     archived: bool
     purged: bool = False
+    by_owner: bool = False  # it is the owner giving or withdrawing the statement
 
 
 class Axiom(Struct, frozen=True, kw_only=True):
@@ -42,8 +43,19 @@ class Axiom(Struct, frozen=True, kw_only=True):
     adopted: bool = False  # it rests on the owner's word alone
 
 
+class Instruction(Struct, frozen=True, kw_only=True):
+    """What the owner has told the agent for good. `n` counts the occasions."""
+
+    id: str
+    text: str
+    dimension: str
+    n: int
+    principle: str
+    evidence: list[Evidence]
+
+
 class Held(Struct, frozen=True, kw_only=True):
-    """A principle that is no axiom. `reason` is the gate's, `emerging`, `capped` or `forgotten`."""
+    """A principle that is not in the soul. `reason` is a `Verdict`, a `Hold` or `forgotten`."""
 
     id: str
     text: str
@@ -77,6 +89,8 @@ class Metrics(Struct, frozen=True, kw_only=True):
     tiers: dict[str, int]
     dimensions: dict[str, int]
     dimension_coverage: float
+    instructions: int = 0
+    waiting: int = 0
 
 
 class Audit(Struct, frozen=True, kw_only=True):
@@ -86,6 +100,10 @@ class Audit(Struct, frozen=True, kw_only=True):
     capped: list[Held]
     tensions: list[Tension]
     metrics: Metrics
+    instructions: list[Instruction] = []
+    waiting: list[Held] = []  # for the owner's review
+    covered: list[Held] = []  # a hand-written file says them
+    withdrawn: list[Held] = []
 
 
 def audit_of(state: State, soul: Soul) -> Audit:
@@ -96,6 +114,10 @@ def audit_of(state: State, soul: Soul) -> Audit:
         capped=list(map(held_of, soul.capped)),
         tensions=[Tension(axioms=[f"ax_{key}" for key in t.principles], description=t.text) for t in soul.tensions],
         metrics=_metrics(state, soul),
+        instructions=list(map(instruction_of, soul.instructions)),
+        waiting=list(map(held_of, soul.waiting)),
+        covered=list(map(held_of, soul.covered)),
+        withdrawn=list(map(held_of, soul.withdrawn)),
     )
 
 
@@ -116,6 +138,7 @@ def evidence_of(citation: Citation) -> Evidence:
         private=place.private,
         archived=place.archived or not (place.quote or citation.signal.purged),
         purged=citation.signal.purged,
+        by_owner=citation.by_owner,
     )
 
 
@@ -134,22 +157,28 @@ def axiom_of(candidate: Candidate) -> Axiom:
     )
 
 
+def instruction_of(candidate: Candidate) -> Instruction:
+    principle = candidate.principle
+    return Instruction(
+        id=candidate.id,
+        text=principle.text,
+        dimension=principle.dimension.value,
+        n=candidate.n,
+        principle=principle.id,
+        evidence=list(map(evidence_of, candidate.citations)),
+    )
+
+
 def held_of(candidate: Candidate) -> Held:
     return Held(
         id=candidate.principle.id,
         text=candidate.principle.text,
         dimension=candidate.principle.dimension.value,
         n=candidate.n,
-        reason=standing_of(candidate),
+        reason=candidate.standing,
         needs=what_it_needs(candidate),
         evidence=list(map(evidence_of, candidate.citations)),
     )
-
-
-def standing_of(held: Candidate) -> str:
-    if held.principle.forgotten:
-        return "forgotten"
-    return "capped" if held.verdict is Verdict.PASSED else held.verdict.value
 
 
 def _metrics(state: State, soul: Soul) -> Metrics:
@@ -177,4 +206,6 @@ def _metrics(state: State, soul: Soul) -> Metrics:
         tiers={tier: tiers[tier] for tier in ("core", "domain")},
         dimensions={dimension.value: dimensions[dimension] for dimension in Dimension},
         dimension_coverage=round(len(dimensions) / len(Dimension), 2),
+        instructions=len(soul.instructions),
+        waiting=len(soul.waiting),
     )

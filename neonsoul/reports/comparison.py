@@ -21,7 +21,7 @@ from neonsoul.sources.read import passages_of
 from neonsoul.store import decision_files
 from neonsoul.store.git import Git
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.store.state_files import without_private_words
+from neonsoul.store.state_files import public
 from neonsoul.store.workspace import DECISIONS, Workspace
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.rulings import veiled
@@ -39,12 +39,13 @@ class Comparison(Struct, frozen=True, kw_only=True):
     relabelled: list[Relabel]
     decisions: list[Decided]  # the owner's, if they are new or their lines changed
     notes: list[str]
+    instructions: int = 0
+    instructions_before: int = 0
 
 
 def public_state(workspace: Workspace) -> State:
     """A report gets posted and passed around, so it is made from what git may see."""
-    state = stored_state(workspace)
-    return replace(state, signals=tuple(map(without_private_words, state.signals)))
+    return public(stored_state(workspace))
 
 
 def compare(workspace: Workspace, revision: str | None) -> Comparison:
@@ -55,7 +56,7 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
     before = veiled(state_at(git, base), standing(decisions)) if git and base else State()
     purged = {(place.file, place.line) for s in state.signals if s.purged and s.act is Act.ANSWER for place in s.places}
     old, new = converge(before), converge(state)
-    axioms = {axiom.principle.key for axiom in (*old.axioms, *new.axioms)}
+    ids = {statement.principle.key: statement.id for statement in (*old.statements, *new.statements)}
     earlier = {(d.id, d.act, d.text, d.about) for d in _decisions_at(git, base)} if git and base else set()
     made = (decided(d) for d in decisions if (d.id, d.act, d.text, d.about) not in earlier)
     known = audit_of(before, old).tensions
@@ -63,13 +64,15 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
         base=base,
         axioms=len(new.axioms),
         axioms_before=len(old.axioms),
+        instructions=len(new.instructions),
+        instructions_before=len(old.instructions),
         soul_tokens=state.soul_tokens,
         soul_tokens_before=before.soul_tokens,
         changes=list(changes_between(old, new)),
         new_tensions=[tension for tension in audit_of(state, new).tensions if tension not in known],
         essence=new.essence.text if new.essence and new.essence != old.essence else None,
         relabelled=sorted(
-            relabels(before, state, axioms, _Standing(workspace)), key=lambda r: (not r.axioms, r.file, r.line)
+            relabels(before, state, ids, _Standing(workspace)), key=lambda r: (not r.axioms, r.file, r.line)
         ),
         decisions=[replace(d, text="(purged)") if (d.file, d.line) in purged else d for d in made],
         notes=_notes(workspace, git, base, before, state) if git and base else [],

@@ -6,7 +6,6 @@ import networkx as nx
 
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.text import clip, one_line
-from neonsoul.render.views import standing_of
 from neonsoul.synthesis.graph import provenance_graph
 
 _LINES_SHOWN = 8  # of a principle. Mermaid refuses more than 500 edges or 50,000 characters
@@ -14,30 +13,30 @@ _BLOCKED_SHOWN = 15
 
 
 def graphml(soul: Soul) -> str:
-    """Every line, signal, principle and axiom."""
+    """Every line, signal, principle, instruction and axiom."""
     text = "\n".join(nx.generate_graphml(provenance_graph(soul), named_key_ids=True))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
 def mermaid(soul: Soul) -> str:
-    """The axioms and the strongest blocked principles, each with its earliest counted lines."""
+    """The statements and the strongest blocked principles, each with its earliest counted lines."""
     rows = ["flowchart LR"]
     lines: dict[str, str] = {}
-    for number, candidate in enumerate((*soul.axioms, *soul.blocked[:_BLOCKED_SHOWN])):
-        is_axiom = number < len(soul.axioms)
-        rows.append(f'  p{number}("{_label(_caption(candidate, is_axiom))}"):::{"axiom" if is_axiom else "blocked"}')
+    for number, candidate in enumerate((*soul.statements, *soul.blocked[:_BLOCKED_SHOWN])):
+        style = candidate.standing if candidate.in_soul else "blocked"
+        rows.append(f'  p{number}("{_label(_caption(candidate))}"):::{style}')
         for citation in candidate.counted[:_LINES_SHOWN]:
             if (name := f"{citation.place.file}:{citation.place.line}") not in lines:
                 lines[name] = f"l{len(lines)}"
                 rows.append(f'  {lines[name]}["{_label(name[-40:])}"]')
             rows.append(f"  {lines[name]} -->|{citation.provenance}| p{number}")
-    return "\n".join([*rows, "  classDef axiom stroke-width:3px", "  classDef blocked stroke-dasharray:5 5", ""])
+    styles = {"instruction": "stroke-width:2px", "axiom": "stroke-width:3px", "blocked": "stroke-dasharray:5 5"}
+    return "\n".join([*rows, *(f"  classDef {name} {style}" for name, style in styles.items()), ""])
 
 
-def _caption(candidate: Candidate, is_axiom: bool) -> str:
-    principle = candidate.principle
-    standing = principle.axiom_id if is_axiom else f"{principle.id}, {standing_of(candidate)}"
-    return f"{clip(principle.text, 100)} ({standing}, N={candidate.n})"
+def _caption(candidate: Candidate) -> str:
+    standing = candidate.id if candidate.in_soul else f"{candidate.id}, {candidate.standing}"
+    return f"{clip(candidate.principle.text, 100)} ({standing}, N={candidate.n})"
 
 
 def _label(text: str) -> str:

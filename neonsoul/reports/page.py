@@ -15,7 +15,7 @@ from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import Dimension, Provenance, Section, Stance, Verdict
 from neonsoul.render.explain import DISCOUNTS, what_it_needs
 from neonsoul.render.markdown import templates
-from neonsoul.render.views import audit_of, standing_of
+from neonsoul.render.views import audit_of
 from neonsoul.reports import charts
 from neonsoul.reports.comparison import Comparison
 from neonsoul.run.survey import survey
@@ -39,7 +39,7 @@ Row = tuple[int, str, str, str]  # a line's number, and its text before, within 
 def render_page(workspace: Workspace, state: State, since: Comparison | None, extra: str = "") -> str:
     """`extra` is the section on traits, as HTML."""
     soul = converge(state)
-    charted = (*soul.axioms, *soul.blocked[:_BLOCKED_CHARTED])
+    charted = (*soul.statements, *soul.blocked[:_BLOCKED_CHARTED])
     style, script = (
         files("neonsoul.render").joinpath(f"templates/page.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
@@ -62,17 +62,14 @@ def render_page(workspace: Workspace, state: State, since: Comparison | None, ex
             coverage={
                 dimension: [
                     sum(c.principle.dimension is dimension for c in kind)
-                    for kind in (soul.axioms, soul.blocked, soul.emerging)
+                    for kind in (soul.statements, soul.blocked, soul.emerging)
                 ]
                 for dimension in Dimension
             },
             excerpt=_Excerpts(workspace, state),
             uncounted_shown=_UNCOUNTED_SHOWN,
             discounts=DISCOUNTS,
-            **{
-                f.__name__: f
-                for f in (wording_of, what_it_needs, standing_of, gate_checks, charts.mark_of, charts.weighty)
-            },
+            **{f.__name__: f for f in (wording_of, what_it_needs, gate_checks, charts.mark_of, charts.weighty)},
             extra=extra,
             style=style,
             script=script,
@@ -82,6 +79,8 @@ def render_page(workspace: Workspace, state: State, since: Comparison | None, ex
 
 
 def gate_checks(candidate: Candidate) -> dict[str, bool]:
+    if candidate.instruction:
+        return {}
     kinds = {citation.provenance for citation in candidate.counted}
     tested = Provenance.EXTERNAL in kinds or any(c.stance is Stance.QUESTION for c in candidate.counted)
     return {

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from neonsoul.core.decisions import Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import PRIVATE_TEXT, Signal
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate, Soul
-from neonsoul.core.state import PENDING, State
+from neonsoul.core.state import PENDING, VERSION, State
+from neonsoul.core.text import LONGEST_SENTENCE, sentence
 from neonsoul.core.vocabulary import Act, Stance
 from neonsoul.review.lookup import existing, stored_state
 from neonsoul.run.publish import publish, writable_soul
@@ -23,10 +25,10 @@ from neonsoul.store.lock import locked
 from neonsoul.store.workspace import Workspace
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.rulings import obey
-from neonsoul.synthesis.wording import LONGEST_SENTENCE, sentence
 
 # Each host sets one of these in the commands that its agent runs.
 _AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
+_GIVING_LEAVE = (Act.CONFIRM, Act.ADOPT, Act.ALLOW)
 
 
 class Decided(Struct, frozen=True, kw_only=True):
@@ -62,6 +64,13 @@ def typed_sentence(text: str) -> str:
     return closed
 
 
+def _backs_only(signal: Signal, principle: str) -> bool:
+    """Whether this principle is all that it gives as an instruction or, if it gives none, all that it supports."""
+    links = [link for link in signal.links if link.stance is not Stance.DENY]
+    links = [link for link in links if link.instructs] or links
+    return [(link.principle, link.struck) for link in links] == [(principle, False)]
+
+
 class Sitting:
     """The stored soul, under the lock, and the decisions to be added to it."""
 
@@ -87,16 +96,14 @@ class Sitting:
 
     def rule_on(self, candidate: Candidate, act: Act, text: str = "", *, target: str = "", note: str = "") -> None:
         principle = candidate.principle
-        own = {
-            c.signal.key
-            for c in candidate.citations
-            if not c.signal.act
-            and [(link.principle, link.struck) for link in c.signal.links if link.stance is not Stance.DENY]
-            == [(principle.key, False)]
-        }
-        was = principle.text if text not in ("", principle.text) and act is not Act.PURGE else ""
+        own = {c.signal.key for c in candidate.citations if not c.signal.act and _backs_only(c.signal, principle.key)}
+        # The file is committed, so it holds a private sentence only if the owner puts that into the soul.
+        sayable = principle.text if not principle.private or act in _GIVING_LEAVE else PRIVATE_TEXT
+        if sayable == PRIVATE_TEXT and act in _GIVING_LEAVE:
+            raise WorkspaceError(f"{principle.id} is private, and its words are on another machine; decide it there")
+        was = sayable if text not in ("", sayable) and act is not Act.PURGE and not principle.private else ""
         about = Subjects(self.stamp(), principle.dimension, principle.key, tuple(sorted(own)), target, was)
-        self.add(Decision(act, text or principle.text, about, note))
+        self.add(Decision(act, text or sayable, about, note))
 
     def undo(self, decision: Decision) -> None:
         about = decision.about
@@ -112,7 +119,7 @@ class Sitting:
             return []
         recorded, made = decision_files.load(workspace), {decision.id for decision in self._made}
         self.decisions = standing(recorded)
-        self.state = replace(obey(self.state, self.decisions), decisions=PENDING)
+        self.state = obey(replace(self.state, version=VERSION, decisions=PENDING), self.decisions)
         publish(self.survey, self.state, reason=reason)
         return [decided(decision) for decision in recorded if decision.id in made]
 

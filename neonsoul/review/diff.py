@@ -10,7 +10,7 @@ from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Stance
 from neonsoul.render.explain import what_it_needs
-from neonsoul.render.views import Evidence, evidence_of, standing_of
+from neonsoul.render.views import Evidence, evidence_of
 from neonsoul.synthesis.wording import wording_of
 
 ChangeKind = Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]
@@ -23,7 +23,7 @@ class Change(Struct, frozen=True, kw_only=True):
     was: str | None  # the earlier wording
     n: int
     n_before: int
-    standing: str  # `axiom`, or why it is none
+    standing: str  # `axiom`, `instruction`, or why it is neither
     needs: str | None
     adopted: bool
     gained: list[Evidence]  # counted support and denials that are new
@@ -49,33 +49,35 @@ class Relabel(Struct, frozen=True, kw_only=True):
     private: bool
     before: str
     after: str
-    axioms: list[str]  # those that it bears on, before or now
+    axioms: list[str]  # the axioms and instructions that it bears on, before or now
 
 
 def changes_between(before: Soul, after: Soul) -> Iterator[Change]:
     old, new = ({c.principle.key: c for c in (*soul.candidates, *soul.forgotten)} for soul in (before, after))
-    were, are = ({axiom.principle.key for axiom in soul.axioms} for soul in (before, after))
-    blocked = {c.principle.key for c in after.blocked} - {c.principle.key for c in before.blocked}
+    were, are = ({statement.principle.key for statement in soul.statements} for soul in (before, after))
+    held_before, held_now = ({c.principle.key for c in (*soul.blocked, *soul.waiting)} for soul in (before, after))
     for key in {**new, **old}:
         if key in were & are:
             yield from _revisions(old[key], new[key])
         elif key in are:
-            yield _change("added", old.get(key), new[key], "axiom")
+            yield _change("added", old.get(key), new[key])
         elif key in were:
-            yield _change("removed", old[key], new.get(key), standing_of(new[key]) if key in new else "withdrawn")
-        elif key in blocked:
-            yield _change("newly-blocked", old.get(key), new[key], standing_of(new[key]))
+            yield _change("removed", old[key], new.get(key))
+        elif key in held_now - held_before:
+            yield _change("newly-blocked", old.get(key), new[key])
 
 
 def _revisions(old: Candidate, new: Candidate) -> Iterator[Change]:
-    if _said(old) != _said(new):
-        yield _change("reworded", old, new, "axiom")
+    if old.principle.text != new.principle.text or (old.standing == new.standing and _said(old) != _said(new)):
+        yield _change("reworded", old, new)
     if _weighty(old).keys() != _weighty(new).keys():
         weights = [(c.n, len(c.counted), -len(_weighty(c))) for c in (old, new)]
-        yield _change("strengthened" if weights[1] >= weights[0] else "weakened", old, new, "axiom")
+        yield _change("strengthened" if weights[1] >= weights[0] else "weakened", old, new)
 
 
 def _said(candidate: Candidate) -> str:
+    if candidate.instruction:
+        return candidate.principle.text
     wording = wording_of(candidate.principle)
     return f"{candidate.principle.text} {wording.detail} ({wording.notation}; {wording.section})".replace("  ", " ")
 
@@ -86,32 +88,33 @@ def _weighty(candidate: Candidate | None) -> dict[tuple[str, ...], Citation]:
     return {(c.signal.key, c.provenance, c.stance): c for c in weighty}
 
 
-def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None, standing: str) -> Change:
+def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> Change:
     latest, had, has = new or old, _weighty(old), _weighty(new)
     assert latest is not None
+    standing = new.standing if new else "withdrawn"
     whole = kind in ("added", "newly-blocked")
     gained = [c for key, c in has.items() if key not in had] or list(has.values()) * whole
     reworded = kind == "reworded"
     purged = {c.signal.key for c in latest.citations if c.signal.purged}
     return Change(
         kind=kind,
-        id=latest.principle.id if kind == "newly-blocked" else latest.principle.axiom_id,
+        id=(old if old and kind == "removed" else latest).id,
         text=_said(latest) if reworded else latest.principle.text,
         was=_said(old) if old and reworded else None,
         n=new.n if new else 0,
         n_before=old.n if old else 0,
         standing=standing,
-        needs=what_it_needs(new) if new and standing not in ("axiom", "forgotten") else None,
-        adopted=standing == "axiom" and latest.adopted,
+        needs=what_it_needs(new) if new and not (new.in_soul or new.principle.forgotten) else None,
+        adopted=new is not None and new.adopted,
         gained=[] if reworded else list(map(evidence_of, gained)),
         lost=[] if reworded else [evidence_of(c) for k, c in had.items() if k not in has and k[0] not in purged],
     )
 
 
 def relabels(
-    before: State, after: State, axioms: set[str], still_stands: Callable[[Signal], bool]
+    before: State, after: State, statements: dict[str, str], still_stands: Callable[[Signal], bool]
 ) -> Iterator[Relabel]:
-    """`axioms` holds the keys of either state's axioms. `still_stands` says if a dropped signal's line is unchanged."""
+    """`statements` has the ids in either soul, by key. `still_stands` says if a dropped signal's line is unchanged."""
     old, new = ({signal.key: signal for signal in state.signals if not signal.act} for state in (before, after))
     judged = {key for record in before.sources for key in record.passages.split()}
     for key, signal in {**old, **new}.items():
@@ -128,7 +131,7 @@ def relabels(
                 private=place.private,
                 before=", ".join(label for label in was if label not in now) or "nothing more",
                 after=", ".join(label for label in now if label not in was) or "nothing more",
-                axioms=[f"ax_{principle}" for principle in sorted(linked & axioms)],
+                axioms=[statements[key] for key in sorted(linked & statements.keys())],
             )
 
 
@@ -147,6 +150,8 @@ def _labels(signal: Signal | None, pair: tuple[Signal | None, Signal | None]) ->
     ]
     labels = [str(place.declared or signal.provenance), f"about the {signal.subject}", *(links or ["ungrouped"])]
     marks = {
+        "the owner's instruction": any(link.instructs for link in signal.links),
+        "firsthand": signal.firsthand,
         "a copy": signal.copy_of,
         "a recital": signal.recital,
         "private": place.private,

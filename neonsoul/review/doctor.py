@@ -13,7 +13,6 @@ from neonsoul.run.intake import take_in
 from neonsoul.run.publish import writable_soul
 from neonsoul.run.survey import survey
 from neonsoul.sources.hosts import Host, find_hosts
-from neonsoul.sources.people import find_people
 from neonsoul.sources.transcripts.plugins import installed
 from neonsoul.store import hook_log
 from neonsoul.store.commit import settle
@@ -74,7 +73,7 @@ def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diag
     return Diagnosis(
         ok=not problems,
         workspace=str(workspace.root),
-        owners=list(find_people(workspace, seen.settings.owners).owners),
+        owners=list(intake.people.owners),
         found=[
             Found(place=place, kind=str(kind), sources=len(sizes), passages=sum(sizes), private=private)
             for (place, kind, private), sizes in sorted(groups.items())

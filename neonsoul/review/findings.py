@@ -1,4 +1,4 @@
-"""What `verify` and `forget` report. These fields are public: only add to them."""
+"""What `verify`, `trace` and `forget` report. These fields are public: only add to them."""
 
 from typing import Literal
 
@@ -15,12 +15,12 @@ class Problem(Struct, frozen=True, kw_only=True):
 
 
 class Unverified(Struct, frozen=True, kw_only=True):
-    """An axiom with counted evidence that can't be read here."""
+    """A statement with counted evidence that can't be read here."""
 
     id: str
     text: str
     unread: list[str]  # FILE:LINE
-    stands_without: bool  # whether the rest of its evidence passes the gate
+    stands_without: bool  # whether the rest of its evidence keeps it in the soul
 
 
 class Verification(Struct, frozen=True, kw_only=True):
@@ -31,6 +31,17 @@ class Verification(Struct, frozen=True, kw_only=True):
     unverified: list[Unverified]
     reanchored: int
     changed_files: list[str]  # since the last run. New memory is no failure
+    instructions: int = 0
+
+
+class Dropped(Struct, frozen=True, kw_only=True):
+    """Where a line left the way to the soul."""
+
+    file: str
+    line: int
+    step: Literal["discover", "read", "screen", "extract", "distill"]
+    why: str
+    quote: str = ""
 
 
 class Forgotten(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from neonsoul.review.deciding import Decided, decided, refuse_agents, sitting, t
 from neonsoul.review.findings import Forgotten
 from neonsoul.review.lookup import key_in, one_candidate
 from neonsoul.store import decision_files
+from neonsoul.store.state_files import public_principle
 from neonsoul.store.workspace import Workspace
 
 
@@ -19,10 +20,14 @@ def forget(workspace: Workspace, query: str, purge: bool, words: str | None, cac
     with sitting(workspace) as open_soul:
         candidate = one_candidate(open_soul.soul, query)
         principle = candidate.principle
-        text = typed_sentence(words) if words else purging.unquoted(candidate) if purge else principle.text
+        text = public_principle(principle).text
+        if words:
+            text = typed_sentence(words)
+        elif purge and not principle.private:
+            text = purging.unquoted(candidate)
         acts = {d.act for d in open_soul.decisions if d.about.principle == principle.key}
         act = Act.PURGE if purge or Act.PURGE in acts else Act.FORGET
-        if act not in acts or text != principle.text:
+        if act not in acts or text != public_principle(principle).text:
             open_soul.rule_on(candidate, act, text)
         open_soul.enact("forget")
         left = purging.sweep(workspace, candidate, text, cache_dir) if purge else purging.Left([], [], [])

@@ -1,4 +1,4 @@
-"""When a principle became an axiom, and on what evidence it changed. The state holds no time, so git is asked, and
+"""When a principle entered the soul, and on what evidence it changed. The state holds no time, so git is asked, and
 failing that the backups.
 """
 
@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from neonsoul.core.decisions import standing
 from neonsoul.core.errors import WorkspaceError
@@ -23,13 +25,13 @@ _Moment = tuple[str, str | None, State]  # when, in which commit, and the state 
 
 def history(workspace: Workspace, state: State, keys: set[str]) -> list[Event]:
     moments, exact = _committed(workspace, keys)
-    if not moments:
+    if not (in_git := bool(moments)):
         moments, exact = _backed_up(workspace)
     written = datetime.fromtimestamp((workspace.folder / STATE).stat().st_mtime, UTC).isoformat(timespec="seconds")
     decisions = standing(decision_files.load(workspace))
     events, before = [], converge(State())
     for number, (when, commit, then) in enumerate([*moments, (written, None, state)]):
-        soul = converge(veiled(then, decisions))
+        soul = converge(veiled(_as_committed(then) if in_git else then, decisions))
         events += [
             Event(when=when, or_earlier=not (exact or number), commit=commit, change=change)
             for change in changes_between(before, soul)
@@ -37,6 +39,11 @@ def history(workspace: Workspace, state: State, keys: set[str]) -> list[Event]:
         ]
         before = soul
     return events
+
+
+def _as_committed(state: State) -> State:
+    """Otherwise a private sentence would seem reworded since the last commit."""
+    return replace(state, principles=tuple(map(state_files.public_principle, state.principles)))
 
 
 def state_at(git: Git, commit: str) -> State:

@@ -6,8 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from neonsoul.core.settings import Options
-from neonsoul.render.views import Audit, Axiom, Held, Metrics, Tension, audit_of, held_of
+from neonsoul.core.soul import Candidate
+from neonsoul.render.views import Audit, Axiom, Held, Instruction, Metrics, Tension, audit_of, held_of
 from neonsoul.review.diff import Event
+from neonsoul.review.findings import Dropped
 from neonsoul.review.lookup import key_in, one_candidate, stored_state
 from neonsoul.run.survey import Survey, survey
 from neonsoul.store import backups
@@ -37,12 +39,14 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 class Trace(Struct, frozen=True, kw_only=True):
-    """The axioms and other principles that an id, a notation or a source line leads to."""
+    """The statements and other principles that an id, a notation or a source line leads to."""
 
     axioms: list[Axiom]
     held: list[Held]
     tensions: list[Tension]
     history: list[Event] = []
+    instructions: list[Instruction] = []
+    dropped: list[Dropped] = []  # for a line that leads to none
 
 
 def status(workspace: Workspace) -> Status:
@@ -74,23 +78,32 @@ def audit(workspace: Workspace) -> Audit:
 
 
 def trace(workspace: Workspace, query: str) -> Trace:
+    from neonsoul.review.dropped import line_in, why_dropped
     from neonsoul.review.history import history
     from neonsoul.synthesis.graph import principles_from, provenance_graph
 
     state = stored_state(workspace)
     soul = converge(state)
     whole = audit_of(state, soul)
-    ids = set(principles_from(provenance_graph(soul), query)) if ":" in query or query.startswith("sig_") else set()
-    ids = ids or {one_candidate(soul, query).principle.id}
+    if line := line_in(workspace, query):
+        ids = {c.principle.id for c in (*soul.candidates, *soul.forgotten) if _cites(c, *line)}
+        if not ids:
+            return Trace(axioms=[], held=[], tensions=[], dropped=why_dropped(workspace, *line))
+    else:
+        ids = set(principles_from(provenance_graph(soul), query)) if query.startswith("sig_") else set()
+        ids = ids or {one_candidate(soul, query).principle.id}
     axioms = [axiom for axiom in whole.axioms if axiom.principle in ids]
     return Trace(
         axioms=axioms,
-        held=[
-            held_of(c) for c in (*soul.capped, *soul.blocked, *soul.emerging, *soul.forgotten) if c.principle.id in ids
-        ],
+        instructions=[given for given in whole.instructions if given.principle in ids],
+        held=[held_of(c) for c in (*soul.held, *soul.forgotten) if c.principle.id in ids],
         history=history(workspace, state, set(map(key_in, ids))),
         tensions=[tension for tension in whole.tensions if any(axiom.id in tension.axioms for axiom in axioms)],
     )
+
+
+def _cites(candidate: Candidate, file: str, line: int) -> bool:
+    return any(c.place.file == file and c.place.line <= line <= c.place.end_line for c in candidate.citations)
 
 
 def _condition(found: Survey) -> Condition:

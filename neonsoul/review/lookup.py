@@ -21,7 +21,7 @@ def existing(workspace: Workspace, stored: Stored) -> State:
 
 
 def key_in(query: str) -> str:
-    return query.removeprefix("ax_").removeprefix("pri_")
+    return query.removeprefix("ax_").removeprefix("in_").removeprefix("pri_")
 
 
 def one_candidate(soul: Soul, query: str) -> Candidate:
@@ -32,7 +32,7 @@ def one_candidate(soul: Soul, query: str) -> Candidate:
         c for c in every if query.strip() and c.principle.wording and query in c.principle.wording.notation
     ]
     if not found:
-        raise WorkspaceError(f"no axiom or principle matches {query!r}; `neon-soul audit` lists them")
+        raise WorkspaceError(f"no instruction, axiom or principle matches {query!r}; `neon-soul audit` lists them")
     if len(found) > 1:
         raise WorkspaceError(f"{query!r} matches {', '.join(c.principle.id for c in found[:8])}; give one of these")
     return found[0]

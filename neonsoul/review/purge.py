@@ -35,7 +35,8 @@ class Left(NamedTuple):
 def unquoted(candidate: Candidate) -> str:
     """The belief's sentence, or only its keywords if the sentence is itself a quote."""
     text = candidate.principle.text
-    if not any(lifted_from(text, c.place.quote) for c in candidate.citations if c.signal.act not in VERDICTS):
+    lifted = (lifted_from(text, c.place.quote) for c in candidate.citations if c.signal.act not in VERDICTS)
+    if not (candidate.principle.quoted or any(lifted)):
         return text
     return f"A belief about {', '.join(sorted(set(_KEYWORD.findall(text.lower()))))}."
 

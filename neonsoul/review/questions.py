@@ -1,4 +1,4 @@
-"""What the owner is asked about a dimension that has no axiom."""
+"""What the owner is asked about a dimension on which the soul says nothing."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,19 @@ from neonsoul.core.soul import Soul
 from neonsoul.core.vocabulary import Dimension
 
 _ASKED_AT_ONCE = 3
+# An answer stands in the soul without its question. "Send email" would there say the opposite of what was meant.
+LABELS = {
+    "identity-2": "Put first",
+    "character-1": "When stuck",
+    "voice-2": "Never in writing",
+    "honesty-1": "When not sure",
+    "honesty-2": "After a mistake",
+    "boundaries-1": "Never without asking",
+    "boundaries-2": "Keep to yourself",
+    "relationship-1": "When disagreeing",
+    "growth-1": "When corrected",
+    "growth-2": "Always write down",
+}
 _WORDS = {
     Dimension.IDENTITY: (
         "What is the agent there for, above all?",
@@ -39,7 +52,7 @@ QUESTIONS = {
 
 def questions_for(soul: Soul, decisions: Sequence[Decision]) -> list[Question]:
     """One unanswered question for each of the dimensions with the least evidence."""
-    covered = {axiom.principle.dimension for axiom in soul.axioms}
+    covered = {statement.principle.dimension for statement in soul.statements}
     answered = {decision.about.target for decision in decisions}
     evidence = Counter(c.principle.dimension.value for c in soul.candidates for _ in c.counted)
     asked: dict[str, Question] = {}

@@ -11,7 +11,7 @@ from neonsoul.core.evidence import Passage, Place, Signal
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
 from neonsoul.core.text import clip
-from neonsoul.core.vocabulary import Provenance, Speaker
+from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
 from neonsoul.review.findings import Kind, Problem
 from neonsoul.run.survey import Survey
 from neonsoul.sources.discover import ignored_by_git
@@ -124,10 +124,18 @@ def _as_read(stored: Place, read: Place) -> Place:
 def _relabelled(signal: Signal, place: Place, passage: Passage) -> list[Problem]:
     """The labels that are the reader's, not a model's, can be checked."""
     read = passage.place
-    labels = {"occasion": (place.occasion, read.occasion), "date": (place.day, read.day)}
+    labels: dict[str, tuple[object, object]] = {
+        "occasion": (place.occasion, read.occasion),
+        "date": (place.day, read.day),
+    }
     labels["declared provenance"] = place.declared, read.declared
     if passage.speaker is Speaker.USER:
         labels["provenance"] = signal.provenance, Provenance.EXTERNAL
+    if signal.force and len(signal.places) == 1:
+        firsthand = passage.speaker is Speaker.USER or passage.setting.role is FileRole.PROFILE
+        stored = "the owner" if signal.firsthand else "the agent's report"
+        if passage.setting.reply or (signal.firsthand and not firsthand):
+            labels["speaker"] = stored, "the agent"
     wrong = [f"{name} is {now or 'none'}, not {was or 'none'}" for name, (was, now) in labels.items() if was != now]
     remedy = f"{_AGAIN} if the file or the settings changed, else {_RESTORE}"
     return [_problem("miscounted", place, f"its {'; its '.join(wrong)} as stored", remedy)] if wrong else []

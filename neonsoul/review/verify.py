@@ -18,7 +18,6 @@ from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import Format, Verdict
 from neonsoul.render.provenance import render_provenance
 from neonsoul.render.soul import render_soul
-from neonsoul.render.views import audit_of, standing_of
 from neonsoul.review.findings import Kind, Problem, Unverified, Verification
 from neonsoul.review.lookup import existing
 from neonsoul.review.recount import Recount, recount, with_copies_marked
@@ -30,6 +29,7 @@ from neonsoul.store.atomic import read_if_present
 from neonsoul.store.git import Git
 from neonsoul.store.lock import locked
 from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.state_files import public_principle
 from neonsoul.store.workspace import FOLDER, REPORT, STATE, Workspace
 from neonsoul.synthesis.converge import converge
 from neonsoul.synthesis.gate import verdict_on
@@ -55,7 +55,7 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
         *_gate_problems(workspace, output, soul, counted.state),
         *counted.problems,
         *_decision_problems(found),
-        *_report_problems(workspace, state, soul),
+        *_report_problems(workspace, state),
     ]
     usual = workspace.root / SOUL_NAME
     if usual.resolve() != output and workspace.holds(usual) and SoulFile.read(usual).generated:
@@ -65,6 +65,7 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
     return Verification(
         ok=not problems,
         axioms=len(soul.axioms),
+        instructions=len(soul.instructions),
         lines_checked=counted.checked,
         problems=list(dict.fromkeys(problems)),
         unverified=list(_unverified(soul, counted)),
@@ -128,10 +129,10 @@ def _soul_problems(workspace: Workspace, path: Path, soul: Soul, form: Format) -
         yield Problem(kind="edited", file=name, line=line, message=f"the marker was edited; {_REGENERATE}")
 
 
-def _report_problems(workspace: Workspace, state: State, soul: Soul) -> list[Problem]:
+def _report_problems(workspace: Workspace, state: State) -> list[Problem]:
     """Reviewers read this file in place of the state. One difference is enough to name."""
     written = (read_if_present(workspace.folder / REPORT) or b"").decode("utf-8-sig", "replace")
-    expected = render_provenance(audit_of(state, soul), workspace.root)
+    expected = render_provenance(state, workspace.root)
     return list(_differences(f"{FOLDER}/{REPORT}", written, expected, 1))[:1]
 
 
@@ -164,20 +165,24 @@ def _difference(have: str, want: str) -> tuple[Kind, str]:
 
 
 def _gate_problems(workspace: Workspace, path: Path, soul: Soul, recounted: State) -> Iterator[Problem]:
-    """Each statement of SOUL.md, or axiom of the state, that is no axiom once its evidence is counted again."""
+    """Each statement of SOUL.md or of the state that is not in the soul once its evidence is counted again."""
     file, now = SoulFile.read(path), converge(with_copies_marked(recounted, soul.axioms))
     lines = list(enumerate(file.body.split("\n"), file.before.count("\n") + 2))
-    shown = [line for _, line in lines if not any(_says(line, axiom) for axiom in soul.axioms)]
-    claimed = {axiom.principle.key for axiom in soul.axioms}
-    for held in (*now.capped, *now.blocked, *now.emerging, *now.forgotten):
-        principle = held.principle
-        if principle.key in claimed or (principle.wording and any(_says(line, held) for line in shown)):
+    shown = [line for _, line in lines if not any(_says(line, statement) for statement in soul.statements)]
+    claimed = {statement.principle.key: statement for statement in soul.statements}
+    for held in (*now.instructions, *now.held, *now.forgotten):
+        principle, claim = held.principle, claimed.get(held.principle.key)
+        if claim and claim.standing == held.standing:
+            continue
+        if claim or (principle.wording and not held.in_soul and any(_says(line, held) for line in shown)):
+            name, kind = (claim.id, claim.standing) if claim else (principle.axiom_id, "axiom")
+            text = clip(public_principle(principle).text, 80)
             yield Problem(
                 kind="gate",
                 file=workspace.name(path),
                 line=next((number for number, line in lines if _says(line, held)), 1),
-                message=f"{principle.axiom_id} “{clip(principle.text, 80)}” is no axiom on a recount "
-                f"({standing_of(held)}, N = {held.n}); restore its evidence, or run `neon-soul synthesize --force`",
+                message=f"{name} “{text}” is no {kind} on a recount ({held.standing}, N = {held.n}); "
+                "restore its evidence, or run `neon-soul synthesize --force`",
             )
 
 
@@ -200,12 +205,12 @@ def _decision_problems(found: Survey) -> Iterator[Problem]:
 
 
 def _unverified(soul: Soul, counted: Recount) -> Iterator[Unverified]:
-    for axiom in soul.axioms:
-        if unread := [c.place for c in axiom.counted if c.place.file in counted.unread]:
-            rest = [citation for citation in axiom.counted if citation.place.file not in counted.unread]
+    for statement in soul.statements:
+        if unread := [c.place for c in statement.counted if c.place.file in counted.unread]:
+            rest = [citation for citation in statement.counted if citation.place.file not in counted.unread]
             yield Unverified(
-                id=axiom.principle.axiom_id,
-                text=axiom.principle.text,
+                id=statement.id,
+                text=public_principle(statement.principle).text,
                 unread=[f"{place.file}:{place.line}" for place in unread],
-                stands_without=verdict_on(rest) is Verdict.PASSED,
+                stands_without=bool(rest) if statement.instruction else verdict_on(rest) is Verdict.PASSED,
             )

@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from neonsoul.core.evidence import Signal
-from neonsoul.core.state import State
+from neonsoul.core.state import VERSION, State
 from neonsoul.run.intake import Intake
 from neonsoul.run.survey import Survey
+from neonsoul.sources.written import written_digest
 from neonsoul.synthesis.rulings import frozen_signals
 
 
@@ -19,15 +20,19 @@ def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
     redone = {passage.key for passage in intake.new}
     settled = [signal for signal in intake.settled if signal.key not in redone]
     provisional = set(before.provisional) - redone
-    if choices.judge != choices.recipe.engine:
+    if survey.standing_in:
         provisional |= redone
     if provisional:
         provisional &= {key for record in intake.records.values() for key in record.passages.split()}
     state = replace(
         before,
+        version=VERSION,
         recipe=choices.recipe,
         rules=survey.rules,
         decisions=survey.outside,
+        owners=intake.owners,
+        written=written_digest(survey.written),
+        output_ignored=survey.output_ignored,
         principles=intake.principles,
         signals=tuple(settled),
         sources=tuple(record for _, record in sorted(intake.records.items())),
@@ -40,4 +45,4 @@ def carry_over(survey: Survey, intake: Intake) -> tuple[State, list[Signal]]:
     needed = {link.principle for signal in kept for link in signal.links}
     principles = tuple(principle for principle in intake.principles if principle.key in needed)
     state = replace(state, signals=kept, principles=principles, essence=None, portrayed=(), tensions=())
-    return state, [replace(signal, links=()) for signal in settled if signal.text and signal.key not in frozen]
+    return state, [replace(s, links=()) for s in settled if s.text and s.key not in frozen and not s.act]

@@ -4,13 +4,14 @@ from msgspec.structs import replace
 
 from neonsoul.core.progress import silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import PENDING
+from neonsoul.core.state import PENDING, VERSION
 from neonsoul.run.intake import take_in
 from neonsoul.run.publish import publish, writable_soul
 from neonsoul.run.survey import survey
 from neonsoul.store import commit
 from neonsoul.store.lock import locked
 from neonsoul.store.workspace import BODIES, STATE, Workspace
+from neonsoul.synthesis.grounding import without_fallen_words
 from neonsoul.synthesis.rulings import obey
 
 
@@ -30,7 +31,10 @@ def catch_up(workspace: Workspace) -> None:
             else replace(record, digest="", passages=" ".join(key for key in keys if key not in unjudged))
             for _, record in sorted(intake.records.items())
         )
-        state = obey(replace(before, signals=tuple(intake.settled), principles=intake.principles), found.decisions)
+        state = replace(before, signals=tuple(intake.settled), principles=intake.principles)
+        if state != before or not found.stored.exists:
+            state = replace(state, version=VERSION, owners=before.owners if found.stored.exists else intake.owners)
+        state = obey(without_fallen_words(state, before), found.decisions)
         if state != before or not found.stored.exists:
             state = replace(
                 state, recipe=found.choices.recipe, rules=found.rules, sources=tuple(records), decisions=PENDING

@@ -22,28 +22,32 @@ from neonsoul.engines.llm.requests import Transport
 from neonsoul.engines.observer import Observer
 from neonsoul.engines.protocol import Engine, Grouping, Judgement, Portrait, Usage
 from neonsoul.run.survey import Survey
-from neonsoul.sources.people import find_people
+from neonsoul.sources.written import written_passages
 from neonsoul.store.cache import Caches, Layer
 
 SCREEN_ABOVE = 1000  # passages; below this the screen would save a few requests and might cost a signal
 
 
 class ChosenEngine:
-    def __init__(self, survey: Survey, caches: Caches, progress: Progress, usage: Usage) -> None:
+    def __init__(self, survey: Survey, people: People, caches: Caches, progress: Progress, usage: Usage) -> None:
         self._survey = survey
+        self._people = people
         self._caches = caches
         self._progress = progress
         self._usage = usage
 
-    def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
+    def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
         if not passages:
             return {}
-        kept = worth_asking(self._survey, passages)
+        kept = worth_asking(self._survey, self._people, passages)
         self._usage.screened_out += len(passages) - len(kept)
         return self._engine.judge(kept)
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
         return self._engine.group(fresh, settled, principles)
+
+    def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
+        return self._engine.covering(instructions)
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return self._engine.portray(axioms)
@@ -56,14 +60,14 @@ class ChosenEngine:
     @cached_property
     def _engine(self) -> Engine:
         survey, choices, limits = self._survey, self._survey.choices, self._survey.options.limits
-        people = find_people(survey.workspace, survey.settings.owners)
+        people, written = self._people, written_passages(survey.written)
         if choices.judge == LOCAL:
             from neonsoul.engines.local.engine import LocalEngine
 
-            return LocalEngine(people, self._caches, self._progress, self._usage)
+            return LocalEngine(people, written, self._caches, self._progress, self._usage)
         transport = _transport(survey, self._usage)
         asker = Asker(choices.judge, transport, self._caches, silent if choices.judge == AGENT else self._progress)
-        return LanguageModelEngine(asker, people, limits.batch_size)
+        return LanguageModelEngine(asker, people, written, limits.batch_size)
 
 
 def chosen_observer(survey: Survey, cache: Layer, requests: Path, progress: Progress, usage: Usage) -> Observer:
@@ -112,10 +116,10 @@ def probe(survey: Survey) -> str:
     return f"answered in {time.monotonic() - started:.1f} s"
 
 
-def worth_asking(survey: Survey, passages: Sequence[Passage]) -> Sequence[Passage]:
+def worth_asking(survey: Survey, people: People, passages: Sequence[Passage]) -> Sequence[Passage]:
     """Spare a language model the obvious noise of a large memory."""
     if survey.choices.judge == LOCAL or not survey.options.screen or len(passages) <= SCREEN_ABOVE:
         return passages
-    from neonsoul.engines.local.screen import FOR_LANGUAGE_MODEL, survivors
+    from neonsoul.engines.local.screen import for_language_model
 
-    return survivors(passages, FOR_LANGUAGE_MODEL, find_people(survey.workspace, survey.settings.owners))
+    return for_language_model(passages, people)

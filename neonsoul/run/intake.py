@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from neonsoul.core.errors import UnreadableError
-from neonsoul.core.evidence import Passage, Principle, Signal
+from neonsoul.core.evidence import Passage, People, Principle, Signal
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import SourceRecord
+from neonsoul.run import rejudging
 from neonsoul.run.survey import Survey
 from neonsoul.run.union import with_other_bodies
+from neonsoul.sources.people import find_people
 from neonsoul.sources.read import read_source
 from neonsoul.sources.source import Kind, Source
 from neonsoul.synthesis.extract import anchor, unjudged
@@ -18,6 +20,8 @@ from neonsoul.synthesis.rulings import frozen_signals
 
 @dataclass
 class Intake:
+    people: People
+    owners: tuple[str, ...] | None  # as the state will record them
     passages: list[Passage] = field(default_factory=list)  # of what was read
     records: dict[str, SourceRecord] = field(default_factory=dict)  # of all files, read now or before
     read: set[str] = field(default_factory=set)  # from their start
@@ -28,7 +32,8 @@ class Intake:
 
 
 def take_in(survey: Survey, progress: Progress) -> Intake:
-    intake = Intake()
+    people = find_people(survey.workspace, survey.settings.owners)
+    intake = Intake(people, rejudging.owners_now(survey, people))
     state = with_other_bodies(survey, intake.warnings)
     intake.principles = state.principles
     gone = survey.withdrawn | survey.expired
@@ -37,20 +42,26 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
     whole = {place.file for signal in state.signals if signal.purged for place in signal.places}
     if arrived := {signal.key for signal in state.signals} - {signal.key for signal in survey.state.signals}:
         whole |= {record.file for record in state.sources if not arrived.isdisjoint(record.passages.split())}
+    if intake.owners != state.owners:
+        whole |= {record.file for record in state.sources}
     wanted = whole | {source.name for source in survey.changed}
     sources = [source for source in survey.listing.sources if source.name in wanted]
     for done, source in enumerate(sources, 1):
         _read(survey, source, intake, resume=source.name in survey.grown and source.name not in whole)
         progress("Reading memory", done, len(sources))
 
+    dropped = intake.read | survey.withdrawn
+    intake.settled = anchor([_outside(signal, dropped, survey.expired) for signal in state.signals], intake.passages)
     judged = {key for record in state.sources for key in record.passages.split()} | {s.key for s in state.signals}
-    if survey.rejudge:
+    if survey.rejudge or survey.outdated:
         judged.clear()
     elif survey.redo_provisional:
         judged -= set(state.provisional)
+    if judged and not survey.standing_in:
+        judged -= rejudging.renumbered(intake.settled) | rejudging.refiled(state, intake.passages)
+        if intake.owners != state.owners:
+            judged -= rejudging.of_other_owners(state, people, intake.passages)
     intake.new = unjudged(intake.passages, judged | frozen_signals(state, survey.decisions))
-    dropped = intake.read | survey.withdrawn
-    intake.settled = anchor([_outside(signal, dropped, survey.expired) for signal in state.signals], intake.passages)
     return intake
 
 

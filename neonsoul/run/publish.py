@@ -10,7 +10,6 @@ from neonsoul.core.evidence import Place
 from neonsoul.core.state import State
 from neonsoul.render.provenance import render_provenance
 from neonsoul.render.soul import render_soul
-from neonsoul.render.views import audit_of
 from neonsoul.run.survey import Survey
 from neonsoul.sources.tokens import count_tokens
 from neonsoul.store import backups, state_files
@@ -47,12 +46,11 @@ def writable_soul(survey: Survey) -> SoulFile:
 
 def rendered(state: State, read_here: Set[str], root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
     """The state as it is stored, the generated part of SOUL.md, and the state's files."""
-    soul = converge(state)
-    body = render_soul(soul, state.recipe.format, root, output)
+    body = render_soul(converge(state), state.recipe.format, root, output)
     state = replace(state, seal=seal_of(body), soul_tokens=count_tokens(body))
     private = frozenset(record.file for record in state.sources if record.private and record.file in read_here)
     files = state_files.dump(Stored(state, private))
-    return state, body, files | {REPORT: render_provenance(audit_of(state, soul), root).encode()}
+    return state, body, files | {REPORT: render_provenance(state, root).encode()}
 
 
 def publish(

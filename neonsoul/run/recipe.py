@@ -7,7 +7,7 @@ from pathlib import Path
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Value
 from neonsoul.core.settings import Consent, Options, Settings
-from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, Recipe
+from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, VERSION, Recipe
 from neonsoul.sources.layout import is_plain_folder
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
@@ -68,7 +68,9 @@ def recorded_recipe(workspace: Workspace) -> Recipe:
     """Without the cost of loading the rest of the state."""
     data = read_if_present(workspace.folder / STATE)
     return (
-        versioned.decode(STATE, data, _Recorded, "restore it from git", 2).recipe if data else first_recipe(workspace)
+        versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION).recipe
+        if data
+        else first_recipe(workspace)
     )
 
 

@@ -10,15 +10,13 @@ from neonsoul.run.intake import take_in
 from neonsoul.run.publish import writable_soul
 from neonsoul.run.result import Estimate, Result, result_of
 from neonsoul.run.survey import Survey
-from neonsoul.sources.people import find_people
 
 
 def rehearse(survey: Survey, progress: Progress) -> Result:
     writable_soul(survey)
     intake, model = take_in(survey, progress), survey.choices.judge
-    asked = worth_asking(survey, intake.new)
-    people = find_people(survey.workspace, survey.settings.owners)
-    spend = Usage() if model == LOCAL else estimate(asked, people, survey.options.limits.batch_size)
+    asked = worth_asking(survey, intake.people, intake.new)
+    spend = Usage() if model == LOCAL else estimate(asked, intake.people, survey.options.limits.batch_size)
     cost = (
         None
         if model == AGENT

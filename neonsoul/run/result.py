@@ -8,7 +8,7 @@ from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Usage
-from neonsoul.render.views import Held, Metrics, audit_of
+from neonsoul.render.views import Axiom, Held, Instruction, Metrics, audit_of
 from neonsoul.run.survey import Survey
 from neonsoul.synthesis.converge import converge
 
@@ -45,6 +45,9 @@ class Result(Struct, frozen=True, kw_only=True):
     why_empty: str | None
     skipped: dict[str, str]
     warnings: list[str]
+    instructions: list[Instruction] = []
+    axioms: list[Axiom] = []
+    waiting: list[Held] = []  # for the owner's review
 
 
 def result_of(
@@ -60,7 +63,7 @@ def result_of(
     warnings: list[str] | None = None,
 ) -> Result:
     usage, audit = usage or Usage(), audit_of(state, converge(state))
-    empty = not audit.axioms and status in ("written", "unchanged")
+    empty = not (audit.axioms or audit.instructions) and status in ("written", "unchanged")
     return Result(
         status=status,
         engine=survey.choices.judge,
@@ -78,7 +81,10 @@ def result_of(
         nearest=audit.emerging[:_NEAREST] if empty else [],
         why_empty=_why_empty(audit.metrics, state) if empty else None,
         skipped=dict(sorted(survey.listing.skipped.items())),
-        warnings=[*_notices(survey, state, usage), *(warnings or [])],
+        warnings=[*_notices(survey, state), *(warnings or [])],
+        instructions=audit.instructions,
+        axioms=audit.axioms,
+        waiting=audit.waiting,
     )
 
 
@@ -88,8 +94,12 @@ def _why_empty(metrics: Metrics, state: State) -> str:
         return f"no memory was found in {places}, MEMORY.md, USER.md or sessions; name its folder with --memory-path"
     if not metrics.passages:
         return "the filters left no passage to judge" if metrics.dropped else "the memory files hold no text"
+    if metrics.waiting:
+        return "all that was found waits for the owner's review"
+    if any(principle.covered_by for principle in state.principles):
+        return "the hand-written files say all the owner's instructions already, and no principle has passed the gate"
     if not (own := sum(signal.subject is Subject.AGENT for signal in state.signals)):
-        return f"no lasting value of the agent shows in {counted(metrics.passages, 'passage')}"
+        return f"no instruction and no lasting value of the agent shows in {counted(metrics.passages, 'passage')}"
     if not metrics.principles:
         return f"a value shows in {counted(own, 'passage')}, but no two separate ones share it yet"
     if metrics.blocked:
@@ -97,7 +107,7 @@ def _why_empty(metrics: Metrics, state: State) -> str:
     return "no principle has come up on three separate occasions yet"
 
 
-def _notices(survey: Survey, state: State, usage: Usage) -> list[str]:
+def _notices(survey: Survey, state: State) -> list[str]:
     notices = [
         f"{name} was not read ({why}); any evidence from it is kept"
         for name, why in sorted(survey.listing.unreadable.items())
@@ -107,14 +117,11 @@ def _notices(survey: Survey, state: State, usage: Usage) -> list[str]:
         notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")
     elif survey.stored.exists and before == LOCAL != judge:
         notices.append(f"{judge} judges again all that local had judged")
+    if survey.outdated and survey.state.signals:
+        notices.append(f"{judge} judges the memory once more, to find the owner's standing instructions")
     if state.provisional:
         notices.append(
             f"local judged {counted(len(state.provisional), 'passage')}; "
             f"{state.recipe.engine} redoes them when it next runs"
-        )
-    if usage.poorly_handled:
-        notices.append(
-            f"local met {counted(usage.poorly_handled, 'passage')} in a language other than English or Chinese, which "
-            "it judges poorly; a language model does better (--model)"
         )
     return notices

@@ -10,6 +10,7 @@ from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import digest
 from neonsoul.run.recipe import Choices, choose, first_recipe
+from neonsoul.sources import written
 from neonsoul.sources.discover import Listing, discover, ignored_by_git
 from neonsoul.sources.source import Kind, Source
 from neonsoul.store import decision_files, rounds, shared_evidence, state_files
@@ -39,6 +40,8 @@ class Survey:
     grown: set[str]  # those of them whose stored evidence stands, if text was only added
     withdrawn: set[str]  # files whose evidence goes
     expired: set[str]  # transcripts that are gone; their evidence is archived
+    written: dict[str, str]  # the hand-written files that a host loads, by name
+    output_ignored: bool
 
     @property
     def state(self) -> State:
@@ -47,6 +50,16 @@ class Survey:
     @property
     def redo_provisional(self) -> bool:
         return _redo_provisional(self.state, self.choices)
+
+    @property
+    def standing_in(self) -> bool:
+        """Whether `local` works in place of the recorded language model, whose judgements it leaves alone."""
+        return self.choices.judge != self.choices.recipe.engine
+
+    @property
+    def outdated(self) -> bool:
+        """Whether the stored passages were judged before the soul had instructions, and are to be judged again."""
+        return self.stored.exists and self.state.owners is None and not self.standing_in
 
     @property
     def outside(self) -> str:
@@ -60,6 +73,9 @@ class Survey:
             and not (self.rejudge or self.changed or self.withdrawn or self.expired or self.redo_provisional)
             and (self.state.recipe, self.state.rules) == (self.choices.recipe, self.rules)
             and self.state.decisions == self.outside
+            and not self.outdated
+            and (self.state.written, self.state.output_ignored)
+            == (written.written_digest(self.written), self.output_ignored)
             and seal_of(self.soul_file.body) == self.state.seal
             and not (self.soul_file.edited or self.soul_file.stray_marker)
             and (self.workspace.folder / REPORT).exists()
@@ -82,7 +98,9 @@ def survey(workspace: Workspace, options: Options) -> Survey:
         listing.sources.append(_own_soul(workspace, choices, soul_file))
     if options.quote_private:
         listing.sources = [replace(source, private=False) for source in listing.sources]
-    rejudge = options.reset or (state.recipe.engine == LOCAL and choices.judge != LOCAL)
+    # What `local` made of the memory gives way to a language model, and to a `local` that knows instructions.
+    superseded = choices.judge != LOCAL or (stored.exists and state.owners is None)
+    rejudge = options.reset or (state.recipe.engine == LOCAL and superseded)
     records = {record.file: record for record in state.sources}
     redo = set(state.provisional) if _redo_provisional(state, choices) else set()
 
@@ -116,12 +134,24 @@ def survey(workspace: Workspace, options: Options) -> Survey:
         grown,
         withdrawn,
         expired,
+        *_hand_written(workspace, options, settings, choices.recipe.output),
     )
 
 
+def _hand_written(
+    workspace: Workspace, options: Options, settings: Settings, output: str
+) -> tuple[dict[str, str], bool]:
+    """With whether git ignores the output. A committed soul can't lean on a file that a clone lacks."""
+    names = [name for name in dict.fromkeys([*written.NAMES, output]) if not name.startswith("../")]
+    ignored = ignored_by_git(workspace, names, if_unknown=False)
+    usable = [name for name in names if not settings.excludes(name) and (output in ignored or name not in ignored)]
+    texts = written.hand_written(workspace, (name for name in usable if not (options.replace and name == output)))
+    return texts, output in ignored
+
+
 def rules_of(settings: Settings) -> str:
-    """It changes when the same file would give other passages."""
-    return digest(READERS_VERSION, msgspec.json.encode([settings.provenance, settings.dates]).decode())
+    """It changes when the same file would give other passages, or they would be judged otherwise."""
+    return digest(READERS_VERSION, msgspec.json.encode([settings.provenance, settings.dates, settings.owners]).decode())
 
 
 def _redo_provisional(state: State, choices: Choices) -> bool:

@@ -88,11 +88,12 @@ def content_digest(path: str | Path, size: int) -> str:
     return hashed.hexdigest()[:16]
 
 
-def ignored_by_git(workspace: Workspace, names: list[str]) -> set[str]:
+def ignored_by_git(workspace: Workspace, names: list[str], *, if_unknown: bool = True) -> set[str]:
+    """When git can't say, no source may be taken for public, and no output for ignored."""
     try:
         return git.ignored(names) if names and (git := Git.around(workspace.root)) else set()
-    except GitError:  # git can't say, so nothing may be taken for public
-        return set(names)
+    except GitError:
+        return set(names) if if_unknown else set()
 
 
 def _digest(file: _File, pinned: int | None, scan: Scan) -> tuple[str, int]:

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from msgspec import structs
+
 from neonsoul.core.evidence import Setting
 from neonsoul.core.text import clip, digest, one_line, skeleton
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
@@ -149,7 +151,9 @@ def _add(block: Block, note: _Note) -> None:
         elif turn and not strip_envelopes(f"{piece.text}\n"):
             note.reading.drop(filters.ENVELOPE, piece.line, piece.end_line)
         else:
-            note.reading.add(piece, Speaker.AGENT if borrowed else note.speaker, occasion, day, setting)
+            reply = borrowed or (note.speaker is Speaker.AGENT and (note.conversation or turn is not None))
+            said = structs.replace(setting, reply=True) if reply else setting
+            note.reading.add(piece, Speaker.AGENT if borrowed else note.speaker, occasion, day, said)
 
 
 def _start_turn(note: _Note, speaker: Speaker, text: str) -> None:

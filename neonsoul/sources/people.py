@@ -12,9 +12,12 @@ from neonsoul.store.workspace import Workspace
 
 _HEAD = 20_000  # characters
 _NAME = re.compile(
-    r"^[-* ]*(?:name|what to call (?:them|her|him)|owner|姓名|名字|称呼)[* ]*[:：][* ]*([^\n(（,，;.。*_]{1,40})",
+    r"^[-* ]*(?:(?:preferred |nick)?name|what to call (?:them|her|him)|owner|nombre|nome|nom|naam|имя|ім'я"
+    r"|姓名|名字|称呼|稱呼|名前|呼び方|이름|호칭)[* ]*[:：][* ]*(?:(?:Dra?|Mrs?|Ms|Prof|Sra?)\. )?"
+    r"([^\n(（,，;.。*_—–]{1,40})",
     re.IGNORECASE | re.MULTILINE,
 )
+_OR = re.compile(r" or | ?/ ?|、")
 _TITLE = re.compile(
     r"\A\s*# (?:USER(?:\.md)? *[-–—:] *|User: |About )?"
     r"(?!(?i:user|owner|about|my|the|your|human|profile|notes?|identity|who)\b)"
@@ -36,4 +39,5 @@ def _names(workspace: Workspace, file: str) -> list[str]:
     except UnreadableError:
         return []
     text = redact(text[:_HEAD])
-    return [name for found in _NAME.findall(text) or _TITLE.findall(text) if (name := one_line(found))]
+    forms = (form for found in _NAME.findall(text) or _TITLE.findall(text) for form in _OR.split(found))
+    return [name for form in forms if (name := one_line(form).strip("\"'“”「」«»"))]

@@ -18,6 +18,7 @@ class Reading:
     private: bool = False
     declared: Provenance | None = None
     dates: DateOrder | None = None
+    terse: bool = False  # two words make a passage anywhere in it
     passages: list[Passage] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     dropped_lines: dict[int, str] = field(default_factory=dict)  # the filter that removed text from each
@@ -25,7 +26,8 @@ class Reading:
 
     def add(self, piece: Piece, speaker: Speaker, occasion: str, day: date | None, setting: Setting) -> None:
         """Keep the piece as a passage, unless a filter removes it."""
-        reason = filters.why_dropped(piece.text, terse=speaker is Speaker.USER or setting.role is not FileRole.OTHER)
+        terse = self.terse or speaker is Speaker.USER or setting.role is not FileRole.OTHER
+        reason = filters.why_dropped(piece.text, terse=terse)
         if setting.role is FileRole.PROFILE and is_template(piece.text, quoted=setting.quoted):
             reason = filters.TEMPLATE
         if reason:

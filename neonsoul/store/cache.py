@@ -72,8 +72,8 @@ class Layer:
 @dataclass(frozen=True)
 class Caches:
     generalization: Layer  # what passages mean
-    compression: Layer  # grouping, wording, notation and prose
-    tension: Layer
+    compression: Layer  # grouping
+    tension: Layer  # wording, the essence and tensions
 
 
 @contextmanager

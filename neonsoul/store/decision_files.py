@@ -16,10 +16,12 @@ from neonsoul.core.vocabulary import Act
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import DECISIONS, Workspace
 
-VERSION = 1
+VERSION = 2
 _WORDS = {
     Act.CONFIRM: "Confirmed",
     Act.ADOPT: "Adopted",
+    Act.ADD: "Added",
+    Act.ALLOW: "Allowed",
     Act.REJECT: "Rejected",
     Act.REWORD: "Reworded",
     Act.STRIKE: "Struck",

@@ -14,8 +14,10 @@ from neonsoul.core.evidence import Place, Principle, Signal, Value
 from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import digest
 from neonsoul.store import versioned
+from neonsoul.store.state_files import public_principle
 from neonsoul.store.workspace import BODIES, Workspace
 
+_VERSION = 2
 _ELSEWHERE = re.compile(r"@[a-z0-9-]+:")
 
 
@@ -39,8 +41,15 @@ def dump(state: State, synced: Set[str]) -> bytes:
                 replace(signal, places=unshared, links=links, lesson=signal.lesson * (len(unshared) < len(own)))
             )
     used = {link.principle for signal in signals for link in signal.links}
-    principles = [principle for principle in state.principles if principle.key in used]
-    return versioned.encode({"engine": state.recipe.engine, "principles": principles, "signals": signals})
+    unsynced = {s.key for s in state.signals if not any(place.file in synced for place in s.places)}
+    principles = [_as_shared(principle, unsynced) for principle in state.principles if principle.key in used]
+    return versioned.encode({"engine": state.recipe.engine, "principles": principles, "signals": signals}, _VERSION)
+
+
+def _as_shared(principle: Principle, unsynced: Set[str]) -> Principle:
+    """A line's own words travel only if the line does. Each body compares with its own hand-written files."""
+    private = principle.private or (principle.quoted and not principle.decided and principle.source in unsynced)
+    return public_principle(replace(principle, private=private, covered_by="", compared=""))
 
 
 def fingerprint(workspace: Workspace) -> str:
@@ -52,7 +61,7 @@ def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
     found = []
     for path in _files(workspace):
         try:
-            shared = versioned.decode(workspace.name(path), path.read_bytes(), Shared, "it is left out")
+            shared = versioned.decode(workspace.name(path), path.read_bytes(), Shared, "it is left out", _VERSION)
         except WorkspaceError as error:
             warnings.append(str(error))
             continue

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from neonsoul.core.decisions import Decision
 from neonsoul.core.evidence import Link, Principle, Signal
 from neonsoul.core.state import State
-from neonsoul.core.text import is_cjk, words
+from neonsoul.core.text import is_cjk, sentence, words
 from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
-from neonsoul.synthesis.wording import sentence
 
 _QUOTED = 7  # words in a row
 
@@ -30,22 +29,29 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
     movable = released | {signal.key for signal in placing}
     links: dict[str, dict[str, Link]] = defaultdict(dict)
     for signal in settled:
-        if signal.key not in released:
-            links[signal.key] = {link.principle: link for link in signal.links}
+        kept = (link for link in signal.links if link.instructs or signal.key not in released)
+        links[signal.key] = {link.principle: link for link in kept}
     taken = {key for found in links.values() for key in found} | {group.principle for group in grouping.groups}
     decided = {principle.key for principle in principles if principle.decided}
     for group in sorted(grouping.groups, key=lambda group: (-len(group.members), group.text)):
-        key = group.principle
+        key, text = group.principle, _usable_text(group, signal_of)
         if key not in known:
-            if not (text := _publishable(group, signal_of)):
+            if not text or all(signal_of[member.signal].act for member in group.members):
                 continue
             key = heirs.key_for(group, taken - decided) or Principle.key_of(text)
+            if key not in known or (known[key].wording is None and key not in decided | taken):
+                known[key] = _as_proposed(Principle(key, text, group.dimension), group, state.written)
             taken.add(key)
-            if key not in known or (known[key].wording is None and key not in decided):
-                known[key] = Principle(key, text, group.dimension)
+        elif text and key not in decided and group.owners_source:
+            known[key] = _as_proposed(known[key].reworded(text), group, state.written)
+        elif group.quoted and known[key].quoted:
+            known[key] = replace(known[key], unsure=group.unsure)
+        elif not known[key].source:
+            known[key] = replace(known[key], source=group.source)
         for member in group.members:
-            if member.signal in movable:
-                links[member.signal].setdefault(key, Link(key, member.stance, member.sure))
+            if member.signal in movable or member.instructs:
+                link = Link(key, member.stance, member.sure, instructs=member.instructs)
+                links[member.signal].setdefault(key, link)
     signals = tuple(
         replace(signal, links=tuple(link for _, link in sorted(links[signal.key].items())))
         for signal in sorted((*settled, *fresh), key=lambda signal: signal.key)
@@ -54,9 +60,20 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
     return replace(state, signals=signals, principles=tuple(known[key] for key in sorted(used)))
 
 
-def _publishable(group: Group, signal_of: dict[str, Signal]) -> str:
-    """The group's sentence, or failing that a member's lesson, as long as it does not quote a private source."""
-    if group.public:
+def _as_proposed(principle: Principle, group: Group, written: str) -> Principle:
+    """`ground` checks the source."""
+    principle = replace(principle, source=group.source, quoted=group.quoted, unsure=group.unsure, widens=group.widens)
+    return principle if group.covered_by is None else replace(principle, covered_by=group.covered_by, compared=written)
+
+
+def _usable_text(group: Group, signal_of: dict[str, Signal]) -> str:
+    """The group's sentence, or failing that a member's lesson, as long as it does not quote a private source.
+
+    A sentence that is taken from one private line may, since it is then private itself.
+    """
+    if group.quoted or not group.text:
+        return group.text
+    if group.owners_source and signal_of[group.source].private:
         return sentence(group.text)
     members = [signal_of[member.signal] for member in group.members if member.signal in signal_of]
     private = {run for signal in members if signal.private for run in _runs(signal.text)}

@@ -2,46 +2,68 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import date
 
 from msgspec.structs import replace
 
 from neonsoul.core.evidence import Passage, Place, Signal
-from neonsoul.core.text import clip, one_line, words
-from neonsoul.core.vocabulary import Provenance, Speaker
+from neonsoul.core.text import clip, numbers_digest, one_line, words
+from neonsoul.core.vocabulary import FileRole, Provenance, Speaker, Subject
 from neonsoul.engines.protocol import Judgement
 from neonsoul.synthesis.copies import NearCopies, Recitals
 
 _SHORTEST_QUOTE = 4  # bytes
+_LONGEST_LESSON = 600  # characters, for all the rules of one passage
 
 
 def unjudged(passages: Iterable[Passage], judged: set[str]) -> list[Passage]:
-    """The earliest of each passage that has no stored judgement, in the order of writing."""
-    firsts: dict[str, Passage] = {}
-    for passage in sorted(passages, key=lambda passage: passage.place.order):
-        if passage.key not in judged:
-            firsts.setdefault(passage.key, passage)
-    return list(firsts.values())
+    """Each passage that has no stored judgement, in the order of writing.
+
+    One that stands in several places is judged where that tells most: in the owner's files, else at its newest.
+    """
+    chosen: dict[str, Passage] = {}
+    for passage in sorted((p for p in passages if p.key not in judged), key=lambda passage: passage.place.order):
+        earlier = chosen.setdefault(passage.key, passage)
+        if numbers_digest(passage.text) != numbers_digest(earlier.text):
+            chosen[passage.key] = max(earlier, passage, key=lambda one: newness(one.place))
+        elif earlier.setting.role is FileRole.OTHER and passage.setting.role is not FileRole.OTHER:
+            chosen[passage.key] = passage
+    return sorted(chosen.values(), key=lambda passage: passage.place.order)
 
 
-def to_signals(passages: Sequence[Passage], judgements: dict[str, Judgement], stored: Iterable[Signal]) -> list[Signal]:
-    """A judgement becomes a signal only if its quote stands in the passage. One judged anew keeps its stored places."""
+def newness(place: Place) -> tuple[date, str, int]:
+    """Here, as in the gate, what has no date is the oldest."""
+    return place.day or date.min, place.file, place.line
+
+
+def to_signals(
+    passages: Sequence[Passage], judgements: dict[str, list[Judgement]], stored: Iterable[Signal]
+) -> list[Signal]:
+    """A judgement counts only if its quote stands in the passage. A signal judged anew keeps its stored places."""
     places = {signal.key: signal.places for signal in stored}
-    signals = []
-    for passage in passages:
-        if (found := judgements.get(passage.key)) and _stands_in(found.quote, passage.text):
-            provenance = Provenance.EXTERNAL if passage.speaker is Speaker.USER else found.provenance
-            signals.append(
-                Signal(
-                    passage.key,
-                    found.subject,
-                    found.dimension,
-                    provenance,
-                    places.get(passage.key, (passage.place,)),
-                    lesson=clip(one_line(found.lesson), 200),
-                    recital=found.recital and passage.speaker is Speaker.AGENT,
-                )
-            )
-    return signals
+    checked = ((p, [one for one in judgements.get(p.key, ()) if _stands_in(one.quote, p.text)]) for p in passages)
+    return [_signal(passage, found, places.get(passage.key, (passage.place,))) for passage, found in checked if found]
+
+
+def _signal(passage: Passage, found: list[Judgement], places: tuple[Place, ...]) -> Signal:
+    """One signal holds all that a passage shows of the agent, and may then back several principles."""
+    found = [one for one in found if one.subject is Subject.AGENT] or found[:1]
+    main, typed = max(found, key=lambda one: one.force), passage.speaker is Speaker.USER
+    # In its own turn the agent can only say what it takes the owner to want.
+    force = 0 if passage.setting.reply or main.subject is not Subject.AGENT else main.force
+    lessons = dict.fromkeys(one_line(one.lesson) for one in found)
+    return Signal(
+        passage.key,
+        main.subject,
+        main.dimension,
+        Provenance.EXTERNAL if typed or force else main.provenance,
+        places,
+        lesson=clip(" ".join(lessons), _LONGEST_LESSON),
+        recital=main.recital and not typed,
+        force=force,
+        firsthand=force > 0 and (typed or passage.setting.role is FileRole.PROFILE),
+        numbers=numbers_digest(passage.text) if force else "",
+    )
 
 
 def anchor(signals: Iterable[Signal], passages: Iterable[Passage]) -> list[Signal]:
@@ -65,7 +87,8 @@ def mark_repeats(
     """Mark near copies and recitals.
 
     This is decided when a signal is first seen, and `before` holds the last run's signals: a line that SOUL.md was
-    worded from must not turn into a recital of it on a reset or an edit. Nor is a person's own turn ever one.
+    worded from must not turn into a recital of it on a reset or an edit. Nor is a person's own turn ever one, nor the
+    owner's word in their profile or in a day's notes.
     """
     if not fresh:
         return []
@@ -80,8 +103,9 @@ def mark_repeats(
         family = copies.family_of(signal.text)
         copies.add(family or signal.key, signal.text)
         edited = not family and originals.family_of(signal.text)
-        spoken = signal.act or Passage.at(signal.places[0], Speaker.USER).key == signal.key
-        exempt = signal.key in stored or edited or spoken
+        spoken = signal.act or signal.typed
+        given = signal.firsthand or (signal.force and signal.places[0].day)
+        exempt = signal.key in stored or edited or spoken or given
         feedback = signal.provenance is Provenance.EXTERNAL
         recital = signal.recital or (not exempt and recitals.recites(signal.text, feedback=feedback))
         is_soul = any(place.file == soul_file for place in signal.places)

@@ -18,7 +18,9 @@ def weigh(principle: Principle, linked: Iterable[tuple[Signal, Link]]) -> Candid
     citations = _discount_repeats(
         sorted(
             (
-                Citation(signal, place, link.stance, link.sure, Discount.STRUCK if link.struck else None)
+                Citation(
+                    signal, place, link.stance, link.sure, Discount.STRUCK if link.struck else None, link.instructs
+                )
                 for signal, link in linked
                 for place in signal.places
             ),
@@ -27,7 +29,7 @@ def weigh(principle: Principle, linked: Iterable[tuple[Signal, Link]]) -> Candid
     )
     citations = _discount_lone_doubts(citations)
     verdict = verdict_on([citation for citation in citations if citation.counted])
-    citations = _discount_same_occasions(citations)
+    citations = _discount_same_occasions(citations, principle.source)
     n = len({citation.place.occasion for citation in citations if citation.counted})
     return Candidate(principle, tuple(citations), n, verdict)
 
@@ -38,7 +40,7 @@ def verdict_on(evidence: Sequence[Citation]) -> Verdict:
     kinds = {citation.provenance for citation in support}
     if len({citation.place.occasion for citation in support}) < MIN_N:
         return Verdict.EMERGING
-    if _contested(evidence):
+    if contested(evidence):
         return Verdict.CONTESTED
     if kinds == {Provenance.SELF}:
         return Verdict.SELF_ONLY
@@ -49,7 +51,7 @@ def verdict_on(evidence: Sequence[Citation]) -> Verdict:
     return Verdict.PASSED
 
 
-def _contested(evidence: Sequence[Citation]) -> bool:
+def contested(evidence: Sequence[Citation]) -> bool:
     """Whether the latest external evidence is a denial. Within one day, order is known only inside a file,
     and the owner's verdict comes last.
     """
@@ -112,10 +114,11 @@ def _that_could_matter(evidence: list[Citation]) -> list[Citation]:
     ]
 
 
-def _discount_same_occasions(citations: list[Citation]) -> list[Citation]:
+def _discount_same_occasions(citations: list[Citation], source: str) -> list[Citation]:
     """Denials are no support, and an occasion's further lines count only if they add a provenance or a stance."""
     chosen: dict[tuple[str, Provenance, Stance], Citation] = {}
-    for citation in sorted((c for c in citations if c.counted), key=lambda c: (not c.sure, c.signal.act is Act.ANSWER)):
+    counted = (citation for citation in citations if citation.counted)
+    for citation in sorted(counted, key=lambda c: (not c.sure, c.signal.key != source, c.signal.act is Act.ANSWER)):
         chosen.setdefault((citation.place.occasion, citation.provenance, citation.stance), citation)
     marked = []
     for citation in citations:

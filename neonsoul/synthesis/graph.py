@@ -21,6 +21,7 @@ def provenance_graph(soul: Soul) -> "Graph":
             dimension=str(principle.dimension),
             n=candidate.n,
             verdict=str(candidate.verdict),
+            standing=candidate.standing,
         )
         for citation in candidate.citations:
             line = f"{citation.place.file}:{citation.place.line}"
@@ -30,9 +31,9 @@ def provenance_graph(soul: Soul) -> "Graph":
             )
             graph.add_edge(line, citation.signal.id, counted=citation.counted)
             graph.add_edge(citation.signal.id, principle.id, stance=str(citation.stance))
-    for axiom in soul.axioms:
-        graph.add_node(axiom.principle.axiom_id, kind="axiom", text=axiom.principle.text)
-        graph.add_edge(axiom.principle.id, axiom.principle.axiom_id)
+    for statement in soul.statements:
+        graph.add_node(statement.id, kind=statement.standing, text=statement.principle.text)
+        graph.add_edge(statement.principle.id, statement.id)
     return graph
 
 

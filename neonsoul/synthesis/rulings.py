@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision
-from neonsoul.core.evidence import Link, Principle, Signal, Wording
-from neonsoul.core.state import State
+from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal, Wording
+from neonsoul.core.markup import unescape
+from neonsoul.core.state import VERSION, State
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Act, Provenance, Stance, Subject
+from neonsoul.synthesis.grounding import ground
 from neonsoul.synthesis.wording import plain_notation
+
+_FULL_FORCE = 100
 
 
 def obey(state: State, decisions: Sequence[Decision]) -> State:
-    return purge(rule(state, decisions), decisions)
+    return ground(purge(rule(state, decisions), decisions))
 
 
 def rule(state: State, decisions: Sequence[Decision]) -> State:
@@ -21,9 +25,12 @@ def rule(state: State, decisions: Sequence[Decision]) -> State:
     forgotten = {d.about.principle for d in decisions if d.act in FORGETTING}
     bound = {key: d.about.principle for d in decisions if d.act in FORGETTING for key in d.about.signals}
     struck = {(d.about.target, d.about.principle) for d in decisions if d.act is Act.STRIKE}
-    signals = []
-    for signal in _with_the_owners(state.signals, decisions):
+    signals, lost = [], _lost_evidence(state, decisions)
+    for signal in _with_the_owners(state, decisions):
         links = signal.links
+        if principle := lost.get(signal.key):
+            kept = (link for link in links if link.stance is Stance.DENY)
+            links = (*kept, Link(principle, Stance.ASSERT, True, instructs=signal.force > 0))
         if principle := bound.get(signal.key) or bound.get(signal.copy_of):
             links = tuple(link for link in links if link.stance is Stance.DENY or link.principle in forgotten)
             links += (Link(principle, Stance.ASSERT, True),) * all(link.principle != principle for link in links)
@@ -31,7 +38,8 @@ def rule(state: State, decisions: Sequence[Decision]) -> State:
             links = tuple(replace(link, struck=(signal.key, link.principle) in struck) for link in links)
         signals.append(signal if links == signal.links else replace(signal, links=links))
     used = forgotten | {link.principle for signal in signals for link in signal.links}
-    principles = tuple(p for key, p in sorted(_principles(state.principles, decisions).items()) if key in used)
+    known = _answered(signals) | _principles(state.principles, decisions)
+    principles = tuple(principle for key, principle in sorted(known.items()) if key in used)
     return replace(state, signals=tuple(sorted(signals, key=lambda signal: signal.key)), principles=principles)
 
 
@@ -75,11 +83,15 @@ def veiled(earlier: State, decisions: Sequence[Decision]) -> State:
     return purge(replace(earlier, principles=principles), decisions) if kept else earlier
 
 
-def unplaced_answers(state: State, decisions: Sequence[Decision]) -> list[Signal]:
-    """An answer joins the state when an engine has grouped it."""
-    known = {signal.key for signal in state.signals}
-    answers = (_signal(decision) for decision in decisions if decision.act is Act.ANSWER)
-    return [signal for signal in answers if signal.key not in known]
+def loosen_answers(state: State) -> tuple[State, list[str]]:
+    """Unlink the answers that stand alone, so that an engine can join them to what the memory says. With their keys."""
+    backed = {link.principle for signal in state.signals if not signal.act for link in signal.links}
+    decided = {principle.key for principle in state.principles if principle.decided}
+    own = {s.key: _own_link(s) for s in state.signals if s.act is Act.ANSWER and s.links == (_own_link(s),)}
+    alone = {key: link.principle for key, link in own.items() if link.principle not in backed | decided}
+    signals = tuple(replace(signal, links=()) if signal.key in alone else signal for signal in state.signals)
+    principles = tuple(principle for principle in state.principles if principle.key not in alone.values())
+    return replace(state, signals=signals, principles=principles), list(alone)
 
 
 def frozen_signals(state: State, decisions: Sequence[Decision]) -> set[str]:
@@ -89,12 +101,26 @@ def frozen_signals(state: State, decisions: Sequence[Decision]) -> set[str]:
     return linked | {key for decision in decisions if decision.act is Act.PURGE for key in decision.about.signals}
 
 
-def _with_the_owners(signals: Sequence[Signal], decisions: Sequence[Decision]) -> list[Signal]:
+def _lost_evidence(state: State, decisions: Sequence[Decision]) -> dict[str, str]:
+    """For a confirmed principle that regrouping has left without memory, the signals that it had."""
+    if state.version < VERSION:
+        return {}
+    backed = {link.principle for signal in state.signals if not signal.act for link in signal.links}
+    confirmed = (d.about for d in decisions if d.act in (Act.CONFIRM, Act.ADOPT, Act.ALLOW))
+    return {key: about.principle for about in confirmed if about.principle not in backed for key in about.signals}
+
+
+def _with_the_owners(state: State, decisions: Sequence[Decision]) -> list[Signal]:
     """The signals, with the owner's as the decisions now have them. Only the last verdict on a principle stands."""
     verdicts = {decision.about.principle: _signal(decision) for decision in decisions if decision.act in VERDICTS}
     answers = {s.key: s for s in (_signal(decision) for decision in decisions if decision.act is Act.ANSWER)}
-    placed = [replace(answers[s.key], links=s.links, copy_of=s.copy_of) for s in signals if s.key in answers]
-    return [*(s for s in signals if s.act is None and s.key not in answers), *placed, *verdicts.values()]
+    memory = [signal for signal in state.signals if signal.act is None and signal.key not in answers]
+    placed = {
+        s.key: replace(answers[s.key], links=s.links, copy_of=s.copy_of) for s in state.signals if s.key in answers
+    }
+    if state.version < VERSION:  # a decision was then evidence, and no instruction
+        return [*memory, *placed.values(), *verdicts.values()]
+    return [*memory, *map(_instructing, (*(answers | placed).values(), *verdicts.values()))]
 
 
 def _signal(decision: Decision) -> Signal:
@@ -105,15 +131,34 @@ def _signal(decision: Decision) -> Signal:
     return Signal(key, Subject.AGENT, about.dimension, Provenance.EXTERNAL, (decision.place,), links, act=decision.act)
 
 
+def _instructing(signal: Signal) -> Signal:
+    if signal.act is Act.ANSWER:
+        signal = replace(signal, lesson=unescape(signal.text))
+    links = tuple(replace(link, instructs=True, sure=True) for link in signal.links) or (_own_link(signal),)
+    return replace(signal, links=links, force=_FULL_FORCE, firsthand=True)
+
+
+def _own_link(answer: Signal) -> Link:
+    return Link(Principle.key_of(answer.lesson), Stance.ASSERT, True, instructs=True)
+
+
+def _answered(signals: Sequence[Signal]) -> dict[str, Principle]:
+    """Each answer as a principle of its own."""
+    answers = {Principle.key_of(s.lesson): s for s in signals if s.act is Act.ANSWER and s.lesson}
+    return {key: Principle(key, s.lesson, s.dimension, source=s.key) for key, s in answers.items()}
+
+
 def _principles(stored: Sequence[Principle], decisions: Sequence[Decision]) -> dict[str, Principle]:
     """A principle that was ruled on keeps the sentence that the owner saw or gave."""
     principles = {p.key: replace(p, decided=False, forgotten=False) if p.decided or p.forgotten else p for p in stored}
     for undo in (decision for decision in decisions if decision.act is Act.UNDO):
         if (principle := principles.get(undo.about.principle)) and principle.text == undo.text:
             principles[principle.key] = _reworded(principle, undo.about.was)
-    strongest_last = (VERDICTS, (Act.REWORD,), FORGETTING)
+    strongest_last = ((*VERDICTS, Act.ALLOW), (Act.REWORD,), FORGETTING)
     for key, ruling in {d.about.principle: d for acts in strongest_last for d in decisions if d.act in acts}.items():
-        principle = _reworded(principles.get(key) or Principle(key, ruling.text, ruling.about.dimension), ruling.text)
+        principle = principles.get(key) or Principle(key, ruling.text, ruling.about.dimension, private=True)
+        if ruling.text != PRIVATE_TEXT or ruling.act is Act.PURGE:
+            principle = replace(_reworded(principle, ruling.text), private=False)
         principles[key] = replace(principle, decided=True, forgotten=ruling.act in FORGETTING)
     return principles
 
@@ -123,4 +168,4 @@ def _reworded(principle: Principle, text: str) -> Principle:
     if text == principle.text:
         return principle
     wording = principle.wording and Wording(plain_notation(text, principle.dimension), principle.wording.section)
-    return replace(principle, text=text, wording=wording)
+    return replace(principle.reworded(text), wording=wording)

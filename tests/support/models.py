@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ _KINDS = {
     "# Group": "group",
     "# Find the principles": "merge",
     "# Word": "compose",
-    "# Find the tensions": "tension",
+    "# Find the instructions": "cover",
     "# Observe": "observe",
     "# Compare": "relate",
 }
@@ -24,8 +25,11 @@ def kind_of(prompt: str) -> str:
 
 
 def rows_of(prompt: str, field: str = "text") -> list[Row]:
-    rows = (json.loads(line) for line in prompt.split("\n") if line.startswith('{"'))
-    return [row for row in rows if field in row]
+    """The prompt's records. A passage or a signal, which is a list there, is given names here."""
+    rows = [json.loads(line) for line in prompt.split("\n") if re.match(r'\{"|\[\d', line)]
+    name = "passage" if kind_of(prompt) == "extract" else "signal"
+    named = (r if isinstance(r, dict) else {name: r[0], "whose": " ".join(r[1:-1]), "text": r[-1]} for r in rows)
+    return [row for row in named if field in row]
 
 
 @dataclass(frozen=True)
@@ -36,38 +40,67 @@ class Label:
     sure: bool = True
     dimension: str = "character-traits"
     subject: str = "agent"
+    instruction: int = 0
+    widens: bool = False
+
+    @property
+    def lesson(self) -> str:
+        """All that grouping is told of a passage."""
+        marks = {"Maybe: ": not self.sure, "No: ": self.stance == "deny", "Doubt: ": self.stance == "question"}
+        return "".join(mark for mark, marked in marks.items() if marked) + self.principle
 
 
 class LabellingModel:
-    """Answers every request from what a function says about each passage."""
+    """Answers every request from what a function says about each passage: a label, several, or None."""
 
-    def __init__(self, label: Callable[[str], Label | None], opposed: tuple[str, ...] = ()) -> None:
+    def __init__(self, label: Callable[[str], Label | list[Label] | None], opposed: tuple[str, ...] = ()) -> None:
         self._label = label
         self._opposed = opposed
+        self._lessons: dict[str, list[Label]] = {}
+        self._written: list[Row] = []
 
     def __call__(self, prompt: str) -> str:
+        self._written = rows_of(prompt, "says")
         return json.dumps(getattr(self, f"_{kind_of(prompt)}")(rows_of(prompt)))
 
+    def _labels(self, text: str) -> list[Label]:
+        found = self._label(text)
+        return [found] if isinstance(found, Label) else found or []
+
     def _extract(self, rows: list[Row]) -> Row:
-        signals = [
-            {"passage": row["passage"], "quote": row["text"], "lesson": label.principle, "recital": False}
-            | {"subject": label.subject, "dimension": label.dimension, "provenance": label.provenance}
-            for row in rows
-            if (label := self._label(row["text"]))
-        ]
+        signals = []
+        for row in rows:
+            labels = self._labels(row["text"])
+            self._lessons[" ".join(label.lesson for label in labels)] = labels
+            signals += [
+                {"passage": row["passage"], "quote": row["text"], "lesson": label.lesson, "recital": False}
+                | {"subject": label.subject, "dimension": label.dimension, "provenance": label.provenance}
+                | {"instruction": label.instruction}
+                for label in labels
+            ]
         return {"signals": signals}
 
     def _group(self, rows: list[Row]) -> Row:
         known = {row["text"]: row["id"] for row in rows if "id" in row}
         lists = {"assert": "asserted_by", "question": "questioned_by", "deny": "denied_by"}
         groups: dict[str, Row] = {}
-        for row in rows:
-            if "signal" in row and (label := self._label(row["text"])):
+        for row in (row for row in rows if "signal" in row):
+            for label in self._lessons.get(row["text"]) or self._labels(row["text"]):
                 new = {"id": known.get(label.principle, "new"), "text": label.principle, "dimension": label.dimension}
+                new |= {"source": 0, "widens": label.widens, "covered_by": self._rule_that_says(label.principle)}
                 group = groups.setdefault(label.principle, new | {name: [] for name in (*lists.values(), "unsure")})
                 group[lists[label.stance]].append(row["signal"])
                 group["unsure"] += [row["signal"]] * (not label.sure)
+                if label.stance == "assert" and not group["source"] and row["whose"].startswith(("owner", "external")):
+                    group["source"] = row["signal"]
         return {"principles": list(groups.values())}
+
+    def _cover(self, rows: list[Row]) -> Row:
+        found = ({"instruction": row["instruction"], "rule": self._rule_that_says(row["text"])} for row in rows)
+        return {"covered": [one for one in found if one["rule"]]}
+
+    def _rule_that_says(self, text: str) -> int:
+        return next((row["rule"] for row in self._written if text in row["says"]), 0)
 
     def _merge(self, rows: list[Row]) -> Row:
         same: dict[str, list[int]] = {}
@@ -77,15 +110,16 @@ class LabellingModel:
 
     def _compose(self, rows: list[Row]) -> Row:
         wordings = [
-            {"axiom": row["axiom"], "text": row["text"], "section": "truths"}
+            {"axiom": row["axiom"], "section": "truths"}
             | {"detail": f"It was worded among {len(rows)} axioms.", "notation": f"🎯{chr(0x5FC3 + row['axiom'])} it"}
             for row in rows
         ]
-        return {"wordings": wordings, "essence": {"axioms": [1], "text": f"I am an agent of {len(rows)} axioms."}}
-
-    def _tension(self, rows: list[Row]) -> Row:
         pair = [row["axiom"] for row in rows if row["text"] in self._opposed]
-        return {"tensions": [{"axioms": pair, "text": "These two pull apart."}] if len(pair) == 2 else []}
+        return {
+            "wordings": wordings,
+            "essence": {"axioms": [1], "text": f"I am an agent of {len(rows)} axioms."},
+            "tensions": [{"axioms": pair, "text": "These two pull apart."}] if len(pair) == 2 else [],
+        }
 
 
 def recording_name(prompt: str) -> str:

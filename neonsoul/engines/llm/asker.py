@@ -33,7 +33,7 @@ class Asker:
         return [known[request.id] for request in requests]
 
     def _layer(self, request: Request) -> Layer:
-        return self.caches.tension if request.kind == "tension" else self.caches.compression
+        return self.caches.tension if request.kind == "compose" else self.caches.compression
 
     def _key(self, request: Request) -> str:
         return digest(self.model, request.prompt, size=32)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from neonsoul.core.text import words
 
 T = TypeVar("T")
-BYTES_AN_ITEM = 200  # a batch of long passages holds fewer of them
+BYTES_AN_ITEM = 140  # a batch of long passages holds fewer of them
 
 
 def in_batches(items: Sequence[T], size: int, text_of: Callable[[T], str]) -> list[list[T]]:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from neonsoul.core.evidence import Passage, People, Principle, Signal
 from neonsoul.core.soul import Candidate
-from neonsoul.engines.llm import grouping, judging, portraying
+from neonsoul.engines.llm import covering, grouping, judging, portraying
 from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.requests import TooLargeError
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait
@@ -15,16 +15,22 @@ _SMALLEST_BATCH = 8
 
 
 class LanguageModelEngine:
-    def __init__(self, asker: Asker, people: People, batch_size: int) -> None:
+    def __init__(self, asker: Asker, people: People, written: Sequence[Passage], batch_size: int) -> None:
         self._asker = asker
         self._people = people
+        self._written = written
         self._size = batch_size
 
-    def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
+    def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
         return self._shrinking(lambda size: judging.judge(self._asker, passages, self._people, size))
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
-        return self._shrinking(lambda size: grouping.group(self._asker, fresh, settled, principles, size))
+        return self._shrinking(
+            lambda size: grouping.group(self._asker, fresh, settled, principles, self._written, size)
+        )
+
+    def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
+        return self._shrinking(lambda size: covering.covering(self._asker, instructions, self._written, size))
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
         return portraying.portray(self._asker, axioms, self._people)

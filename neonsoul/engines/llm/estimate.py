@@ -11,9 +11,9 @@ from neonsoul.sources.tokens import count_tokens
 # The extraction prompts are counted. The rest is a guess from the recorded run on the demo workspace.
 _SIGNAL_SHARE = 0.25  # between the demo workspace (0.43) and a real development log (0.07)
 _TOKENS_TO_REPORT_A_SIGNAL = 65
-_TOKENS_TO_SHOW_A_SIGNAL = 65
+_TOKENS_TO_SHOW_A_SIGNAL = 25
 _TOKENS_TO_PLACE_A_SIGNAL = 15
-_WORDING_PROMPT, _WORDING_REPLY = 5600, 750
+_WORDING_PROMPT, _WORDING_REPLY = 2200, 750
 
 
 def estimate(passages: Sequence[Passage], people: People, size: int) -> Usage:
@@ -23,7 +23,7 @@ def estimate(passages: Sequence[Passage], people: People, size: int) -> Usage:
     signals = max(1, round(len(passages) * _SIGNAL_SHARE))
     groupings = -(-signals // signals_a_request(size))
     return Usage(
-        requests=len(prompts) + groupings + (groupings > 2) + 2,
+        requests=len(prompts) + groupings + (groupings > 2) + 1,
         prompt_tokens=sum(map(count_tokens, prompts)) + signals * _TOKENS_TO_SHOW_A_SIGNAL + _WORDING_PROMPT,
         completion_tokens=signals * (_TOKENS_TO_REPORT_A_SIGNAL + _TOKENS_TO_PLACE_A_SIGNAL) + _WORDING_REPLY,
     )

@@ -6,20 +6,24 @@ A last round joins the new principles that different batches found.
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import reduce
 
 from msgspec.structs import replace
 
-from neonsoul.core.evidence import Principle, Signal
+from neonsoul.core.evidence import PRIVATE_TEXT, Passage, Principle, Signal
 from neonsoul.core.soul import Candidate
-from neonsoul.core.text import clip, one_line
+from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line
+from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.batches import shortlist
-from neonsoul.engines.llm.replies import Groups, Merges
+from neonsoul.engines.llm.covering import file_of, rule_texts, rules_shown
+from neonsoul.engines.llm.replies import FoundGroup, Groups, Merges
 from neonsoul.engines.llm.requests import Request
 from neonsoul.engines.protocol import Group, Grouping, Member
 
 _STAGE = "Grouping signals"
 _MOST_LINKS = 2  # a signal may deny one principle and assert another
+_MOST_RULES = 6  # and the owner may give several in one breath
 
 
 def signals_a_request(size: int) -> int:
@@ -27,18 +31,23 @@ def signals_a_request(size: int) -> int:
 
 
 def group(
-    asker: Asker, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle], size: int
+    asker: Asker,
+    fresh: Sequence[Signal],
+    settled: Sequence[Signal],
+    principles: Sequence[Principle],
+    written: Sequence[Passage],
+    size: int,
 ) -> Grouping:
     support = Counter(link.principle for signal in settled for link in signal.links)
     ranked = sorted(principles, key=lambda p: (not p.forgotten, -support[p.key], p.key))
-    groups = [Group(p.text, p.dimension, (), p.key) for p in ranked]
+    groups = [Group(p.text, p.dimension, (), p.key) for p in ranked if p.text != PRIVATE_TEXT]
     count = -(-len(fresh) // signals_a_request(size))
     batches = [fresh[start::count] for start in range(count)]  # each a sample of the whole period
     if len(batches) > 1 and len(groups) < size // 4:
-        _place(asker, batches[:1], groups, size)
+        _place(asker, batches[:1], groups, written, size)
         batches = batches[1:]
     first_new = len(groups)
-    _place(asker, batches, groups, size)
+    _place(asker, batches, groups, written, size)
     if len(batches) > 1:
         groups = groups[:first_new] + _join(asker, groups[first_new:], size)
     return Grouping(tuple(group for group in groups if group.members))
@@ -62,38 +71,61 @@ def _merge_request(texts: Sequence[str]) -> Request:
     )
 
 
-def grouping_request(batch: Sequence[Signal], known: Sequence[Group]) -> Request:
-    signals = [
-        {"signal": number, "from": signal.provenance, "text": signal.text, "lesson": signal.lesson}
-        | ({"private": True} if signal.private else {})
-        for number, signal in enumerate(batch, 1)
-    ]
+def grouping_request(batch: Sequence[Signal], known: Sequence[Group], written: Sequence[Passage]) -> Request:
+    """A signal is shown by its lesson, since the model has read its line once already."""
+    signals = [[number, _whose(signal), signal.lesson or signal.text] for number, signal in enumerate(batch, 1)]
     principles = [{"id": f"P{number}", "text": group.text} for number, group in enumerate(known, 1)]
-    return Request.build("group", Groups, signals=signals, principles=principles)
+    return Request.build("group", Groups, signals=signals, principles=principles, written=rule_texts(written))
 
 
-def _place(asker: Asker, batches: Sequence[Sequence[Signal]], groups: list[Group], size: int) -> None:
+def _whose(signal: Signal) -> str:
+    days = [place.day for place in signal.places if place.day]
+    dated = days and signal.provenance is Provenance.EXTERNAL
+    labels = ("owner" if signal.force else signal.provenance, str(max(days)) if dated else "")
+    return " ".join(filter(None, (*labels, "private" if signal.private else "")))
+
+
+def _place(
+    asker: Asker, batches: Sequence[Sequence[Signal]], groups: list[Group], written: Sequence[Passage], size: int
+) -> None:
     """Add each batch's signals to `groups`, appending the new ones."""
     texts = [group.text for group in groups]
     shown = [shortlist(texts, [signal.lesson or signal.text for signal in batch], 2 * size) for batch in batches]
-    requests = [
-        grouping_request(batch, [groups[i] for i in indices]) for batch, indices in zip(batches, shown, strict=True)
-    ]
-    for batch, indices, reply in zip(batches, shown, asker.replies(_STAGE, requests), strict=True):
+    rules = [rules_shown(written, [signal.lesson for signal in batch if signal.force], size) for batch in batches]
+    asked = list(zip(batches, shown, rules, strict=True))
+    requests = [grouping_request(batch, [groups[i] for i in indices], listed) for batch, indices, listed in asked]
+    for (batch, indices, listed), reply in zip(asked, asker.replies(_STAGE, requests), strict=True):
         index_of = {f"P{number}": index for number, index in enumerate(indices, 1)}
         links: Counter[int] = Counter()
         for found in reply.principles:
-            stances = found.stances()
-            links.update(stances.keys())
-            members = tuple(
-                Member(batch[number - 1].key, stance, number not in found.unsure)
-                for number, stance in stances.items()
-                if 1 <= number <= len(batch) and links[number] <= _MOST_LINKS
-            )
+            proposed = _proposed(found, batch, listed, links)
             if (index := index_of.get(found.id.strip().upper())) is not None:
-                groups[index] = replace(groups[index], members=groups[index].members + members)
-            elif members:
-                groups.append(Group(clip(one_line(found.text), 300), found.dimension, members))
+                groups[index] = _joined(groups[index], proposed)
+            elif proposed.members:
+                groups.append(proposed)
+
+
+def _proposed(found: FoundGroup, batch: Sequence[Signal], rules: Sequence[Passage], links: Counter[int]) -> Group:
+    """`links` counts how often each signal has been listed."""
+    signals, stances = dict(enumerate(batch, 1)), found.stances()
+    links.update(stances.keys())
+    members = tuple(
+        Member(signal.key, stance, number not in found.unsure, instructs=signal.force > 0)
+        for number, stance in stances.items()
+        if (signal := signals.get(number)) and links[number] <= (_MOST_RULES if signal.force else _MOST_LINKS)
+    )
+    source = signals[found.source].key if found.source in signals and found.source in found.asserted_by else ""
+    covered_by = file_of(found.covered_by, rules) if rules else None
+    text = clip(one_line(found.text), LONGEST_SENTENCE)
+    return Group(text, found.dimension, members, source=source, widens=found.widens, covered_by=covered_by)
+
+
+def _joined(group: Group, more: Group) -> Group:
+    """A group keeps its sentence, unless the further members bring the owner's terms."""
+    members = group.members + more.members
+    if more.owners_source and not group.owners_source:
+        return replace(more, text=more.text or group.text, members=members, principle=group.principle)
+    return replace(group, members=members, source=group.source or more.source)
 
 
 def _join(asker: Asker, groups: list[Group], size: int) -> list[Group]:
@@ -109,6 +141,6 @@ def _join(asker: Asker, groups: list[Group], size: int) -> list[Group]:
         for numbers in reply.same:
             twins = [apart.pop(number) for number in numbers if number in apart]
             if twins:
-                joined.append(replace(twins[0], members=tuple(member for twin in twins for member in twin.members)))
+                joined.append(reduce(_joined, twins))
         joined += apart.values()
     return joined

@@ -6,39 +6,33 @@ from neonsoul.core.evidence import People, Statement, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.llm.asker import Asker
-from neonsoul.engines.llm.replies import Composition, FoundStatement, Tensions
+from neonsoul.engines.llm.replies import Composition, FoundStatement
 from neonsoul.engines.llm.requests import Request
-from neonsoul.engines.protocol import Phrasing, Portrait
+from neonsoul.engines.protocol import Portrait
 
-_QUOTES_SHOWN = 6
+_DOUBTS_SHOWN = 2
 
 
 def portray(asker: Asker, axioms: Sequence[Candidate], people: People) -> Portrait:
     keys = {number: axiom.principle.key for number, axiom in enumerate(axioms, 1)}
     rows = [_row(number, axiom) for number, axiom in enumerate(axioms, 1)]
-    requests = [Request.build("compose", Composition, axioms=rows, people=people)]
-    if len(axioms) > 1:
-        requests.append(Request.build("tension", Tensions, axioms=rows))
-    composition, *rest = asker.replies("Wording axioms", requests)
+    (reply,) = asker.replies("Wording axioms", [Request.build("compose", Composition, axioms=rows, people=people)])
 
     def statement(found: FoundStatement) -> Statement:
         return Statement(tuple(keys.get(number, "") for number in found.axioms), found.text)
 
-    phrasings = {
-        keys[found.axiom]: Phrasing(found.text, Wording(found.notation, found.section, found.detail))
-        for found in composition.wordings
-        if found.axiom in keys
-    }
-    tensions = tuple(statement(found) for reply in rest for found in reply.tensions)
-    return Portrait(phrasings, statement(composition.essence), tensions)
+    wordings = {keys[w.axiom]: Wording(w.notation, w.section, w.detail) for w in reply.wordings if w.axiom in keys}
+    return Portrait(wordings, statement(reply.essence), tuple(map(statement, reply.tensions)))
 
 
 def _row(number: int, axiom: Candidate) -> dict[str, object]:
-    """Private quotes are held back, because what the model writes from them is committed."""
-    shown = [citation for citation in axiom.counted if citation.sure and not citation.place.private]
-    quotes = [citation.place.quote for citation in shown if citation.stance is Stance.ASSERT]
-    doubts = [citation.place.quote for citation in shown if citation.stance is Stance.QUESTION][:2]
-    spread = quotes[:: max(1, len(quotes) // _QUOTES_SHOWN)][:_QUOTES_SHOWN]
+    """A detail comes from the linked line alone. Private lines are held back, because the reply is committed."""
+    row: dict[str, object] = {"axiom": number, "text": axiom.principle.text}
     if axiom.principle.wording:
-        return {"axiom": number, "text": axiom.principle.text, "worded": True, "evidence": spread[:2], "doubts": doubts}
-    return {"axiom": number, "text": axiom.principle.text, "evidence": spread, "doubts": doubts}
+        row["worded"] = True
+    elif not axiom.source.place.private:
+        row["line"] = axiom.source.place.quote
+    doubts = [c for c in axiom.counted if c.sure and c.stance is Stance.QUESTION and not c.place.private]
+    if doubts:
+        row["doubts"] = [c.signal.lesson or c.place.quote for c in doubts[:_DOUBTS_SHOWN]]
+    return row

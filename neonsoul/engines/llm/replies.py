@@ -17,6 +17,7 @@ class FoundSignal(msgspec.Struct):
     subject: Subject
     dimension: Dimension
     provenance: Provenance
+    instruction: int = 0
     recital: bool = False
 
 
@@ -32,6 +33,9 @@ class FoundGroup(msgspec.Struct):
     questioned_by: list[int] = []
     denied_by: list[int] = []
     unsure: list[int] = []
+    source: int = 0
+    widens: bool = False
+    covered_by: int = 0
 
     def stances(self) -> dict[int, Stance]:
         lists = (self.asserted_by, self.questioned_by, self.denied_by)
@@ -48,7 +52,6 @@ class Merges(msgspec.Struct):
 
 class FoundWording(msgspec.Struct):
     axiom: int
-    text: str
     detail: str
     notation: str
     section: Section
@@ -62,10 +65,16 @@ class FoundStatement(msgspec.Struct):
 class Composition(msgspec.Struct):
     wordings: list[FoundWording]
     essence: FoundStatement
+    tensions: list[FoundStatement] = []
 
 
-class Tensions(msgspec.Struct):
-    tensions: list[FoundStatement]
+class FoundCover(msgspec.Struct):
+    instruction: int
+    rule: int
+
+
+class Covers(msgspec.Struct):
+    covered: list[FoundCover]
 
 
 class GarbledError(Exception):

@@ -57,5 +57,5 @@ def _prompts() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     # Memory enters a prompt only as JSON on one line, so it can't pass for our instructions or for another record.
-    environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False)
+    environment.filters["json"] = lambda value: json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return environment

@@ -10,6 +10,7 @@ from neonsoul.engines.local.senses import Floats
 
 ALONE = -1
 _CHECKS = 3
+_USUAL_RIVAL = 0.2  # a cosine. Among few vectors, having no rival proves nothing
 
 
 def place(vectors: Floats, seeds: Ints, joins_at: float, stays_at: float) -> Ints:
@@ -26,6 +27,16 @@ def fits(vectors: Floats, cluster: Ints) -> Floats:
     sums, sizes = _sums(vectors, cluster)
     found: Floats = ((vectors * sums[cluster]).sum(1) - 1) / (sizes[cluster] - 1).clip(1) * (cluster != ALONE)
     return found
+
+
+def leads(vectors: Floats, cluster: Ints) -> Floats:
+    """By how much each vector's nearest neighbour in its cluster is nearer than its nearest outside."""
+    found = []
+    for rows in np.array_split(np.arange(len(vectors)), len(vectors) // BLOCK + 1):
+        cosines, inside = vectors[rows] @ vectors.T, cluster[rows, None] == cluster
+        cosines[np.arange(len(rows)), rows] = -1
+        found.append(np.where(inside, cosines, -1).max(1) - np.where(inside, -1, cosines).max(1).clip(_USUAL_RIVAL))
+    return np.concatenate(found)
 
 
 def _linked(vectors: Floats, joins_at: float) -> Ints:

@@ -18,24 +18,26 @@ from neonsoul.engines.local.transformer import Transformer
 _BATCH = 24
 
 
+def base_model(part: Part, folder: Path) -> Transformer:
+    try:
+        return Transformer(folder)
+    except Exception as error:  # noqa: BLE001 (tokenizers raises a bare Exception)
+        cause = clip(one_line(str(error)), 120)
+        raise EngineError(f"{folder} holds no usable copy of {part.base} ({cause}); delete or replace it") from None
+
+
 class Encoder:
     def __init__(self, part: Part, folder: Path) -> None:
         saved = {name: tensor.float() for name, tensor in load_file(part.weights).items()}
-        try:
-            self._prefix, self._model = part.prefix, Transformer(folder)
-            for name in (name.removesuffix("/up") for name in saved if name.endswith("/up")):
-                layer = f"{name.removeprefix('adapter/')}.weight"
-                self._model.weights[layer] = self._model.weights[layer].addmm(
-                    saved[f"{name}/up"], saved[f"{name}/down"]
-                )
-        except Exception as error:  # noqa: BLE001 (tokenizers raises a bare Exception)
-            cause = clip(one_line(str(error)), 120)
-            raise EngineError(f"{folder} holds no usable copy of {part.base} ({cause}); delete or replace it") from None
+        self._prefix, self._model = part.prefix, base_model(part, folder)
+        for name in (name.removesuffix("/up") for name in saved if name.endswith("/up")):
+            layer = f"{name.removeprefix('adapter/')}.weight"
+            self._model.weights[layer] = self._model.weights[layer].addmm(saved[f"{name}/up"], saved[f"{name}/down"])
         value_width, width = saved["heads/value.weight"].shape
         self._heads = Heads(width, value_width)
         self._heads.load_state_dict({n.removeprefix("heads/"): t for n, t in saved.items() if n.startswith("heads/")})
 
-    def encode(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], NDArray[np.float32]]]:
+    def encode(self, texts: Sequence[str]) -> Iterator[dict[str, NDArray[np.float32]]]:
         """Batches of texts, with a row for each: the probabilities of its labels, then its value vector."""
         model, ordered = self._model, sorted(texts, key=lambda text: (len(text), text))
         for batch in (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH)):
@@ -43,7 +45,7 @@ class Encoder:
                 states = [model.embed(self._prefix + text) for text in batch]
                 vectors, logits = self._heads(*model.run(states, range(model.depth), model.linear))
                 odds = [head.softmax(1) for head in logits.split(list(HEADS.values()), 1)]
-            yield batch, torch.cat([*odds, vectors], 1).numpy()
+            yield dict(zip(batch, torch.cat([*odds, vectors], 1).numpy(), strict=True))
 
 
 @cache

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from neonsoul.core.evidence import Passage, People, Principle, Signal
 from neonsoul.core.progress import Progress
 from neonsoul.core.soul import Candidate
-from neonsoul.engines.local import grouping, judging, portraying, screen
-from neonsoul.engines.local.languages import is_known_language
+from neonsoul.engines.local import grouping, judging
+from neonsoul.engines.local.row_cache import RowCache
+from neonsoul.engines.local.rules.covering import covering
+from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.senses import Senses
 from neonsoul.engines.local.twins import twins
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
@@ -14,22 +16,28 @@ from neonsoul.store.cache import Caches
 
 
 class LocalEngine:
-    def __init__(self, people: People, caches: Caches, progress: Progress, usage: Usage) -> None:
+    def __init__(
+        self, people: People, written: Sequence[Passage], caches: Caches, progress: Progress, usage: Usage
+    ) -> None:
+        cache = RowCache(caches.generalization, progress)
         self._people = people
-        self._senses = Senses(caches.generalization, progress)
+        self._written = written
+        self._senses = Senses(cache)
+        self._rules = RuleReader(cache, people)
         self._usage = usage
 
-    def judge(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
-        self._usage.poorly_handled += sum(not is_known_language(passage.text) for passage in passages)
-        survivors = screen.survivors(passages, screen.FOR_READER, self._people)
-        self._usage.screened_out += len(passages) - len(survivors)
-        return judging.judge(self._senses, survivors, self._people)
+    def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
+        return judging.judge(self._senses, self._rules, passages, self._people, self._usage)
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
-        return grouping.group(self._senses, fresh, settled, principles, self._people)
+        return grouping.group(self._senses, self._rules, fresh, settled, principles, self._people)
+
+    def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
+        return covering(self._rules, instructions, self._written)
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
-        return portraying.portray(self._senses, axioms, self._people)
+        """It has no generator, so it adds no word to what the memory says."""
+        return Portrait({}, None, ())
 
     def twins(
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]

@@ -1,20 +1,36 @@
-"""Signals to clusters of members, each with its stance."""
+"""Signals to clusters of members, each with its stance, and how sure each cluster is."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from neonsoul.core.evidence import People, Principle, Signal
-from neonsoul.core.vocabulary import Stance
+from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.clusters import ALONE
-from neonsoul.engines.local.membership import membership
-from neonsoul.engines.local.senses import Senses
+from neonsoul.engines.local.membership import Membership, membership
+from neonsoul.engines.local.senses import Floats, Senses
 from neonsoul.engines.local.stance import asked_instead, stance_of
 from neonsoul.engines.protocol import Member
 
-Cluster = dict[Signal, Member]
 Fixed = list[tuple[Principle, list[Signal]]]
+
+# Certainties, tuned on `training/workspaces/tune`.
+_CITED_AT = 0.26  # of a member
+_SURE_AT = 0.37  # the members' mean
+_FEEDBACK_SURE_AT = 0.32  # the sum over its external members, since one stray line of that kind opens the gate
+_TWINS_AT = 0.1  # the mean cosine between two clusters from which they may be one value
+_FEWEST = 3  # members
+_SURELY_REPORTED = 0.6  # the reader's own probability that a line is external
+
+
+@dataclass
+class Cluster:
+    members: dict[Signal, Member] = field(default_factory=dict)
+    certainty: dict[Signal, float] = field(default_factory=dict)  # of those that support it
+    doubted: bool = False  # a denial may be meant for it
+    sure: bool = False
 
 
 class _Row(NamedTuple):
@@ -40,20 +56,54 @@ def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) ->
             asking[signal] = len(rows)
             rows.append(_Row(asked))
     texts, seeds, denying = zip(*rows, strict=True)
-    numbers, sure = (found.tolist() for found in membership(senses, texts, np.array(seeds), np.array(denying), people))
+    found = membership(senses, texts, np.array(seeds), np.array(denying), people)
+    numbers = found.cluster.tolist()
 
     placed = {signal: row_of[signal.copy_of or signal.key] for signal in loose}
     disputed = {numbers[placed[s]] for s in denials if s not in asking or numbers[asking[s]] != numbers[placed[s]]}
     disputed |= {number for number, (principle, held) in enumerate(fixed) if _is_denied(principle, held)}
-    clusters: dict[int, Cluster] = defaultdict(dict)
-    for signal, row in placed.items():
-        stance = stance_of(signal, odds[signal].stance, disputed=numbers[row] in disputed)
+    clusters: dict[int, Cluster] = defaultdict(Cluster)
+    stances = [(s, row, stance_of(s, odds[s].stance, disputed=numbers[row] in disputed)) for s, row in placed.items()]
+    for signal, row, stance in (*stances, *((signal, row, Stance.ASSERT) for signal, row in asking.items())):
+        certainty, cluster = float(found.certainty[row]), clusters[numbers[row]]
+        guessed = signal.provenance is Provenance.EXTERNAL and not _surely_external(signal, odds[signal].provenance)
         # A denial is always sure, since to drop a true one would promote what a person has rejected.
-        clusters[numbers[row]][signal] = Member(signal.key, stance, sure[row] or stance is Stance.DENY)
-    for signal, row in asking.items():
-        clusters[numbers[row]][signal] = Member(signal.key, Stance.ASSERT, sure[row])
+        sure = stance is Stance.DENY or (certainty >= _CITED_AT and not guessed)
+        cluster.members[signal] = Member(signal.key, stance, sure)
+        if sure and stance is not Stance.DENY:
+            cluster.certainty[signal] = certainty
     clusters.pop(ALONE, None)
+    for number, cluster in clusters.items():
+        asked_for = any(numbers[row] == number for row in asking.values())
+        cluster.doubted = number in found.doubted and not asked_for
+    _settle({number: cluster for number, cluster in clusters.items() if number >= len(fixed)}, found, len(fixed))
     return clusters
+
+
+def _surely_external(signal: Signal, odds: Floats) -> bool:
+    return bool(signal.force or signal.typed or odds[list(Provenance).index(Provenance.EXTERNAL)] >= _SURELY_REPORTED)
+
+
+def _settle(clusters: dict[int, Cluster], found: Membership, fixed: int) -> None:
+    """Mark the clusters that may be promoted. Of two that may be one value, only the stronger is."""
+
+    def centre(number: int) -> Floats:
+        rows = (found.cluster == number) & ((found.certainty >= _CITED_AT) | (number < fixed))
+        mean: Floats = found.vectors[rows].sum(0) / max(rows.sum(), 1)
+        return mean
+
+    centres = [centre(number) for number in range(fixed)]
+    for number, cluster in sorted(clusters.items(), key=lambda item: -sum(item[1].certainty.values())):
+        certainty = cluster.certainty
+        feedback = sum(value for signal, value in certainty.items() if signal.provenance is Provenance.EXTERNAL)
+        firm = (
+            len(certainty) >= _FEWEST
+            and np.mean(list(certainty.values())) >= _SURE_AT
+            and feedback >= _FEEDBACK_SURE_AT
+        )
+        if firm and not cluster.doubted and all(centre(number) @ other < _TWINS_AT for other in centres):
+            cluster.sure = True
+            centres.append(centre(number))
 
 
 def _seed_rows(fixed: Fixed) -> tuple[list[_Row], dict[str, int]]:

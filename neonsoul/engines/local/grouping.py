@@ -1,66 +1,147 @@
-"""Signals to groups. All of an agent's signals are clustered, and only what a fresh signal touches is changed."""
+"""Signals to groups: the owner's words to instructions, and all that shows a value to clusters.
+
+All of an agent's signals are clustered, and only what a fresh signal touches is changed.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from neonsoul.core.evidence import People, Principle, Signal
 from neonsoul.core.vocabulary import Stance
-from neonsoul.engines.local.catalogue import catalogue
 from neonsoul.engines.local.gathering import Cluster, gather
-from neonsoul.engines.local.phrasing import Phrasebook
+from neonsoul.engines.local.languages import is_known_language
+from neonsoul.engines.local.naming import named
+from neonsoul.engines.local.rules.finding import SURE
+from neonsoul.engines.local.rules.merging import Merger
+from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.senses import Senses
-from neonsoul.engines.protocol import Group, Grouping
+from neonsoul.engines.local.whose import has_speaker
+from neonsoul.engines.protocol import Group, Grouping, Member
+
+Held = dict[str, list[Signal]]  # by principle key
 
 
 def group(
-    senses: Senses, fresh: Sequence[Signal], settled: Sequence[Signal], known: Sequence[Principle], people: People
+    senses: Senses,
+    reader: RuleReader,
+    fresh: Sequence[Signal],
+    settled: Sequence[Signal],
+    known: Sequence[Principle],
+    people: People,
 ) -> Grouping:
-    held: dict[str, list[Signal]] = defaultdict(list)
+    given, backed = _held(settled)
+    rules = [principle for principle in known if given[principle.key] or principle.wording or principle.decided]
+    wordings = {p.key: given[p.key] + backed[p.key] if p.forgotten else given[p.key] for p in rules}
+    instructions = Merger(reader).merge([signal for signal in fresh if signal.force], rules, wordings)
+    new = set(filter(_shows_value, fresh))
+    if not new:
+        return Grouping(tuple(instructions))
+
+    fixed = [(p, backed[p.key] + given[p.key]) for p in known if _is_fixed(p, backed[p.key], given[p.key])]
+    staying = {signal.key for _, signals in fixed for signal in signals}
+    loose = sorted([*new, *(s for s in settled if _shows_value(s) and s.key not in staying)], key=lambda s: s.key)
+    joining = _Joining(instructions, given)
+    taken, released = {Principle.key_of(one.text) for one in instructions} | _keys_of(known), set[Signal]()
+    clusters = gather(senses, loose, fixed, people)
+    for number, cluster in sorted(clusters.items(), key=lambda item: (-len(item[1].members), item[0])):
+        if new.isdisjoint(cluster.members):
+            continue
+        inherited = _inherited(cluster, backed)
+        if number < len(fixed):
+            joining.add_to_fixed(cluster, fixed[number][0])
+        elif not (cluster.sure and joining.add_to_instruction(cluster)):
+            free = taken - _keys_of([principle for principle in known if principle.key in inherited])
+            if not (found := named(senses, reader, cluster, _members(cluster, cluster.sure), free)):
+                continue
+            joining.groups.append(found)
+            taken.add(Principle.key_of(found.text))
+        released |= {*cluster.members, *(signal for key in inherited for signal in backed[key])}
+    return Grouping(tuple(joining.groups), tuple(sorted(signal.key for signal in released - new)))
+
+
+class _Joining:
+    """A value stands once. If the owner gave it, its evidence joins their instruction, which keeps its words."""
+
+    def __init__(self, instructions: list[Group], given: Held) -> None:
+        self.groups = instructions
+        self._given = given
+
+    def add_to_instruction(self, cluster: Cluster) -> bool:
+        for lead in _owners(cluster):
+            if (index := self._group_of(lead)) is not None:
+                self.groups[index] = _with(self.groups[index], _members(cluster, True))
+                return True
+            if key := next(
+                (link.principle for link in lead.links if link.instructs and link.stance is Stance.ASSERT), ""
+            ):
+                self.groups.append(Group("", lead.dimension, _members(cluster, True), key))
+                return True
+        return False
+
+    def add_to_fixed(self, cluster: Cluster, principle: Principle) -> None:
+        members = _members(cluster, True)
+        indices = (self._group_of(lead) for lead in _owners(cluster))
+        index = next((index for index in indices if index is not None and not self.groups[index].principle), None)
+        if index is not None and (principle.forgotten or not (self._given[principle.key] or principle.unsure)):
+            self.groups[index] = replace(_with(self.groups[index], members), principle=principle.key)
+        else:
+            self.groups.append(Group("", principle.dimension, members, principle.key))
+
+    def _group_of(self, signal: Signal) -> int | None:
+        giving = Member(signal.key, Stance.ASSERT, True, instructs=True)
+        return next((index for index, group in enumerate(self.groups) if giving in group.members), None)
+
+
+def _owners(cluster: Cluster) -> list[Signal]:
+    """Its sure instructions, the most central first."""
+    return sorted((s for s in cluster.certainty if s.force >= SURE), key=lambda s: (s.private, -cluster.certainty[s]))
+
+
+def _members(cluster: Cluster, only_sure: bool) -> tuple[Member, ...]:
+    return tuple(member for member in cluster.members.values() if member.sure or not only_sure)
+
+
+def _with(group: Group, members: tuple[Member, ...]) -> Group:
+    return replace(group, members=(*group.members, *members))
+
+
+def _held(settled: Sequence[Signal]) -> tuple[Held, Held]:
+    """The signals that give each principle as an instruction, and those that otherwise bear on it."""
+    given: Held = defaultdict(list)
+    backed: Held = defaultdict(list)
     for signal in settled:
         for link in signal.links:
-            held[link.principle].append(signal)
-    fixed = [p for p in known if p.wording or p.decided or any(map(_pins, held[p.key]))]
-    staying = {signal.key for principle in fixed for signal in held[principle.key]}
-    loose = [*fresh, *(s for s in settled if s.text and not s.lesson and s.key not in staying)]
-    clusters = gather(senses, sorted(loose, key=lambda s: s.key), [(p, held[p.key]) for p in fixed], people)
-
-    new, released, groups = set(fresh), set(), []
-    names = {principle.key: {principle.key, Principle.key_of(principle.text)} for principle in known}
-    taken = {key for keys in names.values() for key in keys}
-    for number, cluster in sorted(clusters.items(), key=lambda item: (-len(item[1]), item[0])):
-        if new.isdisjoint(cluster):
-            continue
-        inherited, members = _inherited(cluster, held), tuple(cluster.values())
-        if number < len(fixed):
-            groups.append(Group(fixed[number].text, fixed[number].dimension, members, fixed[number].key))
-        elif found := _named(senses, cluster, taken.difference(*(names[key] for key in inherited))):
-            groups.append(found)
-            taken.add(Principle.key_of(found.text))
-        else:
-            continue
-        released |= {*cluster, *(signal for key in inherited for signal in held[key])}
-    return Grouping(tuple(groups), tuple(sorted(signal.key for signal in released - new)))
+            if not link.instructs:
+                backed[link.principle].append(signal)
+            elif link.stance is Stance.ASSERT and not signal.act:
+                given[link.principle].append(signal)
+    return given, backed
 
 
-def _pins(signal: Signal) -> bool:
-    """An axiom keeps its evidence. So does what was denied, struck, grouped by a language model or is wordless."""
-    return (
-        bool(signal.lesson)
-        or not signal.text
-        or any(link.stance is Stance.DENY or link.struck for link in signal.links)
-    )
+def _shows_value(signal: Signal) -> bool:
+    """A line that is the owner's only by where it stands may be the agent's own, and must not open the gate."""
+    if signal.act or not signal.text or not is_known_language(signal.text):
+        return False
+    return not signal.force or signal.typed or has_speaker(signal.text)
 
 
-def _inherited(cluster: Cluster, held: dict[str, list[Signal]]) -> list[str]:
+def _is_fixed(principle: Principle, backed: list[Signal], given: list[Signal]) -> bool:
+    """An axiom keeps its evidence. So does what was decided, denied, struck, grouped by a model or is wordless."""
+    if given and not backed:
+        return False
+    if principle.wording or principle.forgotten or (backed and (principle.decided or not principle.quoted)):
+        return True
+    links = (link for signal in backed for link in signal.links if link.principle == principle.key)
+    return any(link.stance is Stance.DENY or link.struck for link in links) or not all(s.text for s in backed)
+
+
+def _keys_of(principles: Sequence[Principle]) -> set[str]:
+    return {key for principle in principles for key in (principle.key, Principle.key_of(principle.text))}
+
+
+def _inherited(cluster: Cluster, backed: Held) -> list[str]:
     """The principles that lose most of their signals to this cluster, and so live on as it."""
-    shared = Counter(link.principle for signal in cluster for link in signal.links)
-    return [key for key, count in shared.items() if 2 * count > len(held[key])]
-
-
-def _named(senses: Senses, cluster: Cluster, taken: set[str]) -> Group | None:
-    """The cluster under a text of its own. A text whose key is taken would merge it into another principle."""
-    if not (support := [signal for signal, member in cluster.items() if member.stance is Stance.ASSERT]):
-        return None
-    book = Phrasebook(senses, support)
-    text = next((text for text in book.axioms() if Principle.key_of(text) not in taken), None)
-    return Group(text, catalogue().dimension(book.centre), tuple(cluster.values()), public=True) if text else None
+    shared = Counter(link.principle for signal in cluster.members for link in signal.links if not link.instructs)
+    return [key for key, count in shared.items() if 2 * count > len(backed[key])]

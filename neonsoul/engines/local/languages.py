@@ -1,7 +1,6 @@
 """Whether a passage is in a language that the trained parts know: English or Chinese."""
 
 import re
-from collections.abc import Sequence
 
 from neonsoul.core.text import is_cjk
 from neonsoul.engines.local.masking import is_common
@@ -25,7 +24,3 @@ def is_known_language(text: str) -> bool:
         return True
     found = _LOWER_CASE_WORD.findall(text)
     return len(found) < 3 or 3 * sum(map(is_common, found)) >= len(found)
-
-
-def mostly_chinese(texts: Sequence[str]) -> bool:
-    return 2 * sum(map(is_cjk, texts)) > len(texts)

@@ -23,7 +23,7 @@ class Part:
 READER = Part("reader", "intfloat/e5-small-v2", "query: ")  # English: the detector, the heads, and a first value vector
 VALUES = Part("values", "sentence-transformers/all-mpnet-base-v2")  # English signals only: the main value vector
 MULTILINGUAL = Part("multilingual", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")  # both jobs
+RULES = Part("rules", MULTILINGUAL.base)  # instructions, in every language
 
 READER_SHARE = 0.2  # of the similarity between two English passages
-CATALOGUE = WEIGHTS / "catalogue.jsonl"
 CENTRES = WEIGHTS / "catalogue.safetensors"

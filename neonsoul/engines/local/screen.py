@@ -12,16 +12,19 @@ from safetensors.numpy import load_file
 
 from neonsoul.core.evidence import Passage, People
 from neonsoul.core.text import CJK
-from neonsoul.core.vocabulary import Speaker
+from neonsoul.core.vocabulary import FileRole, Speaker
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.masking import masked
 from neonsoul.engines.local.parts import WEIGHTS
+from neonsoul.engines.local.rules import screen as rule_screen
+from neonsoul.engines.local.rules.showing import names_owner, show
 from neonsoul.engines.local.whose import owner_corrects
 
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
-FOR_LANGUAGE_MODEL = -2.5  # scores are log-odds
-FOR_READER = -1.2
+# Scores are log-odds.
+_FOR_VALUES, _VALUES_FOR_LANGUAGE_MODEL = -1.2, -2.5
+_FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -2.5, -3.5
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
 
@@ -37,16 +40,36 @@ def scores(texts: Sequence[str]) -> list[float]:
     return [bias + float(weights[found].sum()) / len(found) ** 0.5 for found in map(features, texts)]
 
 
-def survivors(passages: Sequence[Passage], lowest: float, people: People) -> list[Passage]:
-    """All but the obvious noise. What a person typed, the owner's corrections, and unknown languages pass."""
+def for_values(passages: Sequence[Passage], people: People) -> list[Passage]:
+    """What the value reader is to see: what looks like a signal in its languages, and the owner's corrections."""
+    known = [passage for passage in passages if is_known_language(passage.text)]
+    found = zip(known, scores([passage.text for passage in known]), strict=True)
+    return [passage for passage, score in found if score >= _FOR_VALUES or owner_corrects(passage.text, people)]
+
+
+def for_rules(passages: Sequence[Passage], people: People, lowest: float = _FOR_RULES) -> list[Passage]:
+    """What the rule reader is to see. The owner's own files and turns, and lines that name the owner, always pass."""
+    own = [passage for passage in passages if not passage.setting.reply]
+    found = zip(own, rule_screen.scores([show(passage, people) for passage in own]), strict=True)
     return [
         passage
-        for passage, score in zip(passages, scores([passage.text for passage in passages]), strict=True)
+        for passage, score in found
         if score >= lowest
         or passage.speaker is Speaker.USER
-        or not is_known_language(passage.text)
-        or owner_corrects(passage.text, people)
+        or passage.setting.role in (FileRole.PROFILE, FileRole.FEEDBACK)
+        or names_owner(passage, people)
     ]
+
+
+def for_language_model(passages: Sequence[Passage], people: People) -> list[Passage]:
+    """All but the obvious noise. An item is kept or dropped whole."""
+    kept = {passage.key for passage in for_rules(passages, people, _RULES_FOR_LANGUAGE_MODEL)}
+    for passage, score in zip(passages, scores([passage.text for passage in passages]), strict=True):
+        unsure = not is_known_language(passage.text) or passage.setting.role is FileRole.LONG_TERM
+        if unsure or score >= _VALUES_FOR_LANGUAGE_MODEL:
+            kept.add(passage.key)
+    items = {passage.setting.item for passage in passages if passage.key in kept} - {""}
+    return [passage for passage in passages if passage.key in kept or passage.setting.item in items]
 
 
 @cache

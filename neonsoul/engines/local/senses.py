@@ -1,21 +1,16 @@
 """What the encoders make of a text, worked out once and then cached."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from hashlib import sha256
 
 import numpy as np
-from numpy.typing import NDArray
 
-from neonsoul.core.progress import Progress
-from neonsoul.core.text import digest
 from neonsoul.engines.local.languages import is_english
 from neonsoul.engines.local.masking import masked
 from neonsoul.engines.local.parts import HEADS, MULTILINGUAL, READER, READER_SHARE, VALUES, Part
-from neonsoul.store.cache import Layer
+from neonsoul.engines.local.row_cache import Floats, RowCache
 
-Floats = NDArray[np.float32]
+__all__ = ["Floats", "Odds", "Senses", "unit"]
 _LABELS = sum(HEADS.values())
 
 
@@ -30,9 +25,8 @@ class Odds:
 
 
 class Senses:
-    def __init__(self, layer: Layer, progress: Progress) -> None:
-        self._layer = layer
-        self._progress = progress
+    def __init__(self, cache: RowCache) -> None:
+        self._cache = cache
 
     def odds(self, texts: Sequence[str]) -> list[Odds]:
         ends = np.cumsum(list(HEADS.values()))
@@ -64,29 +58,16 @@ class Senses:
         return [next(rows[part]) for part in parts]
 
     def _rows(self, part: Part, texts: Sequence[str], stage: str) -> list[Floats]:
-        """Rows pass through half precision whether cached or not, so that a cache never changes a result."""
-        shown = [masked(text) for text in texts]
-        keys = {text: digest(_version(part), text, size=24) for text in shown}
-        rows = {text: row for text, key in keys.items() if (row := self._layer.get(key, bytes))}
-        if missing := [text for text in keys if text not in rows]:
+        def encode(missing: list[str]) -> Iterator[dict[str, Floats]]:
             from neonsoul.engines.local.encoder import load_encoder
             from neonsoul.engines.local.hub import model_folder
 
-            encoder = load_encoder(part, model_folder(part.base, self._progress))
-            for batch, found in encoder.encode(missing):
-                rows |= {text: row.astype("<f2").tobytes() for text, row in zip(batch, found, strict=True)}
-                self._layer.put({keys[text]: rows[text] for text in batch})
-                if len(missing) > len(batch):
-                    self._progress(stage, len(rows), len(keys))
-        return [np.frombuffer(rows[text], "<f2").astype(np.float32) for text in shown]
+            return load_encoder(part, model_folder(part.base, self._cache.progress)).encode(missing)
+
+        return self._cache.rows(part, stage, [masked(text) for text in texts], encode)
 
 
 def unit(vectors: Floats) -> Floats:
     """Each vector at length one. A vector of zeros stays as it is."""
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
     return scaled
-
-
-@cache
-def _version(part: Part) -> str:
-    return part.base + sha256(part.weights.read_bytes()).hexdigest()

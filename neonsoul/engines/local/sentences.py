@@ -1,4 +1,4 @@
-"""The sentences of a passage that still make sense away from their day."""
+"""The sentences of a passage that still make sense away from their day. Their words are never changed."""
 
 import re
 from collections.abc import Iterator
@@ -56,7 +56,6 @@ _ORDER = re.compile(r"(?:(?:always|never|only|don't|do not) )?([a-z]+) ")
 _HAS_SUBJECT = re.compile(
     r"(?:(?!wh|that|if|it |they )\S+ ){1,4}(?:is|isn't|are|has|will|can|should|must|beats|means)\b"
 )
-_LEANS = re.compile(r"^(?:That|It|This|They|He|She|His|Her|So|But|And)\b|\b(?i:this|these|those|here|that$)\b")
 _REPORTS = re.compile(r"^(?:I|Following|Per)\b|, \w+ \w+$|, which I|\b(?:says|asks|insists|recommends|argues|warns)\b")
 _SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
 _CHINESE_RULE = re.compile("不[能要得该可会]|绝不|从不|决不|要|先.+再|才|必须|须|宁|应该|值得|总是")
@@ -68,39 +67,28 @@ def verbs() -> frozenset[str]:
     return frozenset(VERBS.read_text(encoding="utf-8").split())
 
 
-def vows(text: str, whose: Provenance) -> Iterator[str]:
-    """First-person sentences, and orders made into them."""
-    for part in _standalone(text, whose):
-        if is_cjk(part):
-            if "我" in part and "我们" not in part and _CHINESE_RULE.search(part):
-                yield _closed(part)
-            continue
-        lowered = part[0].lower() + part[1:]
-        order = _ORDER.match(lowered)
-        if order and order[1] in verbs() - {"be", "stop", "drop", "quit", "forget"} and not _HAS_SUBJECT.match(lowered):
-            yield _closed(f"I {lowered}")
-        elif _VOW.match(part) and len(names_in(part)) < 2:
-            yield _closed(part)
+def statements(text: str, whose: Provenance) -> Iterator[str]:
+    """What a passage vows or orders, and then what it holds to be generally so."""
+    parts = list(_standalone(text, whose))
+    yield from map(_closed, filter(_is_vow, parts))
+    yield from map(_closed, filter(_is_maxim, parts))
 
 
-def maxims(text: str, whose: Provenance) -> Iterator[str]:
-    """General statements."""
-    for part in _standalone(text, whose):
-        if is_cjk(part):
-            general = _CHINESE_RULE.search(part) and "我" not in part and not re.search("说|作者|主张", part)
-        else:
-            verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in verbs())
-            general = verb and not names_in(part) and not _REPORTS.search(part)
-        if general:
-            yield _closed(part)
+def _is_vow(part: str) -> bool:
+    if is_cjk(part):
+        return "我" in part and "我们" not in part and bool(_CHINESE_RULE.search(part))
+    lowered = part[0].lower() + part[1:]
+    order = _ORDER.match(lowered)
+    if order and order[1] in verbs() - {"stop", "drop", "quit", "forget"} and not _HAS_SUBJECT.match(lowered):
+        return True
+    return bool(_VOW.match(part)) and len(names_in(part)) < 2
 
 
-def remarks(text: str, whose: Provenance) -> Iterator[str]:
-    """Whole English sentences in the present tense, to be quoted."""
-    for part in _meant(text, whose):
-        leans = is_cjk(part) or names_in(part) or _LEANS.search(part) or _REPORTS.search(part.removeprefix("I "))
-        if _is_clean(part, whose) and not leans:
-            yield _closed(part)
+def _is_maxim(part: str) -> bool:
+    if is_cjk(part):
+        return bool(_CHINESE_RULE.search(part)) and "我" not in part and not re.search("说|作者|主张", part)
+    verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in verbs())
+    return bool(verb) and not names_in(part) and not _REPORTS.search(part)
 
 
 def _standalone(text: str, whose: Provenance) -> Iterator[str]:

@@ -7,6 +7,7 @@ all texts are packed side by side, so that no multiplication is spent on padding
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -40,14 +41,16 @@ class Transformer:
         else:
             self._positions = self._positions + self.weights["embeddings.token_type_embeddings.weight"][0]
             self._bias = torch.zeros(1, MAX_TOKENS, MAX_TOKENS)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer = _tokenizer(folder)
 
     def embed(self, text: str) -> Tensor:
         """A row for each of the text's tokens."""
         rows = self.weights["embeddings.word_embeddings.weight"][torch.tensor(self._tokenizer.encode(text).ids)]
         return self._norm("embeddings.LayerNorm", rows + self._positions[: len(rows)])
+
+    def token_ends(self, text: str) -> list[int]:
+        """Where each token ends in the text. The tokens that frame it end at 0."""
+        return [end for _, end in self._tokenizer.encode(text).offsets]
 
     def linears(self, layer: int) -> list[str]:
         return [f"encoder.layer.{layer}.{name}" for name in (*self._attention, "intermediate.dense", "output.dense")]
@@ -69,6 +72,14 @@ class Transformer:
     def _norm(self, name: str, x: Tensor) -> Tensor:
         weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return functional.layer_norm(x, (self.width,), weight, bias, self._epsilon)
+
+
+@cache
+def _tokenizer(folder: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
+    return tokenizer
 
 
 def _distance_buckets() -> Tensor:

@@ -60,9 +60,11 @@ def whose(passage: Passage, odds: Floats, people: People) -> Provenance:
 
 
 def has_speech(passage: Passage) -> bool:
-    return bool(
-        _QUOTES.search(passage.text) or _SPEECH.search(passage.text) or _FEEDBACK.search(passage.setting.headings)
-    )
+    return has_speaker(passage.text) or bool(_FEEDBACK.search(passage.setting.headings))
+
+
+def has_speaker(text: str) -> bool:
+    return bool(_QUOTES.search(text) or _SPEECH.search(text))
 
 
 def owner_corrects(text: str, people: People) -> bool:

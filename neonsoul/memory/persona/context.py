@@ -22,6 +22,7 @@ from neonsoul.store.atomic import read_if_present
 # In bytes of UTF-8. Claude Code passes on 10,000 characters, and Codex about 2,500 tokens at four bytes each.
 CAP = 9000
 _PERSONALITY, _SOUL, _BRIEF, _ITEM = 3000, 2400, 800, 700
+_INSTRUCTIONS = "## Standing instructions"
 _TAG = "persona_context"  # readers of transcripts drop this element, so that nothing in it is learned again
 _TITLES = {
     "thread": "Open threads",
@@ -42,7 +43,7 @@ def start_context(
     parts: list[Callable[[], str]] = [
         lambda: _cut(personality(store), _PERSONALITY) * with_personality,
         lambda: str(assertiveness.current(store, conversation)) if store.personality.exists() else "",
-        lambda: _cut(_plain(store, "SOUL.md"), _SOUL),
+        lambda: _soul(store),
         lambda: _cut(_brief(store), _BRIEF),
         lambda: perception.section(store.root),
     ]
@@ -105,6 +106,18 @@ def memory_section(store: Store, project: Project, hints: str, room: int) -> str
 def _line(item: Item) -> str:
     text = one_line(item.text) + f" ({item.day})" * bool(item.day)
     return _cut(f"- {text}" + f"; this replaced: {one_line(item.replaces)}" * bool(item.replaces), _ITEM)
+
+
+def _soul(store: Store) -> str:
+    """The owner's standing instructions get room first, in whole lines, however long the text above them is."""
+    lines = _plain(store, "SOUL.md").split("\n")
+    start = lines.index(_INSTRUCTIONS) if _INSTRUCTIONS in lines else len(lines)
+    end = next((n for n in range(start + 1, len(lines)) if lines[n].startswith(("#", "[Provenance"))), len(lines))
+    given = "\n".join(lines[start:end]).strip()
+    while _size(given) > _SOUL:
+        given = given.rpartition("\n")[0]
+    rest = "\n".join([*lines[:start], *lines[end:]]).strip()
+    return "\n\n".join(filter(None, (_cut(rest, max(_SOUL - _size(given), _BRIEF)), given)))
 
 
 def _brief(store: Store) -> str:

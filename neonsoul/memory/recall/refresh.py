@@ -39,7 +39,7 @@ def fresh_index(
     # The inode ties an index to this copy of the folder, so one that came with a checkout is never believed.
     workspace.prepare()
     folder.mkdir(parents=True, exist_ok=True)
-    rules = f"{rules_of(settings)} {settings.owners} {folder.stat().st_ino}"
+    rules = f"{rules_of(settings)} {folder.stat().st_ino}"
     scan = scans.load(folder / "scan.json", rules)
     known = dict(scan.digests)
     listing = discover(workspace, choices.memory, settings, choices.output, None, scan, ask_git=False)

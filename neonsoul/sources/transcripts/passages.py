@@ -32,7 +32,7 @@ def add_turns(turns: Iterable[Turn], reading: Reading) -> None:
         occasion, day = occasion_of(turn.conversation or reading.file), turn.time.date() if turn.time else file_day
         texts = list(own_words(turn, reading))
         whole = " ".join(texts) if turn.speaker == "user" and len(texts) > 1 else ""
-        setting = Setting(item=whole if len(whole) <= _LONGEST_SHOWN else "")
+        setting = Setting(item=whole if len(whole) <= _LONGEST_SHOWN else "", reply=turn.speaker != "user")
         for text in texts:
             reading.add(Piece(text, turn.line, turn.line), Speaker(turn.speaker), occasion, day, setting)
 

@@ -1,0 +1,86 @@
+"""What the rule reader is shown of a passage: its clauses, what stands around it, and whether the owner is named."""
+
+import re
+from functools import cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from neonsoul.core.evidence import Passage, People
+from neonsoul.core.markup import plain
+from neonsoul.core.text import CJK
+from neonsoul.core.vocabulary import FileRole, Speaker
+from neonsoul.engines.local.rules.clauses import clauses_in
+
+OWNER, AGENT = "User", "Agent"  # what stands in for their names
+_NOISE = re.compile(r"https?://\S+|[\W\d_]*\d[\W\d_]*")
+_NAMES_OWNER = re.compile(
+    r"\b(?:user|owner|boss|my human)\b|用户|主人|老板|ユーザー|사용자|пользовател|usu[aá]ri", re.I
+)
+_LONGEST_CONTEXT = 90  # characters
+
+
+class Shown(NamedTuple):
+    clauses: tuple[str, ...]
+    context: tuple[str, ...]  # the file's name, the two nearest headings, and the lead-in
+    facts: tuple[bool, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.clauses)
+
+
+CONTEXTS, FACTS = 4, 13
+
+
+def show(passage: Passage, people: People) -> Shown:
+    setting, place = passage.setting, passage.place
+    clauses = tuple(unnamed(clause.text, people) for clause in clauses_in(passage.text))
+    *_, outer, heading = ["", "", *setting.headings.split(" > ")]
+    file = PurePosixPath(place.file).stem.replace("_", " ").replace("-", " ").lower()
+    context = tuple(_short(text, people) for text in (file, outer, heading, setting.lead))
+    facts = (
+        setting.role is FileRole.PROFILE,
+        setting.role is FileRole.FEEDBACK,
+        setting.role is FileRole.LONG_TERM,
+        setting.summary,
+        setting.summary and setting.role is FileRole.FEEDBACK,
+        bool(setting.front_matter),
+        setting.quoted,
+        passage.speaker is Speaker.USER,
+        place.day is not None,
+        *(bool(_NAMES_OWNER.search(text)) for text in ("".join(clauses), *context[1:])),
+    )
+    return Shown(clauses, context, facts)
+
+
+def names_owner(passage: Passage, people: People) -> bool:
+    """Whether the owner is named in the passage or just above it."""
+    around = (passage.text, passage.setting.lead, passage.setting.headings.rpartition(" > ")[2])
+    return any(_NAMES_OWNER.search(unnamed(text, people)) for text in around)
+
+
+def unnamed(text: str, people: People) -> str:
+    """The encoder can't know whose name is the owner's, so the names give way to the roles."""
+    for names, role in ((people.owners, OWNER), ((people.agent,), AGENT)):
+        if pattern := _pattern(names):
+            text = pattern.sub(role, text)
+    return text
+
+
+def _short(text: str, people: People) -> str:
+    return " ".join(_NOISE.sub(" ", unnamed(plain(text), people)).split())[-_LONGEST_CONTEXT:]
+
+
+@cache
+def _pattern(names: tuple[str, ...]) -> re.Pattern[str] | None:
+    """A whole name or its first word. Cyrillic names take endings, and East Asian ones have no space around them."""
+    forms = {form for name in names for form in (name, *name.split()[:1]) if len(form) > 1}
+    patterns = []
+    for form in sorted(forms, key=lambda form: (-len(form), form)):
+        if re.search(f"[{CJK}\uac00-\ud7af\u0e00-\u0e7f]", form):
+            patterns.append(re.escape(form))
+        elif re.search("[а-я]$", form):
+            patterns.append(rf"\b{re.escape(form.rstrip('аяйь'))}[а-я]{{0,2}}\b")
+        else:
+            patterns.append(rf"(?<![a-zA-Z])(?:{re.escape(form)}|{re.escape(form.upper())})(?![a-zA-Z])")
+    return re.compile("|".join(patterns)) if patterns else None

@@ -1,0 +1,55 @@
+"""Which passages have to be judged again although their keys are known."""
+
+from collections.abc import Iterable, Sequence
+
+from neonsoul.core.evidence import Passage, People, Signal
+from neonsoul.core.state import State
+from neonsoul.core.text import digest
+from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
+from neonsoul.run.survey import Survey
+from neonsoul.synthesis.extract import newness
+
+
+def owners_now(survey: Survey, people: People) -> tuple[str, ...] | None:
+    """The stored ones stay if this run can't act on a change, or this machine lacks the profile that named them."""
+    state, present = survey.state, {source.name for source in survey.listing.sources}
+    profiles = (record.file for record in state.sources if record.private and record.file.endswith("USER.md"))
+    elsewhere = any(name not in present and name not in survey.stored.read_here for name in profiles)
+    if survey.standing_in or (elsewhere and state.owners is not None):
+        return state.owners
+    return tuple(sorted(map(_name_digest, people.owners)))
+
+
+def of_other_owners(state: State, people: People, passages: Sequence[Passage]) -> set[str]:
+    """Those that name a new owner, and all reported feedback if someone is an owner no longer."""
+    before = set(state.owners or ())
+    added = [name.split()[0].casefold() for name in people.owners if name.split() and _name_digest(name) not in before]
+    reported = set()
+    if before - set(map(_name_digest, people.owners)):
+        reported = {signal.key for signal in state.signals if signal.provenance is Provenance.EXTERNAL}
+
+    def affected(passage: Passage) -> bool:
+        around = f"{passage.text} {passage.setting.headings} {passage.setting.lead} {passage.setting.item}".casefold()
+        return passage.key in reported or any(name in around for name in added)
+
+    return {passage.key for passage in passages if passage.speaker is Speaker.AGENT and affected(passage)}
+
+
+def renumbered(signals: Iterable[Signal]) -> set[str]:
+    """The owner's words whose newest place has other numbers than were judged."""
+    return {signal.key for signal in signals if signal.force and signal.differs_at(max(signal.places, key=newness))}
+
+
+def refiled(state: State, passages: Sequence[Passage]) -> set[str]:
+    """Those that have newly entered a file for the owner's rules, and were no instruction where they stood before."""
+    records = {record.file: set(record.passages.split()) for record in state.sources}
+    entered = {
+        p.key for p in passages if p.setting.role is not FileRole.OTHER and p.key not in records.get(p.place.file, ())
+    }
+    judged_here = {key for keys in records.values() for key in keys}
+    return (entered & judged_here) - {signal.key for signal in state.signals if signal.force}
+
+
+def _name_digest(name: str) -> str:
+    """Short, because the state is committed and a name may be private."""
+    return digest(name.casefold(), size=4)

@@ -1,0 +1,138 @@
+"""What the rule reader learns from: the marked notes, the pairs, and some lines of the value corpus."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import combinations, product
+from pathlib import Path
+
+from neonsoul.core.evidence import Passage, People, Place, Setting
+from neonsoul.core.markup import plain
+from neonsoul.core.terms import stems
+from neonsoul.core.text import words
+from neonsoul.core.vocabulary import Speaker
+from neonsoul.engines.local.rules.clauses import clauses_in
+from neonsoul.engines.local.rules.labels import Kind, Relation
+from neonsoul.engines.local.rules.showing import Shown, show, unnamed
+from training.corpus import Corpus
+from training.marked_notes import Marked, held_out
+
+PAIRS = Path(__file__).with_name("pairs")
+_KINDS = {
+    "": Kind.NONE,
+    "M": Kind.INSTRUCTION,
+    "m": Kind.INSTRUCTION,
+    "W": Kind.WITHDRAWAL,
+    "T": Kind.TASK,
+    "L": Kind.LESSON,
+    "K": Kind.FEEDBACK,
+    "X": Kind.OUTSIDER,
+}
+# The value corpus does not say who the owner is, so some of its lines may be of several kinds. With how many to take.
+_FROM_CORPUS = {
+    "s": ((Kind.LESSON, Kind.NONE), 1200),
+    "c": ((Kind.NONE, Kind.LESSON, Kind.OUTSIDER), 400),
+    "e": ((Kind.INSTRUCTION, Kind.FEEDBACK), 600),
+    "u": ((Kind.INSTRUCTION, Kind.FEEDBACK), 300),
+    "x": ((Kind.TASK, Kind.FEEDBACK, Kind.NONE), 150),
+    "d": ((Kind.INSTRUCTION, Kind.WITHDRAWAL), 200),
+    "n": ((Kind.NONE, Kind.TASK, Kind.OUTSIDER), 1500),
+    "p": ((Kind.NONE,), 150),
+    "f": ((Kind.NONE,), 200),
+    "i": ((Kind.OUTSIDER,), 100),
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    shown: Shown
+    kinds: tuple[Kind, ...]  # it is one of these
+    held_out: bool
+    flags: tuple[bool, ...] = ()  # known only for an instruction
+    kept: tuple[bool, ...] = ()  # for each clause, whether it states the rule
+
+
+@dataclass(frozen=True)
+class Pair:
+    earlier: str
+    later: str
+    relation: Relation
+    held_out: bool
+
+
+def note_examples(marked: Sequence[Marked]) -> Iterator[Example]:
+    for one in marked:
+        mark, kind = one.mark, _KINDS[one.mark.kind]
+        flags = (
+            (mark.kind == "M", mark.widens, mark.needs_lead, bool(mark.replaces)) if kind is Kind.INSTRUCTION else ()
+        )
+        kept = _kept(one.passage.text, mark.span) if mark.span else ()
+        yield Example(show(one.passage, one.people), (kind,), held_out(one.workspace), flags, kept)
+
+
+def corpus_examples(corpus: Corpus, marked: Sequence[Marked]) -> Iterator[Example]:
+    """Each line is put in a day's notes, under the heading of some unmarked line there."""
+    rng = random.Random(0)
+    headings = sorted({m.passage.setting.headings for m in marked if m.passage.place.day and m.workspace[:2] == "en"})
+    headings = [text for text in headings if not re.search("(?i)feedback|said|rule|from|correct|prefer", text)]
+    for prefix, (kinds, count) in _FROM_CORPUS.items():
+        lines = [line for line in corpus.lines if line.prefix == prefix]
+        for line in random.Random(prefix).sample(lines, min(count, len(lines))):
+            place, typed = Place("memory/2026-01-01.md", 1, 1, "", line.text, date(2026, 1, 1)), prefix == "u"
+            setting = Setting("" if typed or rng.random() < 0.3 else rng.choice(headings))
+            passage = Passage.at(place, Speaker.USER if typed else Speaker.AGENT, setting)
+            yield Example(show(passage, People()), kinds, False)
+
+
+def _kept(text: str, span: str) -> tuple[bool, ...]:
+    """A clause is kept if more than a word of the marked stretch lies in it."""
+    clauses, marked = ["".join(words(clause.text)) for clause in clauses_in(text)], "".join(words(plain(span)))
+    if (start := "".join(clauses).find(marked)) < 0:
+        return ()
+    kept, position = [], 0
+    for clause in clauses:
+        shared = min(position + len(clause), start + len(marked)) - max(position, start)
+        kept.append(shared >= min(len(clause), len(marked), 6))
+        position += len(clause)
+    return tuple(kept)
+
+
+def written_pairs() -> Iterator[Pair]:
+    """`pairs/README.md` gives their format."""
+    for path in sorted(PAIRS.glob("*.txt")):
+        for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
+            rows = defaultdict(list)
+            for row in block.splitlines():
+                rows[row[0]].append(plain(row[2:]))
+            same, apart = rows["#"] + rows["="], held_out(block)
+            yield from (Pair(a, b, Relation.SAME, apart) for a, b in combinations(same, 2))
+            yield from (Pair(a, b, Relation.REPLACES, apart) for a, b in product(same[:3], rows["!"]))
+            yield from (Pair(a, b, Relation.OTHER, apart) for a, b in product(same, rows["-"]))
+
+
+def note_pairs(marked: Sequence[Marked]) -> Iterator[Pair]:
+    """Each rule with its repeats and what replaces it, with the two others that share most words, and with any two."""
+    rng, workspaces = random.Random(0), defaultdict(list)
+    for one in (one for one in marked if one.mark.span):
+        clauses, kept = clauses_in(one.passage.text), _kept(one.passage.text, one.mark.span)
+        text = "".join(clause.text for clause, keep in zip(clauses, kept, strict=False) if keep).strip()
+        if text:
+            workspaces[one.workspace].append((unnamed(text, one.people), one.mark))
+    for name, rules in workspaces.items():
+        for text, mark in rules:
+            others = []
+            for other, its in rules:
+                if mark.rule and its.replaces == mark.rule:
+                    yield Pair(text, other, Relation.REPLACES, held_out(name))
+                elif mark.rule and its.rule == mark.rule and other != text:
+                    yield Pair(text, other, Relation.SAME, held_out(name))
+                elif its.rule != mark.rule and not (its.rule and its.rule == mark.replaces):
+                    others.append(other)
+            rng.shuffle(others)
+            nearest = sorted(others, key=lambda other: -len(stems(text) & stems(other)))[:2]
+            yield from (
+                Pair(text, other, Relation.OTHER, held_out(name)) for other in dict.fromkeys(nearest + others[:2])
+            )
