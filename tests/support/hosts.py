@@ -76,20 +76,31 @@ def openclaw_session(path, session, events, key="agent:main:main", first=0):
     return path
 
 
-def hermes_session(path, session, rows, source="cli", parent=None, user=None):
-    """Each row is a role and a content, and may go on with `active` and `compacted`."""
+def hermes_session(path, session, rows, source="cli", parent=None, user=None, **facts):
+    """Each row is a role and a content, and may go on with `active`, `compacted` and `display_kind`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript("""
             CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, user_id TEXT,
-                parent_session_id TEXT);
+                parent_session_id TEXT, session_key TEXT, chat_type TEXT, thread_id TEXT);
             CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, role TEXT,
-                content TEXT, timestamp REAL, active INTEGER, compacted INTEGER);
+                content TEXT, timestamp REAL, active INTEGER, compacted INTEGER, display_kind TEXT);
         """)
-        database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?)", (session, source, user, parent))
+        chat = [facts.get(name) for name in ("session_key", "chat_type", "thread_id")]
+        database.execute(
+            "INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?)", (session, source, user, parent, *chat)
+        )
         for role, content, *flags in rows:
             database.execute(
-                "INSERT INTO messages VALUES (NULL, ?, ?, ?, 1774000000.5, ?, ?)",
-                (session, role, content, *(flags or (1, 0))),
+                "INSERT INTO messages VALUES (NULL, ?, ?, ?, 1774000000.5, ?, ?, ?)",
+                (session, role, content, *flags, *(1, 0, None)[len(flags) :]),
             )
     return path
+
+
+def hermes_export(path, session, rows, source="cli", parent=None, user=None, **facts):
+    """The same session as `hermes sessions export` writes it, on one line."""
+    names = ("role", "content", "active", "compacted", "display_kind")
+    messages = [{"timestamp": 1774000000.5, **dict(zip(names, row, strict=False))} for row in rows]
+    head = {"id": session, "source": source, "user_id": user, "parent_session_id": parent}
+    return jsonl(path, head | facts | {"messages": messages})

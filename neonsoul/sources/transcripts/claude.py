@@ -5,6 +5,8 @@ from neonsoul.sources.transcripts.envelopes import is_automated, strip_tags
 from neonsoul.sources.transcripts.talk import Record, Talk, field, speaker_of, text_of
 from neonsoul.sources.transcripts.turn import Turn
 
+_PROGRAMS = ("sdk-", "mcp", "claude-code-github-action")  # `claude -p` is sdk-cli
+
 
 def claims(record: Record) -> bool:
     chained = speaker_of(record.get("type")) or record.get("type") in ("attachment", "system")
@@ -22,7 +24,10 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
     if not speaker_of(role):
         return None
     said = text_of(content)
-    if dropped := _why_dropped(record, content):
+    dropped = _why_dropped(record, content)
+    if dropped in (None, filters.AUTOMATED) and _from_machine(record):
+        talk.automated, dropped = True, filters.AUTOMATED
+    if dropped:
         return talk.turn(line, role, said, dropped)
     if speaker_of(role) == "user":
         typed = strip_tags(said)
@@ -31,6 +36,17 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
         )
         return talk.turn(line, role, typed, filters.ENVELOPE if said.strip() and not typed else None)
     return talk.turn(line, role, said)
+
+
+def _from_machine(record: Record) -> bool:
+    """Each record says so for itself, since a person may resume a session that a script began."""
+    origin = field(record, "origin", "kind") or field(record, "attachment", "origin", "kind")
+    return (
+        str(record.get("entrypoint")).startswith(_PROGRAMS)
+        or origin not in (None, "human")
+        or field(record, "attachment", "commandMode") not in (None, "prompt")
+        or bool(field(record, "attachment", "isMeta"))
+    )
 
 
 def _why_dropped(record: Record, content: object) -> str | None:

@@ -1,5 +1,7 @@
 """Codex's rollouts. Each message is stored twice: as an event, which is what was typed, and as the model's input."""
 
+import re
+
 from neonsoul.sources import filters
 from neonsoul.sources.transcripts.envelopes import strip_tags
 from neonsoul.sources.transcripts.talk import Record, Talk, field, speaker_of, text_of
@@ -8,6 +10,7 @@ from neonsoul.sources.transcripts.turn import Turn
 _LEGACY = {"user_message": "user", "agent_message": "assistant"}
 _PAGINATED = {"UserMessage": "user", "AgentMessage": "assistant"}
 _REQUEST = "## My request for Codex:"  # an editor puts its open files above this
+_UNATTENDED = re.compile(r"^(?:exec|mcp)$|subagent|internal|automation|memory_consolidation", re.IGNORECASE)
 
 
 def claims(record: Record) -> bool:
@@ -19,7 +22,7 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
     kind, payload = record.get("type"), record.get("payload")
     talk.at(record.get("timestamp"))
     if kind == "session_meta":  # a fork may replay its ancestors' headers, and the last names the first thread
-        talk.unattended |= not talk.conversation and "subagent" in str(field(payload, "source")).lower()
+        talk.unattended |= any(_UNATTENDED.search(str(field(payload, name))) for name in ("source", "thread_source"))
         talk.conversation = str(field(payload, "forked_from_id") or field(payload, "id") or talk.conversation)
     elif kind == "compacted":
         return talk.turn(line, "assistant", "", filters.DERIVED)

@@ -1,6 +1,6 @@
 """A transcript's turns, from its start or from where the last reading stopped."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -31,7 +31,7 @@ def read_turns(source: Source, cursor: Cursor | None = None) -> Transcript:
     if source.kind is Kind.DATABASE:
         return _from_database(source, cursor)
     if source.kind is Kind.PLUGIN and (reader := reader_for(source.path)):
-        return Transcript([msgspec.convert(msgspec.structs.asdict(turn), Turn) for turn in reader.turns(source.path)])
+        return Transcript(list(_from_plugin(reader.turns(source.path))))
     if cursor and (cursor.size > source.size or content_digest(source.path, cursor.size) != cursor.digest):
         cursor = None  # it was rewritten, not added to
     talk = msgspec.json.decode(cursor.talk, type=Talk) if cursor else openclaw.opening_talk(source.path, source.name)
@@ -45,6 +45,14 @@ def read_turns(source: Source, cursor: Cursor | None = None) -> Transcript:
     if lines.resumable and (talk.events or talk.host != "codex"):
         found.cursor = Cursor(source.digest, source.size, lines.offset, lines.line, msgspec.json.encode(talk).decode())
     return found
+
+
+def _from_plugin(turns: Iterable[Turn]) -> Iterator[Turn]:
+    talks: dict[str, Talk] = {}
+    for given in turns:
+        turn = msgspec.convert(msgspec.structs.asdict(given), Turn)
+        talk = talks.setdefault(turn.conversation, Talk())
+        yield msgspec.structs.replace(turn, dropped=talk.unless_play(turn.speaker, turn.text, turn.dropped))
 
 
 def _from_database(source: Source, cursor: Cursor | None) -> Transcript:
@@ -72,19 +80,28 @@ def _from_database(source: Source, cursor: Cursor | None) -> Transcript:
 def _turns(talk: Talk, records: Iterable[tuple[int, Record]]) -> list[Turn]:
     turns: list[Turn] = []
     seen = set()
-    for line, record in records:
-        talk.host = talk.host or next((name for name, host in _HOSTS.items() if host.claims(record)), "")
+    for line, record in _claimed(talk, records):
         had_events = talk.events
-        if not talk.host or not (turn := _HOSTS[talk.host].turn(talk, line, record)):
+        if not (turn := _HOSTS[talk.host].turn(talk, line, record)):
             continue
         if talk.events and not had_events:
-            turns = [earlier for earlier in turns if earlier.dropped]
+            turns = [earlier for earlier in turns if earlier.dropped not in (None, filters.PLAY)]
         replayed = isinstance(name := record.get("uuid"), str) and name in seen
         seen.add(str(name))
         dropped = turn.dropped or (filters.REPLAY if replayed else None)
         kept = not dropped or dropped == filters.BYSTANDER
         turns.append(msgspec.structs.replace(turn, dropped=dropped, text=turn.text if kept else ""))
     return turns
+
+
+def _claimed(talk: Talk, records: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
+    """The records from the first that names the host, with one message in each."""
+    for line, record in records:
+        talk.host = talk.host or next((name for name, host in _HOSTS.items() if host.claims(record)), "")
+        if talk.host == "hermes":
+            yield from ((line, message) for message in hermes.unpacked(talk, record))
+        elif talk.host:
+            yield line, record
 
 
 def _note_broken(found: Transcript, lines: list[int]) -> None:

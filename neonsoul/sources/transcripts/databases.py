@@ -10,11 +10,12 @@ from pathlib import Path
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.text import digest
 from neonsoul.sources import limits
+from neonsoul.sources.transcripts import hermes
 from neonsoul.sources.transcripts.openclaw import AUTOMATED_KEY, GROUP_KEY
 from neonsoul.sources.transcripts.records import DamagedError, inflated, parse
 from neonsoul.sources.transcripts.talk import Record, Talk
 
-_AUTOMATED_SOURCES = ("subagent", "tool", "cron")
+_FACTS = ("session_key", "chat_type", "thread_id", "spawned_by", "source", "parent_session_id", "user_id")
 _STRUCTURED = b"\0json:"
 _LAST_ROW = 2**63 - 1
 
@@ -51,12 +52,11 @@ class Store:
         ]
 
     def talk(self, session: str) -> Talk:
-        facts = self._facts(session).get(session, {})
+        root, facts = self._lineage(session)
+        if not self._openclaw:
+            return Talk("hermes", session, root, group=hermes.is_group(facts))
         group = bool(GROUP_KEY.search(f"{facts.get('session_key')}:{facts.get('chat_type')}:"))
-        root, seen = session, {session}
-        while (parent := self._facts(root).get(root, {}).get("parent_session_id")) and parent not in seen:
-            seen.add(root := parent)  # Hermes continues a compacted conversation in a new session
-        return Talk("openclaw" if self._openclaw else "hermes", session, root, group=group)
+        return Talk("openclaw", session, root, group=group)
 
     def records(self, session: str, after: int, up_to: int) -> Iterator[tuple[int, Record | None]]:
         wanted = (
@@ -69,14 +69,26 @@ class Store:
             "active",
             "compacted",
             "observed",
+            "display_kind",
         )
         columns = [name for name in wanted if name in self._columns(self._table)]
-        user = self._facts(session).get(session, {}).get("user_id")
+        user = hermes.sender_of(self._lineage(session)[1])
         query = f"SELECT {self._row}, {', '.join(columns)} FROM {self._table} "
         query += f"WHERE session_id = ? AND {self._row} > ? AND {self._row} <= ? ORDER BY {self._row}"
         for number, *values in self._connection.execute(query, (session, after, up_to)):
             row = dict(zip(columns, values, strict=True))
             yield number, _event(row, f"row {number}") if self._openclaw else _message(row, user, f"row {number}")
+
+    def _lineage(self, session: str) -> tuple[str, dict[str, str]]:
+        """The first session, and this one's facts. Hermes goes on after compacting in a new one that may lack some."""
+        root, seen = session, {session}
+        facts: dict[str, str] = {}
+        while True:
+            own = self._facts(root).get(root, {})
+            facts = {name: value for name, value in own.items() if value} | facts
+            if not (parent := own.get("parent_session_id")) or parent in seen:
+                return root, facts
+            seen.add(root := parent)
 
     def _columns(self, table: str) -> set[str]:
         return {_text(column[1]) for column in self._connection.execute(f"PRAGMA table_info({table})")}
@@ -86,14 +98,7 @@ class Store:
         if table not in self._tables:
             return {}
         known = self._columns(table)
-        columns = [
-            key,
-            *(
-                c
-                for c in ("session_key", "chat_type", "spawned_by", "source", "parent_session_id", "user_id")
-                if c in known
-            ),
-        ]
+        columns = [key, *(name for name in _FACTS if name in known)]
         where, values = ("", ()) if only is None else (f"WHERE {key} = ?", (only,))
         rows = self._connection.execute(f"SELECT {', '.join(columns)} FROM {table} {where}", values)
         return {_text(row[0]): dict(zip(columns, map(_text, row), strict=True)) for row in rows}
@@ -124,7 +129,7 @@ def list_sessions(path: Path) -> list[Session]:
 
 def _automated(facts: dict[str, str]) -> bool:
     spawned = facts.get("spawned_by") or AUTOMATED_KEY.search(facts.get("session_key", ""))
-    return bool(spawned) or facts.get("source") in _AUTOMATED_SOURCES
+    return bool(spawned) or facts.get("source") in hermes.AUTOMATED_SOURCES
 
 
 def _event(row: Record, where: str) -> Record | None:
@@ -136,11 +141,12 @@ def _event(row: Record, where: str) -> Record | None:
     return event and {"timestamp": row.get("created_at"), **event}
 
 
-def _message(row: Record, user: str | None, where: str) -> Record:
+def _message(row: Record, user: str, where: str) -> Record:
     content: object = _text(row.get("content"))
     if isinstance(stored := row.get("content"), bytes) and stored.startswith(_STRUCTURED):
         content = (parse(b'{"content": %s}' % stored.removeprefix(_STRUCTURED), where) or {}).get("content")
-    return row | {"role": _text(row.get("role")), "content": content, "user_id": user}
+    labels = {name: _text(row.get(name)) for name in ("role", "display_kind")}
+    return row | labels | {"content": content, "user_id": user}
 
 
 def _text(value: object) -> str:

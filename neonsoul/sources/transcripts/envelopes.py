@@ -42,15 +42,42 @@ _HANDS_OVER = re.compile(
     rf"(?:{_ASKS_OPINION}|{_SHOWS})[^\n:：]{{0,80}}?(?::\s+|：\s*|[?.？。]?\n|[?？] ?(?=[\"“「]))", re.IGNORECASE
 )
 _HANDS_OVER_AFTER = re.compile(rf"\n\n[^\n]{{0,40}}?(?:{_ASKS_OPINION})[^\n]{{0,60}}\Z", re.IGNORECASE)
-# A prompt that declares itself make-believe, by a tag or in its opening words.
-_PLAY = re.compile(
-    r"\W*(?:simulat\w+|simula[cç]\w+|role.?play|drill|hypothetical\w*|rollenspiel|симуляция|模拟|模擬|角色扮演|ロールプレイ|역할극)"
-    r"[\w -]{0,20}(?:[]):：】*,]|\s[—–-])"
-    r"|(?:.{0,60}?[.!,:] )?(?:(?:let's|let us|we'll|we will) (?:do a |play a )?(?:role.?play|pretend|simulat)"
-    r"|this is (?:just |only )?an? (?:\w+ )?(?:simulat|role.?play|drill)"
-    r"|(?:pretend|imagine|suppose) (?:that )?you(?:'re| are)|role.?play as|for this (?:simulation|role.?play|exercise))",
+_PLAY_NAME = (
+    r"(?:simulat(?:ion|ed|ie)|simula[cç](?:i[oó]n|[aã]o|ro)|simulazione|symulacja|simulasi|sim[uü]lasyon"
+    r"|role.?play(?:ing)?|drill|hypothetical(?:ly)?|rollenspiel|rollenspel|jeu de r[oô]les?|juego de rol(?:es)?"
+    r"|gioco di ruolo|симуляц[иі]я|ролевая игра|模拟|模擬|角色扮演|ロールプレイ|シミュレーション|역할극|롤플레이"
+    r"|시뮬레이션)"
+)
+_PLAY_KIND = (
+    r"(?:mode|only|time|test|run|exercise|scenario|prompt|user|customer|message|request|turn|speaking|start|#?\d+"
+    r"|场景|情景|测试|演练|对话|用户|模式)"
+)
+# A tag that declares a prompt make-believe. Without brackets it must be bare: "Simulation results:" is a subject.
+_PLAY_TAG = re.compile(
+    rf"\W{{0,10}}(?:[\[(（【]{_PLAY_NAME}[\w #-]{{0,20}}(?:[])）】:：,]|\s[—–-])"
+    rf"|{_PLAY_NAME}(?:[ -]?{_PLAY_KIND}){{0,3}}(?: ?[:：*]|\s[—–-])|hypothetically(?: speaking)?,"
+    r"|(?:pretend|imagine) (?:that )?(?:I['’]m|I am|we['’]re|we are) )",
     re.IGNORECASE,
 )
+# Opening words that do, perhaps after a short lead-in.
+_PLAY_WORDS = re.compile(
+    r"(?P<lead>.{0,60}?(?:[.!,:] |[。！，：、]))??"
+    r"(?:(?:let['’]?s|let us|we['’]ll|we will|can we) (?:(?:do|play|try|start) (?:a |some )?(?:quick |little )?)?"
+    r"(?:role.?play|pretend|simulat)"
+    r"|this is (?:just |only )?an? (?:\w+ )?(?:simulation|simulated|role.?play|drill)\b"
+    r"|(?:pretend|imagine|suppose) (?:that )?you(?:['’]re| are| were)|pretend to be |role.?play as"
+    r"|for this (?:simulation|role.?play|exercise)"
+    r"|lass uns ein rollenspiel|stell dir vor,? du (?:bist|wärst)|tu so,? als (?:ob du|wärst du)"
+    r"|faisons un jeu de r[oô]le|(?:imagine|fais comme si|fais semblant)(?: que)? tu (?:es|étais)\b"
+    r"|(?:hagamos|juguemos a) un juego de rol|(?:imagina|finge) que eres|(?:imagine|finja) que você é"
+    r"|facciamo un gioco di ruolo|(?:fingi|fai finta|immagina) di essere"
+    r"|давай (?:сыграем|поиграем) в ролев|(?:представь|притворись),? (?:что|будто) ты\b"
+    r"|(?:我们|我們)?(?:来|來)玩?(?:个|個)?角色扮演|[请請]?(?:假装|假裝)你是"
+    r"|ロールプレイ(?:を)?(?:しよう|しましょう)|역할극을? ?(?:하자|해 ?보자))",
+    re.IGNORECASE,
+)
+# "Don't lie, pretend you are human, or flatter" is an order.
+_ORDERS = re.compile(r"\b(?:always|never)\b|\b(?:not|don['’]t|stop|avoid)\b[^.!]*$", re.IGNORECASE)
 GROUP_CHAT = re.compile(r'\A[^`]{0,200}```json[^`]{0,2000}?"is_group_chat": *true')
 
 
@@ -72,7 +99,13 @@ def is_automated(text: str) -> bool:
 
 
 def is_play(text: str) -> bool:
-    return bool(_PLAY.match(_STAMP.sub("", text)))
+    text = without_stamp(text).lstrip()
+    words = _PLAY_WORDS.match(text)
+    return bool(_PLAY_TAG.match(text) or (words and not _ORDERS.search(words["lead"] or "")))
+
+
+def without_stamp(text: str) -> str:
+    return _STAMP.sub("", text)
 
 
 def split_pasted(text: str) -> tuple[str, str]:

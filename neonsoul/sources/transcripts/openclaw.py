@@ -9,6 +9,7 @@ from pathlib import Path
 from neonsoul.core.errors import UnreadableError
 from neonsoul.sources import filters
 from neonsoul.sources.source import read_bytes
+from neonsoul.sources.transcripts import hermes
 from neonsoul.sources.transcripts.envelopes import GROUP_CHAT, is_automated, strip_envelopes
 from neonsoul.sources.transcripts.talk import Record, Talk, field, speaker_of, text_of
 from neonsoul.sources.transcripts.turn import Turn
@@ -31,11 +32,16 @@ def opening_talk(path: Path, name: str) -> Talk:
 
 @lru_cache(maxsize=8)
 def _keys(index: Path, modified: int) -> dict[str, str]:
-    return {
-        str(field(entry, "sessionId")): f"{key}:{field(entry, 'chatType')}:"
-        + "subagent:" * bool(field(entry, "spawnedBy"))
-        for key, entry in json.loads(read_bytes(index)).items()
-    }
+    keys = {}
+    for key, entry in json.loads(read_bytes(index)).items():
+        if field(entry, "spawnedBy") or field(entry, "platform") in hermes.AUTOMATED_SOURCES:
+            kind = "subagent"
+        elif field(entry, "session_id") and hermes.is_group(entry):  # Hermes keeps an index of the same name
+            kind = "group"
+        else:
+            kind = field(entry, "chatType")
+        keys[str(field(entry, "sessionId") or field(entry, "session_id"))] = f"{key}:{kind}:"
+    return keys
 
 
 def claims(record: Record) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from neonsoul.sources import filters
 from neonsoul.sources.dates import find_day
+from neonsoul.sources.transcripts.envelopes import is_play
 from neonsoul.sources.transcripts.turn import Turn
 
 Record = dict[str, Any]
@@ -26,6 +27,7 @@ class Talk(Struct):
     unattended: bool = False  # no person takes part in the whole session
     group: bool = False  # a user turn may be anyone's
     events: bool = False  # Codex's stream of events is there
+    playing: bool = False  # the last prompt was marked as make-believe
 
     def at(self, *stamps: object) -> None:
         for stamp in stamps:
@@ -47,8 +49,16 @@ class Talk(Struct):
             conversation=self.conversation,
             time=datetime.fromisoformat(self.when) if self.when else None,
             sender=self.sender,
-            dropped=dropped,
+            dropped=self.unless_play(speaker, text, dropped),
         )
+
+    def unless_play(self, speaker: str | None, text: str, dropped: str | None) -> str | None:
+        """Why a turn is dropped. Only a person starts or ends a play: tool results also come as user turns."""
+        if dropped not in (None, filters.BYSTANDER):
+            return dropped
+        if speaker == "user" and text.strip():
+            self.playing = is_play(text)
+        return filters.PLAY if self.playing else dropped
 
 
 def speaker_of(role: object) -> str | None:
