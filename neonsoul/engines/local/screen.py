@@ -24,7 +24,7 @@ FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
 # Scores are log-odds.
 _FOR_VALUES, _VALUES_FOR_LANGUAGE_MODEL = -1.2, -2.5
-_FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -2.5, -3.5
+_FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -1.8, -3.5
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
 
@@ -50,14 +50,14 @@ def for_values(passages: Sequence[Passage], people: People) -> list[Passage]:
 def for_rules(passages: Sequence[Passage], people: People, lowest: float = _FOR_RULES) -> list[Passage]:
     """What the rule reader is to see. The owner's own files and turns, and lines that name the owner, always pass."""
     own = [passage for passage in passages if not passage.setting.reply]
-    found = zip(own, rule_screen.scores([show(passage, people) for passage in own]), strict=True)
+    shown = [show(passage, people) for passage in own]
     return [
         passage
-        for passage, score in found
+        for passage, one, score in zip(own, shown, rule_screen.scores(shown), strict=True)
         if score >= lowest
         or passage.speaker is Speaker.USER
         or passage.setting.role in (FileRole.PROFILE, FileRole.FEEDBACK)
-        or names_owner(passage, people)
+        or names_owner(one.text)
     ]
 
 

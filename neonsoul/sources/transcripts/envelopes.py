@@ -5,7 +5,7 @@ import re
 _AUTOMATED = re.compile(
     r"\[cron:|System(?: \(untrusted\))?: \[|\[Inter-session message\]|\[System Message\]"
     r"|\[OpenClaw (?:heartbeat poll|cron wake|exec completion|session event)\]"
-    r"|A new session was started via|Pre-compaction memory flush|Read HEARTBEAT\.md"
+    r"|A new session was started via|Pre-compaction memory flush|Read HEARTBEAT\.md|You are running a boot check"
     r"|\[(?:System|SYSTEM|IMPORTANT): "
     r"|(?i:NO_REPLY|HEARTBEAT_OK)\W*$"
 )

@@ -6,13 +6,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from neonsoul.core.markup import plain
-from neonsoul.core.text import LONGEST_SENTENCE, words
+from neonsoul.core.text import LONGEST_SENTENCE, word_count, words
 from neonsoul.sources.sentences import sentences_in
 
 _CUT = re.compile(
     r"""(?<=\D): |(?<=\d): (?=\D)|：|(?= [—–-] )|(?=——)|(?= [("“«]|[（「“])|(?<=[)”»]) |(?<=[）」])| \| """
 )
-_SENTENCE_KEPT, _CLAUSE_KEPT = 0.45, 0.2  # cutting inside a sentence may change its meaning, and needs more certainty
+_SENTENCE_KEPT, _CLAUSE_KEPT = 0.3, 0.15  # cutting inside a sentence may change its meaning, and needs more certainty
+_FEWEST = 5  # words, below which a stretch needs its label or the sentence before it
+_HEADLINE = re.compile(r"\W*\*\*[^*]+(?:[.!。！]\*\*|\*\*(?:[.!。！]|\s*[—–-]))")  # a rule in bold, before its reasons
 _PAIRS = (('"', '"'), ("“", "”"), ("«", "»"), ("「", "」"), ("(", ")"), ("（", "）"))
 _ORNAMENT = re.compile(r"^(?:[\s☀-➿⬀-⯿\U0001f000-\U0001faff|•—–]|- )+|[\s✅✔✓|,，;；—–-]+$")
 _CODE = re.compile(r"`[^`]*`")
@@ -47,16 +49,26 @@ def trimmed(text: str, kept: Sequence[float]) -> str:
     clauses = clauses_in(text)
     best = max(range(len(clauses)), key=kept.__getitem__)
     likely = [index for index, chance in enumerate(kept) if chance >= _SENTENCE_KEPT or index == best]
-    start, end = likely[0], likely[-1] + 1
+    start, end = 0 if _HEADLINE.match(text) else likely[0], likely[-1] + 1
     while start > 0 and not clauses[start].opens_sentence and kept[start - 1] >= _CLAUSE_KEPT:
+        start -= 1
+    if (
+        start
+        and word_count("".join(clause.text for clause in clauses[start:end])) < _FEWEST
+        and not _is_quote(clauses[start])
+    ):
         start -= 1
     while (
         end < len(clauses) and not clauses[end].opens_sentence and _goes_on(clauses[end - 1], clauses[end], kept[end])
     ):
         end += 1
     stops = [stop for stop in range(end, start, -1) if stop == end or clauses[stop].opens_sentence]
-    stretches = [_tidied("".join(clause.text for clause in clauses[start:stop])) for stop in stops]
+    stretches = [tidied("".join(clause.text for clause in clauses[start:stop])) for stop in stops]
     return next((stretch for stretch in stretches if len(stretch) < LONGEST_SENTENCE), stretches[-1])
+
+
+def _is_quote(clause: Clause) -> bool:
+    return clause.text.lstrip().startswith(tuple(opening for opening, _ in _PAIRS[:4]))
 
 
 def _goes_on(last: Clause, following: Clause, chance: float) -> bool:
@@ -67,7 +79,7 @@ def _goes_on(last: Clause, following: Clause, chance: float) -> bool:
     return chance >= _CLAUSE_KEPT or not remark
 
 
-def _tidied(text: str) -> str:
+def tidied(text: str) -> str:
     """Without ornaments, and without quotes or brackets that enclose all of it or have lost their partner."""
     text = _ORNAMENT.sub("", text)
     for opening, closing in _PAIRS:

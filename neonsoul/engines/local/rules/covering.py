@@ -10,7 +10,8 @@ from neonsoul.engines.local.rules.reader import RuleReader
 
 _COMPARED = 2  # lines for each instruction
 _SHARED = 0.4  # of an instruction's words, which a line must have to be compared at all
-_SAME_AT = 0.8
+_NEAR = 0.65  # the cosine between the two
+_SAME_AT = 0.6
 
 
 def covering(reader: RuleReader, instructions: Sequence[Principle], written: Sequence[Passage]) -> dict[str, str]:
@@ -20,9 +21,10 @@ def covering(reader: RuleReader, instructions: Sequence[Principle], written: Seq
         wanted = stems(principle.text)
         nearest = sorted(lines, key=lambda line: (-len(line[0] & wanted), len(line[0])))[:_COMPARED]
         pairs += [(principle, line) for has, line in nearest if wanted and len(has & wanted) >= _SHARED * len(wanted)]
-    odds = reader.relations([(principle.text, plain(line.text)) for principle, line in pairs])
+    texts = [(principle.text, plain(line.text)) for principle, line in pairs]
+    vectors = reader.vectors([text for pair in texts for text in pair])
     return {
         principle.key: line.place.file
-        for (principle, line), chances in zip(pairs, odds, strict=True)
-        if chances[Relation.SAME] >= _SAME_AT
+        for number, ((principle, line), odds) in enumerate(zip(pairs, reader.relations(texts), strict=True))
+        if vectors[2 * number] @ vectors[2 * number + 1] >= _NEAR and odds[Relation.SAME] >= _SAME_AT
     }

@@ -10,7 +10,7 @@ from neonsoul.core.markup import plain
 from neonsoul.core.text import LONGEST_SENTENCE, words
 from neonsoul.core.vocabulary import FileRole, Speaker
 from neonsoul.engines.local.rules import screen
-from neonsoul.engines.local.rules.clauses import trimmed
+from neonsoul.engines.local.rules.clauses import tidied, trimmed
 from neonsoul.engines.local.rules.labels import Kind
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.local.rules.showing import OWNER, Shown, names_owner, show
@@ -18,12 +18,13 @@ from neonsoul.engines.local.rules.showing import OWNER, Shown, names_owner, show
 SURE = 50  # the force from which an instruction enters the soul unasked
 WIDENS_AT = 0.6
 # Log-odds. They are chosen on real workspaces, which nothing is trained on.
-_SURE_AT = 0.4
-_LISTED_AT = -0.4
-_SCREEN_SHARE = 0.4
+_SURE_AT = 0.9
+_LISTED_AT = 0.0
+_MAJOR = 1.0
+_FRAGMENT = -2.0  # for an item that means nothing without its lead-in
+_UNATTRIBUTED = -1.2  # for a line of a day's notes that is not put down to the owner
 _SUMMARY = 2.5  # for the description of a feedback file, which names its one rule
-_DETAIL = -2.0  # for the rest of such a file, which mostly explains that rule
-_NAMED = 0.5
+_DETAIL = -4.0  # for the rest of such a file, which explains that rule
 
 
 @dataclass(frozen=True)
@@ -35,25 +36,34 @@ class Found:
 
 def find(reader: RuleReader, passages: Sequence[Passage], people: People) -> dict[str, Found]:
     shown = [show(passage, people) for passage in passages]
+    readings = reader.read(passages)
+    scores = [_score(*each) for each in zip(passages, shown, readings, screen.scores(shown), strict=True)]
+    summed_up = {p.place.file for p, score in zip(passages, scores, strict=True) if _sums_up(p) and score >= _SURE_AT}
     found = {}
-    for passage, one, odds, first_look in zip(
-        passages, shown, reader.read(passages), screen.scores(shown), strict=True
-    ):
-        kinds = odds.kinds
-        given = kinds[Kind.INSTRUCTION] + kinds[Kind.WITHDRAWAL]
-        score = (1 - _SCREEN_SHARE) * _log_odds(given) + _SCREEN_SHARE * first_look + _standing(passage, people)
+    for passage, one, odds, score in zip(passages, shown, readings, scores, strict=True):
+        if passage.place.file in summed_up and not passage.setting.summary:
+            score += _DETAIL
         said = _statement(passage, odds) if score >= _LISTED_AT and not _only_a_name(one) else ""
-        hearsay = kinds[Kind.OUTSIDER] > max(given + kinds[Kind.FEEDBACK], 0.15)
+        hearsay = odds.kinds[Kind.OUTSIDER] > max(_given(odds) + odds.kinds[Kind.FEEDBACK], 0.15)
         found[passage.key] = Found(_force(score, odds.major) if said and not hearsay else 0, said, hearsay)
     return found
 
 
-def _standing(passage: Passage, people: People) -> float:
-    """What the place of a line adds to the reading of its words."""
-    setting = passage.setting
-    if setting.role is FileRole.FEEDBACK and "description: " in setting.front_matter:
-        return _SUMMARY if setting.summary else _DETAIL
-    return _NAMED if passage.speaker is Speaker.AGENT and names_owner(passage, people) else 0
+def _score(passage: Passage, shown: Shown, odds: RuleOdds, first_look: float) -> float:
+    """The two models err on different lines, so both have a say. Where a line stands has one too."""
+    score = (_log_odds(_given(odds)) + first_look) / 2 + _MAJOR * (odds.major - 0.5) + _FRAGMENT * odds.needs_lead
+    if _sums_up(passage):
+        return score + _SUMMARY
+    in_a_log = passage.place.day and passage.setting.role is FileRole.OTHER and passage.speaker is Speaker.AGENT
+    return score + _UNATTRIBUTED if in_a_log and not any(map(names_owner, (shown.text, *shown.context[1:]))) else score
+
+
+def _given(odds: RuleOdds) -> float:
+    return odds.kinds[Kind.INSTRUCTION] + odds.kinds[Kind.WITHDRAWAL]
+
+
+def _sums_up(passage: Passage) -> bool:
+    return passage.setting.summary and passage.setting.role is FileRole.FEEDBACK
 
 
 def _force(score: float, major: float) -> int:
@@ -65,7 +75,7 @@ def _force(score: float, major: float) -> int:
 def _statement(passage: Passage, odds: RuleOdds) -> str:
     """Empty if no whole statement can be had. An item that would mislead alone stands behind what introduces it."""
     said, setting = trimmed(passage.text, odds.kept), passage.setting
-    above = plain(setting.lead or setting.headings.rpartition(" > ")[2]).strip(":： ")
+    above = tidied(plain(setting.lead or setting.headings.rpartition(" > ")[2])).strip(":： ")
     if above and odds.needs_lead > 0.5:
         said = f"{above}: {said}"
     whole = len(words(said)) > 1 and not said.endswith((":", "：")) and len(said) <= LONGEST_SENTENCE

@@ -4,23 +4,39 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from neonsoul.core.evidence import PRIVATE_TEXT, Principle, Signal
+from neonsoul.core.terms import stems
+from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.rules.finding import SURE, WIDENS_AT
 from neonsoul.engines.local.rules.labels import Kind, Relation
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.protocol import Group, Member
 
-_NEAREST = 6  # rules that each is compared with
-_RELATED = 0.3  # the cosine below which two rules have nothing to do with each other
-_SAME_AT = 0.6
-_SAME_IN_A_FILE_AT = 0.3  # for a note that is about one rule
-_REPLACES_AT = 0.85
-_REPLACES_WITH_CUE_AT = 0.35  # when the later line says that something has changed
+_NEAREST = 5  # rules that each is compared with
+# Likeness goes by meaning and by shared words. The pair head alone is too sure of itself on rules that are not alike.
+_SAME_AT = 0.55
+_MAY_REPEAT_AT, _MAY_REPEAT_SAME = 0.42, 0.5
+_REPLACES_AT, _REPLACES_WITH_CUE_AT = 0.5, 0.33  # the cue is a later line that says that something has changed
+_OPPOSED = 0.8  # the pair head's probability
 _AMOUNT = re.compile(r"\d+(?:[.,:]\d+)*")
+
+
+class _Related(NamedTuple):
+    likeness: float
+    same: float  # the pair head's probabilities
+    opposed: float
+
+    @property
+    def sameness(self) -> float:
+        return 0 if self.opposed >= _OPPOSED else 0.85 * self.likeness + 0.15 * self.same
+
+
+_UNRELATED = _Related(0, 0, 0)
 
 
 @dataclass
@@ -35,7 +51,7 @@ class Merger:
     def __init__(self, reader: RuleReader) -> None:
         self._reader = reader
         self._odds: dict[str, RuleOdds] = {}
-        self._related: dict[str, dict[str, tuple[float, float]]] = {}  # by both texts: same, and replaces
+        self._related: dict[str, dict[str, _Related]] = {}  # by both texts
 
     def merge(
         self, fresh: Sequence[Signal], known: Sequence[Principle], held: Mapping[str, list[Signal]]
@@ -48,11 +64,13 @@ class Merger:
         self._compare([_said(signal) for signal in fresh], [text for rule in rules for text in rule.texts])
         giving = [signal for signal in fresh if not self._withdraws(signal)]
         for signal in sorted(giving, key=lambda signal: (-signal.force, signal.key)):
+            sure = signal.force >= SURE
             if not (rule := self._repeated(signal, rules)):
+                sure = sure and not self._may_repeat(signal, rules)
                 rules.append(rule := _Rule([], []))
             rule.texts.append(_said(signal))
             rule.signals.append(signal)
-            rule.members[signal.key] = Member(signal.key, Stance.ASSERT, signal.force >= SURE, instructs=True)
+            rule.members[signal.key] = Member(signal.key, Stance.ASSERT, sure, instructs=True)
         for signal in (signal for signal in fresh if signal.force >= SURE and not signal.act):
             if rule := self._replaced(signal, rules):
                 rule.members[signal.key] = Member(signal.key, Stance.DENY, True, instructs=True)
@@ -63,18 +81,21 @@ class Merger:
 
     def _compare(self, fresh: list[str], known: list[str]) -> None:
         texts = sorted({*fresh, *known})
-        vectors, pairs = self._reader.vectors(texts), set()
+        vectors, alike = self._reader.vectors(texts), {}
         for text in set(fresh):
             cosines = vectors @ vectors[texts.index(text)]
-            nearest = np.argsort(-cosines, kind="stable")[: _NEAREST + 1].tolist()
-            pairs |= {(min(text, texts[i]), max(text, texts[i])) for i in nearest if cosines[i] >= _RELATED}
-        self._related = {text: {text: (1.0, 0.0)} for text in texts}
-        ordered = sorted(pair for pair in pairs if pair[0] != pair[1])
-        for (a, b), odds in zip(ordered, self._reader.relations(ordered), strict=True):
-            same, replaces = float(odds[Relation.SAME]), float(odds[Relation.REPLACES])
-            if _other_amounts(a, b):
-                same, replaces = 0, same + replaces
-            self._related[a][b] = self._related[b][a] = same, replaces
+            for index in np.argsort(-cosines, kind="stable")[: _NEAREST + 1].tolist():
+                a, b = sorted((text, texts[index]))
+                if a != b and (found := likeness(a, b, float(cosines[index]))) >= _REPLACES_WITH_CUE_AT:
+                    alike[a, b] = found
+        self._related = {text: {text: _Related(1, 1, 0)} for text in texts}
+        for (a, b), odds in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
+            same, opposed = float(odds[Relation.SAME]), float(odds[Relation.REPLACES])
+            if _extends(a, b):
+                same, opposed = 1, 0
+            elif _other_amounts(a, b):
+                same, opposed = 0, same + opposed
+            self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed)
 
     def _withdraws(self, signal: Signal) -> bool:
         kinds = self._odds[signal.key].kinds
@@ -83,26 +104,32 @@ class Merger:
     def _repeated(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
         related = self._related[_said(signal)]
 
-        def lead(rule: _Rule) -> float:
-            """By how much the rule clears the bar. Its first text counts most, so that repeats form no chain."""
-            same = [related.get(text, (0, 0))[0] for text in rule.texts]
-            together = any(_one_topic(signal, other) for other in rule.signals)
-            return max(same[0], 0.85 * max(same)) - (_SAME_IN_A_FILE_AT if together else _SAME_AT) if same else -1
+        def sameness(rule: _Rule) -> float:
+            """Its first text counts most, so that repeats form no chain."""
+            each = [related.get(text, _UNRELATED).sameness for text in rule.texts]
+            return max(each[0], 0.9 * max(each)) if each else 0
 
-        return max((rule for rule in rules if lead(rule) >= 0), key=lead, default=None)
+        return max((rule for rule in rules if sameness(rule) >= _SAME_AT), key=sameness, default=None)
+
+    def _may_repeat(self, signal: Signal, rules: list[_Rule]) -> bool:
+        """Such a rule is neither counted as a repeat nor said a second time. The owner can put it in."""
+        related = self._related[_said(signal)]
+        standing = (rule for rule in rules if any(other.force >= SURE for other in rule.signals))
+        found = (related.get(text, _UNRELATED) for rule in standing for text in rule.texts)
+        return any(one.likeness >= _MAY_REPEAT_AT and one.same >= _MAY_REPEAT_SAME for one in found)
 
     def _replaced(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related, odds = self._related[_said(signal)], self._odds[signal.key]
-        withdraws, cued = self._withdraws(signal), odds.replaces > 0.5
+        related, withdraws = self._related[_said(signal)], self._withdraws(signal)
+        cued = withdraws or self._odds[signal.key].replaces > 0.6
 
-        def chance(rule: _Rule) -> float:
+        def nearness(rule: _Rule) -> float:
             # "Forget the evening report" is about the rule that it calls off, and may read as a repeat of it.
-            found = (related.get(text, (0, 0)) for text in rule.texts)
-            return max((replaces + (same if withdraws else 0) for same, replaces in found), default=0)
+            found = (related.get(text, _UNRELATED) for text in rule.texts)
+            return max((one.likeness for one in found if withdraws or one.opposed >= _OPPOSED), default=0)
 
-        bar = _REPLACES_WITH_CUE_AT if withdraws or cued else _REPLACES_AT
-        earlier = (r for r in rules if signal.key not in r.members and any(_after(signal, s) for s in r.signals))
-        return max((rule for rule in earlier if chance(rule) >= bar), key=chance, default=None)
+        earlier = (r for r in rules if signal.key not in r.members and any(_after(signal, s, cued) for s in r.signals))
+        bar = _REPLACES_WITH_CUE_AT if cued else _REPLACES_AT
+        return max((rule for rule in earlier if nearness(rule) >= bar), key=nearness, default=None)
 
     def _group(self, rule: _Rule) -> Group:
         """A known rule keeps its words, unless the owner is only now surely heard to give it."""
@@ -115,6 +142,11 @@ class Merger:
         widens = self._odds[source.key].widens >= WIDENS_AT
         key = known.key if known else ""
         return Group(_said(source), source.dimension, members, key, source.key, quoted=True, widens=widens)
+
+
+def likeness(a: str, b: str, cosine: float) -> float:
+    first, second = stems(a), stems(b)
+    return 0.65 * cosine + 0.35 * len(first & second) / max(min(len(first), len(second)), 2)
 
 
 def _known_rule(principle: Principle, signals: list[Signal]) -> _Rule:
@@ -132,14 +164,15 @@ def _other_amounts(a: str, b: str) -> bool:
     return bool(first - second and second - first)
 
 
-def _one_topic(signal: Signal, other: Signal) -> bool:
-    """Whether they stand in one section of one note."""
-    return any((a.file, a.occasion) == (b.file, b.occasion) for a in signal.places for b in other.places if not a.day)
+def _extends(a: str, b: str) -> bool:
+    """Whether one is the other with a further clause."""
+    shorter, longer = sorted((words(a), words(b)), key=len)
+    return longer[: len(shorter)] == shorter and len(longer) - len(shorter) > 2
 
 
-def _after(signal: Signal, other: Signal) -> bool:
-    """Two lines of one list both hold, so only a date, or a place in a day's record, tells which is the later."""
+def _after(signal: Signal, other: Signal, cued: bool) -> bool:
+    """Two lines of one list both hold, so it takes a later date, or a later line that says that something has changed."""
     new, old = (max(one.places, key=lambda place: (place.day or date.min, place.line)) for one in (signal, other))
     if new.day != old.day:
         return (new.day or date.min) > (old.day or date.min)
-    return new.day is not None and new.file == old.file and new.line > old.line
+    return cued and new.file == old.file and new.line > old.line

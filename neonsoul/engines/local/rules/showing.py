@@ -48,15 +48,13 @@ def show(passage: Passage, people: People) -> Shown:
         setting.quoted,
         passage.speaker is Speaker.USER,
         place.day is not None,
-        *(bool(_NAMES_OWNER.search(text)) for text in ("".join(clauses), *context[1:])),
+        *map(names_owner, ("".join(clauses), *context[1:])),
     )
     return Shown(clauses, context, facts)
 
 
-def names_owner(passage: Passage, people: People) -> bool:
-    """Whether the owner is named in the passage or just above it."""
-    around = (passage.text, passage.setting.lead, passage.setting.headings.rpartition(" > ")[2])
-    return any(_NAMES_OWNER.search(unnamed(text, people)) for text in around)
+def names_owner(shown: str) -> bool:
+    return bool(_NAMES_OWNER.search(shown))
 
 
 def unnamed(text: str, people: People) -> str:
