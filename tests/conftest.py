@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -29,7 +30,14 @@ settings.load_profile("seeded")
 
 
 def by_keyword(text):
-    """The test model's whole mind: a keyword names the principle, and others the provenance and the stance."""
+    """The test model's whole mind: a keyword names the principle, and others the provenance and the stance.
+
+    What follows "rule:" is the owner's instruction, word for word.
+    """
+    if given := re.search(r"(rule|tip|guess|drops|permits): (.*)", text):
+        stance, weight = "deny" if given[1] == "drops" else "assert", {"tip": 2, "guess": 1}.get(given[1], 3)
+        marks = {"instruction": weight, "widens": given[1] == "permits"}
+        return [Label(rule, "external", stance, **marks) for rule in given[2].split(" | ")]
     words = text.lower()
     habit = next((word for word in words.replace(".", " ").split() if word.startswith("habit")), None)
     principles = {"brief": BRIEF, "detail": FULL, "backup": BACKUP, "简短": BRIEF, "habit": f"I keep {habit}."}
@@ -145,9 +153,12 @@ class Space:
     def axioms(self):
         return {axiom["text"]: axiom for axiom in self.audit()["axioms"]}
 
+    def instructions(self):
+        return {given["text"]: given for given in self.audit()["instructions"]}
+
     def held(self):
-        audit = self.audit()
-        return {held["text"]: held for held in audit["blocked"] + audit["emerging"]}
+        audit, lists = self.audit(), ("waiting", "capped", "covered", "withdrawn", "blocked", "emerging")
+        return {held["text"]: held for name in lists for held in audit[name]}
 
     def problems(self):
         return {(p["kind"], p["file"], p["line"]) for p in self.json("verify", code=1)["problems"]}

@@ -25,7 +25,7 @@ def test_a_run_waits_with_exit_75_and_says_what_to_do(space):
     shown = space.run("synthesize", "--model", "agent", code=75).stdout
     (request,) = (space.root / ".neon-soul/requests").glob("*.md")
     assert str(request) in shown
-    assert '"required": ["signals"]' in request.read_text()
+    assert '"required":["signals"]' in request.read_text()
     assert space.json("synthesize", "--model", "agent", code=75)["requests"] == [str(request)]
     assert space.json("status")["waiting_requests"] == 1
     assert space.results() == {}

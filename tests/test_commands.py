@@ -37,7 +37,9 @@ def test_audit_json_keeps_the_contract(souled):
 def test_audit_lists_or_counts(souled):
     listed, counted = souled.run("audit", "--list").stdout, souled.run("audit", "--stats").stdout
     assert (BRIEF in listed, BRIEF in counted) == (True, False)
-    assert "3 files → 4 passages → 3 signals → 1 principle → 1 axiom (3.0:1)" in counted
+    assert (
+        "3 files → 4 passages → 3 signals → 1 principle → 0 instructions and 1 axiom (3.0 signals an axiom)" in counted
+    )
     assert "2 self, 1 external" in counted
 
 

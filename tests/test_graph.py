@@ -78,7 +78,7 @@ def test_the_personality_shapes_the_reflection(space):
     space.update("graph")
     (found,) = space.json("graph list")["memories"]
     assert found["fragments"][1]["context"]["personality_trait"] == "patience"
-    assert '"agent_traits": ["patience"' in space.server.prompts[0]
+    assert '"agent_traits":["patience"' in space.server.prompts[0]
 
 
 def test_memories_connect_filter_and_never_change(space):

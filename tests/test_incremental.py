@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.conftest import BRIEF
+from tests.conftest import BACKUP, BRIEF
 from tests.support.models import kind_of, rows_of
 
 
@@ -32,14 +32,18 @@ def test_a_noise_line_is_all_that_is_judged_and_changes_no_word(souled):
     assert (souled.soul.read_bytes(), souled.audit()["axioms"]) == (soul, axioms)
 
 
-def test_a_new_axiom_costs_four_requests_and_leaves_the_old_wording(souled):
+def test_a_line_that_brings_in_an_axiom_costs_two_requests_and_leaves_the_old_wording(souled):
     souled.note(4, "Took a backup before the migration.")
     souled.note(5, "No risky change without a backup from now on.")
     souled.synthesize()
     souled.server.bodies.clear()
     souled.note(6, "Ana thanked me for that backup.")
     souled.synthesize()
-    assert sorted(map(kind_of, souled.server.prompts)) == ["compose", "extract", "group", "tension"]
+    assert sorted(map(kind_of, souled.server.prompts)) == ["extract", "group"]
+    assert f"**{BACKUP}** [↗]" in souled.soul.read_text()
+    souled.note(7, "The printer is out of toner.")
+    assert souled.synthesize()["model_requests"] == 2
+    assert f"**{BACKUP}** It was worded among 2 axioms." in souled.soul.read_text()
     assert f"**{BRIEF}** It was worded among 1 axioms." in souled.soul.read_text()
 
 
@@ -54,14 +58,14 @@ def test_moved_lines_are_re_anchored_without_a_request(souled):
 
 
 def test_a_deleted_line_withdraws_its_evidence_and_its_return_restores_the_axiom(souled):
-    before, note = souled.results(), souled.root / "memory/2026-03-03.md"
+    before, note = souled.axioms()[BRIEF], souled.root / "memory/2026-03-03.md"
     text = note.read_text()
     note.write_text("")
     assert souled.synthesize()["metrics"]["axioms"] == 0
     assert b"Please be brief" not in b"".join(souled.results().values())
     note.write_text(text)
     souled.synthesize()
-    assert souled.results() == before
+    assert [souled.axioms()[BRIEF][name] for name in ("id", "evidence")] == [before["id"], before["evidence"]]
 
 
 def test_an_expired_transcript_keeps_its_evidence_even_through_reset(souled):
@@ -88,7 +92,7 @@ def test_an_unreadable_file_keeps_its_evidence_and_is_named(souled):
 def test_reset_asks_everything_again_and_keeps_ids_and_backups(souled):
     (before,) = souled.audit()["axioms"]
     answer = souled.server.model
-    souled.server.model = lambda prompt: answer(prompt).replace(BRIEF, "I say little.")
+    souled.server.model = lambda prompt: answer(prompt).replace(f'"text": "{BRIEF}', '"text": "I say little.')
     assert souled.synthesize("--reset")["model_requests"] == 3
     (after,) = souled.audit()["axioms"]
     assert (after["id"], after["text"]) == (before["id"], "I say little.")
@@ -122,7 +126,7 @@ def test_a_dry_run_estimates_and_touches_nothing(space, tmp_path):
         "estimate"
     ]
     assert set(tmp_path.rglob("*")) == before
-    assert estimate["requests"] == 4
+    assert estimate["requests"] == 3
     assert 0 < estimate["cost_usd"] < 0.1
     space.synthesize()
     files = space.files()

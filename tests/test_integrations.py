@@ -112,6 +112,8 @@ def test_the_skills_pack_validate_and_set_up_a_store(tmp_path):
 
 
 def test_the_mcp_server_through_the_sdks_client(souled):
+    souled.run("review", "--add", "Sign off as Wren")
+
     async def talk():
         server = StdioServerParameters(
             command=PROGRAM, args=["mcp", "--workspace", str(souled.root)], env=dict(os.environ)
@@ -127,6 +129,7 @@ def test_the_mcp_server_through_the_sdks_client(souled):
             assert (await call("recall", query="order queue"))["results"][0]["text"] == RABBIT
             soul = await call("soul")
             assert BRIEF in soul["text"]
+            assert [given["text"] for given in soul["instructions"]] == ["Sign off as Wren."]
             assert "memory/2026-03-03.md" in json.dumps(await call("trace", query=soul["axioms"][0]["id"]))
             ledger = await call("read_soul_ledger", user="ana")
             assert await call("write_soul_ledger", ledger=ledger | {"traits": ["hums"]}) == {"written": True}

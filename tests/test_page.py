@@ -51,7 +51,7 @@ def test_a_sentence_shows_its_principle_and_its_highlighted_lines(opened):
     assert panel.locator("mark").all_inner_texts()[::3] == ["A brief answer got read at once.", HOSTILE]
     expect(page.locator(".edge.on")).to_have_count(4)
     expect(page.locator("#time .row .mark")).to_have_count(10)
-    expect(page.locator("#coverage")).to_contain_text("character-traits 1 axiom, 1 blocked")
+    expect(page.locator("#coverage")).to_contain_text("character-traits 1 in the soul, 1 blocked")
     expect(page.locator(".held")).to_contain_text("lacks: two kinds of source")
     page.locator(f'#graph a[aria-label="{FULL}"]').click()
     expect(panel).to_contain_text("It needs a person's feedback")

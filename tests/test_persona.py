@@ -164,6 +164,12 @@ def test_a_secret_is_not_kept_and_bad_input_is_named(persona):
     assert "no item" in persona.fails("remember", "Something", "--replaces", "abc")
 
 
+def test_standing_instructions_reach_the_context_below_a_long_hand_written_soul(persona):
+    given = "## Standing instructions\n\n- Never push to main. [↗](a.md#L1)\n\n## Voice\n\nI am plain. [↗](b.md#L1)\n"
+    persona.write("SOUL.md", "A long tale of mine. " * 500 + f"\n\n{given}")
+    assert "## Standing instructions\n\n- Never push to main.\n" in persona.context()
+
+
 def test_the_context_keeps_to_the_cap_and_puts_the_branchs_subject_first(persona):
     persona.write("personality.md", "# 长\n" + "很长的性格。" * 2000)
     persona.write("SOUL.md", "I keep my word. [↗](memory/a.md#L1)\n")

@@ -19,8 +19,8 @@ def pending(souled):
 def test_garbled_replies_are_retried_and_never_cached_as_nothing(pending):
     pending.server.queued = [Reply('{"signals": [{"passage": 1, "quo', finish="length"), Reply("I found some values!")]
     result = pending.synthesize()
-    assert (result["model_requests"], result["metrics"]["axioms"]) == (6, 2)
-    assert (result["prompt_tokens"], result["completion_tokens"]) == (600, 60)
+    assert (result["model_requests"], result["metrics"]["axioms"]) == (5, 2)
+    assert (result["prompt_tokens"], result["completion_tokens"]) == (500, 50)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_request_that_times_out_is_retried(pending):
         return answer(prompt)
 
     pending.server.model = slow_at_first
-    assert pending.synthesize("--timeout", 2)["model_requests"] == 5
+    assert pending.synthesize("--timeout", 2)["model_requests"] == 4
     release.set()
 
 
@@ -84,12 +84,12 @@ def test_requests_run_side_by_side_up_to_the_bound(space):
 def test_max_requests_stops_the_run_and_the_next_resumes(pending):
     assert "--max-requests 2" in pending.fails("synthesize", "--max-requests", 2)
     assert pending.synthesize("--max-requests", 2)["metrics"]["axioms"] == 2
-    assert len(pending.server.bodies) == 4
+    assert len(pending.server.bodies) == 3
 
 
 def test_a_failed_reset_keeps_the_old_caches_and_resumes(pending):
     assert "--max-requests" in pending.fails("synthesize", "--reset", "--max-requests", 1)
-    assert pending.synthesize("--reset")["model_requests"] == 3
+    assert pending.synthesize("--reset")["model_requests"] == 2
     assert not (pending.root / ".neon-soul/cache/rebuild").exists()
 
 
@@ -109,7 +109,7 @@ def test_batches_shrink_to_fit_a_small_context(space):
 def test_a_server_that_takes_no_schema_is_asked_without_one(pending):
     pending.server.queued = [Reply("response_format is not supported", 400)]
     pending.synthesize()
-    assert ["response_format" in body for body in pending.server.bodies] == [True] + [False] * 4
+    assert ["response_format" in body for body in pending.server.bodies] == [True] + [False] * 3
 
 
 def test_a_quote_that_is_not_in_the_passage_makes_no_signal(space):

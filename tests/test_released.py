@@ -8,10 +8,11 @@ import pytest
 
 from neonsoul.core.text import digest
 from neonsoul.store import homes
-from tests.conftest import BACKUP, BRIEF, FULL, REPOSITORY, Space
+from tests.conftest import BACKUP, BRIEF, FULL, REPOSITORY, Space, by_keyword
 from tests.support import surface
 from tests.support.bodies import git
 from tests.support.listener import OWED, PAID, RABBIT, SQS, THERAPY, listen
+from tests.support.models import Label, LabellingModel
 
 SECOND = REPOSITORY / "fixtures/released/2"
 
@@ -68,8 +69,9 @@ def test_a_body_of_the_second_release(second):
     assert set(desk.axioms()) == {BRIEF, FULL}
     assert [decision["text"] for decision in desk.json("forget --list")["forgotten"]] == [BACKUP]
     assert desk.json("verify")["ok"]
-    assert desk.json("synthesize", "--force")["model_requests"] == 0
+    assert desk.json("synthesize")["status"] == "written"
     assert desk.soul.read_bytes() == soul
+    assert desk.json("synthesize")["status"] == "unchanged"
     assert desk.json("recall", "toner")["results"][0]["file"].endswith("exports/old.md")
 
     ledger = desk.json("ledger show")
@@ -86,6 +88,19 @@ def test_a_body_of_the_second_release(second):
     desk.write("MEMORY.md", "- The shop opens at ten.\n")
     assert desk.json("sync")["pushed"]
     assert git(desk.root.parent / "wren.soul.git", "show", "main:memories/MEMORY.md") == "The shop opens at ten.\n"
+
+
+def test_a_soul_of_the_second_release_gains_its_instructions_and_keeps_its_decisions(second):
+    desk, _ = second
+    decisions, axioms = desk.json("review")["decisions"], {a["id"]: text for text, a in desk.axioms().items()}
+    rule = Label("Order toner early.", "external", instruction=3)
+    desk.server.model = LabellingModel(lambda text: rule if "toner" in text else by_keyword(text))
+    desk.run("synthesize")
+    assert "Order toner early." in {**desk.instructions(), **desk.held()}
+    assert desk.json("review")["decisions"] == decisions
+    assert {axiom["id"]: text for text, axiom in desk.axioms().items()} == axioms
+    assert BACKUP not in desk.soul.read_text()
+    assert desk.json("verify")["ok"]
 
 
 def test_a_persona_store_of_the_second_release(second, tmp_path):

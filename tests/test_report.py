@@ -79,7 +79,7 @@ def test_what_happened_on_the_base_since_is_not_put_down_to_the_branch(souled):
     souled.synthesize()
     souled.commit()
     souled.git("switch", "mine")
-    assert "No axiom changed." in souled.run("report", "--base", "main").stdout
+    assert "No statement changed." in souled.run("report", "--base", "main").stdout
     assert "knows no commit" in souled.fails("report", "--base=--output=x")
 
 

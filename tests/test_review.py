@@ -40,7 +40,7 @@ def test_a_confirmation_is_one_cited_occasion_of_external_evidence(echoing):
     assert FULL in space.soul.read_text()
     assert not space.server.bodies
     assert space.json("verify")["ok"]
-    assert space.synthesize()["model_requests"] == 2  # its wording, and tensions
+    assert space.synthesize()["model_requests"] == 1  # its wording
     assert space.clone().json("synthesize")["status"] == "unchanged"
 
 
@@ -83,7 +83,7 @@ def test_only_repeated_feedback_can_be_adopted_and_the_axiom_says_so(echoing):
     name = space.held()[BACKUP]["id"]
     assert space.json("review")["adoptable"] == [name]
     assert "--confirm" in space.fails("review", "--adopt", echo)
-    assert space.json("review", "--confirm", name)["outcomes"][0]["standing"] == "single-source"
+    assert space.json("review", "--confirm", name)["outcomes"][0]["standing"] == "instruction"
     space.run("review", "--adopt", name)
     assert space.axioms()[BACKUP]["adopted"]
     assert f"**{BACKUP}** (Adopted by my owner.)" in space.soul.read_text()
@@ -140,7 +140,7 @@ def test_verify_holds_the_state_to_the_decisions(echoing):
         assert space.problems() == {("decision", file, 4)}
     path.write_text(text.replace(" -->\n", "\n"))
     assert f"{file}:4 is no decision" in space.fails("synthesize")
-    path.write_text(text.replace("version 1", "version 9"))
+    path.write_text(text.replace("version 2", "version 9"))
     assert "upgrade" in space.fails("synthesize")
 
 

@@ -41,6 +41,22 @@ def test_each_body_renders_the_soul_with_its_own_links_and_a_note_is_one_occasio
     assert [body.synthesize()["status"] for body in bodies * 2][3:] == ["unchanged"] * 3
 
 
+def test_an_instruction_travels_with_its_note_and_a_private_one_only_with_leave(remote, bodies):
+    desk, herm, _ = bodies
+    desk.git("init")
+    desk.write(".gitignore", "sessions/\n")
+    desk.note(1, "Ana's rule: Water the ferns first.")
+    desk.transcript("main", ("user", "my rule: Feed the walrus last."))
+    desk.synthesize()
+    settle(herm, desk)
+    assert list(herm.instructions()) == ["Water the ferns first."]
+    assert "walrus" not in remote.history()
+    desk.run("review", "--allow-private")
+    settle(herm, desk)
+    assert "- Feed the walrus last. [↗]" in text(herm, "SOUL.md")
+    assert herm.json("verify")["ok"]
+
+
 def test_evidence_from_a_transcript_counts_everywhere_and_its_words_stay_at_home(remote, bodies):
     desk, _, nas = bodies
     desk.transcript("main", ("user", "Ana here, keep the walrus brief."))

@@ -37,7 +37,7 @@ def test_the_whole_story(space):
     space.synthesize()
     head = space.commit()
     report = space.run("report", "--base", "main").stdout
-    assert f"Since `{base[:8]}`: 1 → 2 axioms" in report
+    assert f"Since `{base[:8]}`: 0 → 0 instructions, 1 → 2 axioms" in report
     assert re.search(rf"### Added\n\n- `ax_\w+` {FULL} · N = 3 → 4", report)
     assert f"(https://github.com/ana/pip/blob/{head}/memory/2026-03-10.md?plain=1#L1) · external · “Ana said" in report
     assert "These two pull apart." in report.partition("### New tensions")[2]

@@ -101,16 +101,29 @@ def _kept(text: str, span: str) -> tuple[bool, ...]:
 
 
 def written_pairs() -> Iterator[Pair]:
-    """`pairs/README.md` gives their format."""
+    """`pairs/README.md` gives their format. A line is also set against other rules of its file."""
+    rng = random.Random(0)
     for path in sorted(PAIRS.glob("*.txt")):
-        for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
-            rows = defaultdict(list)
-            for row in block.splitlines():
-                rows[row[0]].append(plain(row[2:]))
-            same, apart = rows["#"] + rows["="], held_out(block)
-            yield from (Pair(a, b, Relation.SAME, apart) for a, b in combinations(same, 2))
-            yield from (Pair(a, b, Relation.REPLACES, apart) for a, b in product(same[:3], rows["!"]))
-            yield from (Pair(a, b, Relation.OTHER, apart) for a, b in product(same, rows["-"]))
+        blocks = {text: _rows(text) for text in path.read_text(encoding="utf-8").strip().split("\n\n")}
+        for text, rows in blocks.items():
+            same, apart = rows["="], held_out(text)
+            # Notes often say a rule twice over in one line, once as a ban. That is no reversal.
+            twice = f"{same[-1].rstrip('.。')}{rng.choice((' — ', '. ', '; '))}{same[-2]}"
+            strangers = [line for other, its in blocks.items() if other != text for line in its["="]]
+            found = {
+                Relation.SAME: [*combinations(same, 2), *product(same[:2], [twice])],
+                Relation.REPLACES: list(product(same[:8], rows["!"])),
+                Relation.OTHER: [*product(same[:8], rows["-"]), *((a, rng.choice(strangers)) for a in (*same, twice))],
+            }
+            for relation, pairs in found.items():
+                yield from (Pair(a, b, relation, apart) for a, b in pairs)
+
+
+def _rows(block: str) -> dict[str, list[str]]:
+    rows = defaultdict(list)
+    for row in block.strip().splitlines():
+        rows[row[0].replace("#", "=")].append(plain(row[2:]))
+    return rows
 
 
 def note_pairs(marked: Sequence[Marked]) -> Iterator[Pair]:

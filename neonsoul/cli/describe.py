@@ -19,8 +19,9 @@ def statements(m: Metrics) -> str:
 
 
 def metrics(m: Metrics) -> Iterator[str]:
+    ratio = f" ({m.signals_per_axiom} signals an axiom)" if m.signals_per_axiom else ""
     stages = {"file": m.files, "passage": m.passages, "signal": m.signals, "principle": m.principles}
-    yield f"  {' → '.join(counted(number, noun) for noun, number in stages.items())} → {statements(m)}"
+    yield f"  {' → '.join(counted(number, noun) for noun, number in stages.items())} → {statements(m)}{ratio}"
     yield f"  Tokens      {m.memory_tokens:,} of memory → {m.soul_tokens:,} of soul"
     yield f"  Provenance  {counts(m.provenance)}"
     yield f"  Promotion   {counts({**m.tiers, 'over the cap': m.capped, 'blocked': m.blocked, 'emerging': m.emerging})}"

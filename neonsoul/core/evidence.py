@@ -9,6 +9,7 @@ from neonsoul.core.markup import plain
 from neonsoul.core.text import LONGEST_SENTENCE, clip, digest, numbers_digest, sentence, skeleton, words
 from neonsoul.core.vocabulary import Act, Dimension, FileRole, Provenance, Section, Speaker, Stance, Subject
 
+SURE_FORCE = 50  # below it, an engine doubts that a signal is the owner's standing instruction
 PRIVATE_TEXT = "(a private statement)"  # what committed files hold in place of one
 
 

@@ -71,10 +71,12 @@ class Candidate(Value, frozen=True):
         """The line that best backs it: one of the memory, one that a reader can open, the one that its words come from,
         a sure assertion, the owner's, a person's, the earliest.
         """
+        confirmed = (c for c in self.citations if c.discount is Discount.NOT_OWNER and c.stance is Stance.ASSERT)
         return min(
-            self.counted,
+            (*self.counted, *confirmed),
             key=lambda c: (
                 c.instructs and c.signal.act is not None,
+                self.instruction and not c.by_owner,
                 c.place.private or c.place.archived,
                 c.signal.key != self.principle.source,
                 c.stance is not Stance.ASSERT,

@@ -18,7 +18,7 @@ _TITLES = {
     "reworded": "Reworded",
     "strengthened": "Strengthened",
     "weakened": "Weakened",
-    "newly-blocked": "Newly blocked or waiting",
+    "newly-blocked": "Newly blocked",
 }
 
 

@@ -57,7 +57,7 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
         judged.clear()
     elif survey.redo_provisional:
         judged -= set(state.provisional)
-    if judged and not survey.standing_in:
+    if judged and survey.may_rejudge:
         judged -= rejudging.renumbered(intake.settled) | rejudging.refiled(state, intake.passages)
         if intake.owners != state.owners:
             judged -= rejudging.of_other_owners(state, people, intake.passages)

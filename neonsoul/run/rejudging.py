@@ -15,7 +15,7 @@ def owners_now(survey: Survey, people: People) -> tuple[str, ...] | None:
     state, present = survey.state, {source.name for source in survey.listing.sources}
     profiles = (record.file for record in state.sources if record.private and record.file.endswith("USER.md"))
     elsewhere = any(name not in present and name not in survey.stored.read_here for name in profiles)
-    if survey.standing_in or (elsewhere and state.owners is not None):
+    if not survey.may_rejudge or (elsewhere and state.owners is not None):
         return state.owners
     return tuple(sorted(map(_name_digest, people.owners)))
 

@@ -119,6 +119,8 @@ def _notices(survey: Survey, state: State) -> list[str]:
         notices.append(f"{judge} judges again all that local had judged")
     if survey.outdated and survey.state.signals:
         notices.append(f"{judge} judges the memory once more, to find the owner's standing instructions")
+    elif survey.stored.exists and state.owners is None:
+        notices.append(f"to find the owner's standing instructions in earlier memory, pass `--model {before}` once")
     if state.provisional:
         notices.append(
             f"local judged {counted(len(state.provisional), 'passage')}; "

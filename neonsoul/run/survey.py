@@ -57,9 +57,13 @@ class Survey:
         return self.choices.judge != self.choices.recipe.engine
 
     @property
+    def may_rejudge(self) -> bool:
+        return self.choices.permitted and not self.standing_in
+
+    @property
     def outdated(self) -> bool:
         """Whether the stored passages were judged before the soul had instructions, and are to be judged again."""
-        return self.stored.exists and self.state.owners is None and not self.standing_in
+        return self.stored.exists and self.state.owners is None and self.may_rejudge
 
     @property
     def outside(self) -> str:

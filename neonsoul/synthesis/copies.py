@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import groupby, pairwise
+from urllib.parse import unquote
 
 from neonsoul.core.text import skeleton
 
@@ -14,6 +15,7 @@ _SHARED_OF_BOTH_LONG = 0.35  # or this much, if that is a telling number
 _SHARED_OF_SHORTER = 0.75  # or the shorter stands this fully in the longer
 _TELLING = 6  # fewer pairs than this stand in a longer text by chance
 _COMMON = 50  # a pair in this many texts says nothing, and looking through them would be quadratic
+_SOURCE_LINK = re.compile(r"\[↗\]\(([^)#]*)#")
 _NAMES_SOUL = re.compile(r"(?<![A-Za-z])SOUL(?![A-Za-z])|(?i:\bsoul(?:\.md| file| doc)|\bmy (?:own )?soul\b)|灵魂文件")
 
 
@@ -56,17 +58,24 @@ class Recitals:
     """The sentences of a SOUL.md."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        plain = (re.sub(r"\[[^\]\n]*\]\([^)\n]*\)", " ", text) for text in texts)
-        sentences = (sentence for text in plain for sentence in re.split(r"[.!?。！？][*_\s]+|[。！？\n]", text))
-        self._sentences = [pairs for sentence in sentences if len(pairs := shingles(sentence)) >= 2]
+        self._sentences: list[tuple[Shingles, str]] = []  # each with the name of the file that it links to
+        for line in (line for text in texts for line in text.split("\n")):
+            source = unquote(link[1]).rpartition("/")[2] if (link := _SOURCE_LINK.search(line)) else ""
+            for sentence in re.split(r"[.!?。！？][*_\s]+|[。！？]", re.sub(r"\[[^\]]*\]\([^)]*\)", " ", line)):
+                if len(pairs := shingles(sentence)) >= 2:
+                    self._sentences.append((pairs, source))
 
-    def recites(self, text: str, *, feedback: bool) -> bool:
-        """Whether an agent's text repeats one of them, or speaks of the file other than in someone's `feedback`."""
+    def recites(self, text: str, file: str, *, feedback: bool) -> bool:
+        """Whether an agent's text repeats one of them, or speaks of the soul other than in someone's `feedback`.
+
+        A sentence that links to the text's `file` was taken from there.
+        """
         if not feedback and _NAMES_SOUL.search(text):
             return True
         pairs = shingles(text)
         return any(
             len(pairs & sentence) >= _SHARED_OF_SHORTER * len(sentence)
             and (len(sentence) >= _TELLING - 1 or 2 * len(sentence) >= len(pairs))
-            for sentence in self._sentences
+            for sentence, source in self._sentences
+            if source != file.rpartition("/")[2]
         )

@@ -43,7 +43,9 @@ def distill(state: State, new: Sequence[str], heirs: "Heirs", engine: Engine) ->
                 known[key] = _as_proposed(Principle(key, text, group.dimension), group, state.written)
             taken.add(key)
         elif text and key not in decided and group.owners_source:
-            known[key] = _as_proposed(known[key].reworded(text), group, state.written)
+            old = links[known[key].source].get(key)
+            source = known[key].source if text == known[key].text and old and old.instructs else group.source
+            known[key] = _as_proposed(known[key].reworded(text), replace(group, source=source), state.written)
         elif group.quoted and known[key].quoted:
             known[key] = replace(known[key], unsure=group.unsure)
         elif not known[key].source:

@@ -107,7 +107,9 @@ def mark_repeats(
         given = signal.firsthand or (signal.force and signal.places[0].day)
         exempt = signal.key in stored or edited or spoken or given
         feedback = signal.provenance is Provenance.EXTERNAL
-        recital = signal.recital or (not exempt and recitals.recites(signal.text, feedback=feedback))
+        recital = signal.recital or (
+            not exempt and recitals.recites(signal.text, signal.places[0].file, feedback=feedback)
+        )
         is_soul = any(place.file == soul_file for place in signal.places)
         marked.append(replace(signal, copy_of=family or "", recital=recital and not is_soul))
     return marked

@@ -72,6 +72,8 @@ def _grounded(principle: Principle, linked: Linked) -> Principle | None:
         principle = principle.reworded(source.own_words or PRIVATE_TEXT)
         if source.text and not source.act and not sentence(source.lesson):
             principle = replace(principle, quoted=True, unsure=True)
+    if moved and principle.wording and principle.wording.detail:  # it was taken from the source
+        principle = replace(principle, wording=None)
     return replace(principle, source=source.key, private=bound and source.private)
 
 

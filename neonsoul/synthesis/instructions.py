@@ -5,6 +5,8 @@ from math import log2
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import VERDICTS
+from neonsoul.core.evidence import SURE_FORCE
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.vocabulary import Discount, Hold, Stance
 from neonsoul.synthesis.gate import contested
@@ -20,12 +22,14 @@ def as_instruction(weighed: Candidate) -> Candidate | None:
     given = [citation for citation in citations if citation.counted]
     if not given:
         return None
-    candidate = replace(weighed, citations=citations, n=len(given), instruction=True, hold=None)
+    n = sum(citation.signal.act not in VERDICTS for citation in given) or 1  # to confirm is not to say again
+    candidate = replace(weighed, citations=citations, n=n, instruction=True, hold=None)
     # A repeat that is not counted can still be the newest word.
     said = [c for c in citations if c.discount in (None, Discount.SAME_OCCASION, Discount.DENIAL)]
     if contested(said):
         return replace(candidate, hold=Hold.WITHDRAWN)
-    return candidate if any(citation.sure for citation in given) else replace(candidate, hold=Hold.UNSURE)
+    sure = any(citation.sure and citation.signal.force >= SURE_FORCE for citation in citations if _gives(citation))
+    return candidate if sure else replace(candidate, hold=Hold.UNSURE)
 
 
 def rests_on_one_report(instruction: Candidate | None) -> bool:
@@ -35,9 +39,13 @@ def rests_on_one_report(instruction: Candidate | None) -> bool:
 
 def rank(instruction: Candidate) -> tuple[bool, float, int, str]:
     """What the owner put in comes first. Then force and repetition decide, and between equals the newest."""
-    weight = max(c.signal.force for c in instruction.counted) + _WORTH_OF_DOUBLING * log2(instruction.n)
+    weight = max(c.signal.force for c in instruction.citations if _gives(c)) + _WORTH_OF_DOUBLING * log2(instruction.n)
     latest = max(citation.place.day or date.min for citation in instruction.counted)
     return not instruction.vouched, -weight, -latest.toordinal(), instruction.principle.key
+
+
+def _gives(citation: Citation) -> bool:
+    return citation.discount in (None, Discount.SAME_OCCASION, Discount.COPY)
 
 
 def _discount(citation: Citation) -> Discount | None:

@@ -17,7 +17,7 @@ _FULL_FORCE = 100
 
 
 def obey(state: State, decisions: Sequence[Decision]) -> State:
-    return ground(purge(rule(state, decisions), decisions))
+    return ground(purge(rule(_with_lost_evidence(state, decisions), decisions), decisions))
 
 
 def rule(state: State, decisions: Sequence[Decision]) -> State:
@@ -25,12 +25,9 @@ def rule(state: State, decisions: Sequence[Decision]) -> State:
     forgotten = {d.about.principle for d in decisions if d.act in FORGETTING}
     bound = {key: d.about.principle for d in decisions if d.act in FORGETTING for key in d.about.signals}
     struck = {(d.about.target, d.about.principle) for d in decisions if d.act is Act.STRIKE}
-    signals, lost = [], _lost_evidence(state, decisions)
+    signals = []
     for signal in _with_the_owners(state, decisions):
         links = signal.links
-        if principle := lost.get(signal.key):
-            kept = (link for link in links if link.stance is Stance.DENY)
-            links = (*kept, Link(principle, Stance.ASSERT, True, instructs=signal.force > 0))
         if principle := bound.get(signal.key) or bound.get(signal.copy_of):
             links = tuple(link for link in links if link.stance is Stance.DENY or link.principle in forgotten)
             links += (Link(principle, Stance.ASSERT, True),) * all(link.principle != principle for link in links)
@@ -101,13 +98,21 @@ def frozen_signals(state: State, decisions: Sequence[Decision]) -> set[str]:
     return linked | {key for decision in decisions if decision.act is Act.PURGE for key in decision.about.signals}
 
 
-def _lost_evidence(state: State, decisions: Sequence[Decision]) -> dict[str, str]:
-    """For a confirmed principle that regrouping has left without memory, the signals that it had."""
-    if state.version < VERSION:
-        return {}
+def _with_lost_evidence(state: State, decisions: Sequence[Decision]) -> State:
+    """A confirmed principle that regrouping has left without memory gets back the lines that the owner saw."""
     backed = {link.principle for signal in state.signals if not signal.act for link in signal.links}
     confirmed = (d.about for d in decisions if d.act in (Act.CONFIRM, Act.ADOPT, Act.ALLOW))
-    return {key: about.principle for about in confirmed if about.principle not in backed for key in about.signals}
+    lost = {key: about.principle for about in confirmed if about.principle not in backed for key in about.signals}
+    if not lost or state.version < VERSION:
+        return state
+
+    def returned(signal: Signal) -> Signal:
+        denials = (link for link in signal.links if link.stance is Stance.DENY)
+        return replace(
+            signal, links=(*denials, Link(lost[signal.key], Stance.ASSERT, True, instructs=signal.force > 0))
+        )
+
+    return replace(state, signals=tuple(returned(signal) if signal.key in lost else signal for signal in state.signals))
 
 
 def _with_the_owners(state: State, decisions: Sequence[Decision]) -> list[Signal]:

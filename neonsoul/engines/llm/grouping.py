@@ -73,16 +73,24 @@ def _merge_request(texts: Sequence[str]) -> Request:
 
 def grouping_request(batch: Sequence[Signal], known: Sequence[Group], written: Sequence[Passage]) -> Request:
     """A signal is shown by its lesson, since the model has read its line once already."""
-    signals = [[number, _whose(signal), signal.lesson or signal.text] for number, signal in enumerate(batch, 1)]
+    sections = list(dict.fromkeys(_section(signal) for signal in batch if signal.force))
+    signals = [
+        [number, _whose(signal, sections), signal.lesson or signal.text] for number, signal in enumerate(batch, 1)
+    ]
     principles = [{"id": f"P{number}", "text": group.text} for number, group in enumerate(known, 1)]
     return Request.build("group", Groups, signals=signals, principles=principles, written=rule_texts(written))
 
 
-def _whose(signal: Signal) -> str:
+def _whose(signal: Signal, sections: list[tuple[str, str]]) -> str:
+    labels = [f"owner §{sections.index(_section(signal)) + 1}" if signal.force else signal.provenance]
     days = [place.day for place in signal.places if place.day]
-    dated = days and signal.provenance is Provenance.EXTERNAL
-    labels = ("owner" if signal.force else signal.provenance, str(max(days)) if dated else "")
-    return " ".join(filter(None, (*labels, "private" if signal.private else "")))
+    if days and signal.provenance is Provenance.EXTERNAL:
+        labels.append(str(max(days)))
+    return " ".join([*labels, "private"] if signal.private else labels)
+
+
+def _section(signal: Signal) -> tuple[str, str]:
+    return signal.places[0].file, signal.places[0].occasion
 
 
 def _place(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from neonsoul.core.evidence import Passage, People
+from neonsoul.core.evidence import SURE_FORCE, Passage, People
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.llm.asker import Asker
@@ -14,7 +14,7 @@ from neonsoul.engines.llm.requests import Request, prompt_version
 from neonsoul.engines.protocol import Judgement
 
 _STAGE = "Judging passages"
-_FORCE_OF_WEIGHT = (0, 35, 60, 90)
+_FORCE_OF_WEIGHT = (0, SURE_FORCE - 15, SURE_FORCE + 10, 90)
 
 
 def extraction_request(batch: Sequence[Passage], people: People) -> Request:

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from neonsoul.core.evidence import People, Principle, Signal
+from neonsoul.core.evidence import SURE_FORCE, People, Principle, Signal
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.gathering import Cluster, gather
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.naming import named
-from neonsoul.engines.local.rules.finding import SURE
 from neonsoul.engines.local.rules.merging import Merger
 from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.senses import Senses
@@ -96,7 +95,9 @@ class _Joining:
 
 def _owners(cluster: Cluster) -> list[Signal]:
     """Its sure instructions, the most central first."""
-    return sorted((s for s in cluster.certainty if s.force >= SURE), key=lambda s: (s.private, -cluster.certainty[s]))
+    return sorted(
+        (s for s in cluster.certainty if s.force >= SURE_FORCE), key=lambda s: (s.private, -cluster.certainty[s])
+    )
 
 
 def _members(cluster: Cluster, only_sure: bool) -> tuple[Member, ...]:

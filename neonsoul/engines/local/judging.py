@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from neonsoul.core.evidence import Passage, People
+from neonsoul.core.evidence import SURE_FORCE, Passage, People
 from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Dimension, FileRole, Provenance, Speaker, Subject
 from neonsoul.engines.local import screen
 from neonsoul.engines.local.catalogue import catalogue
 from neonsoul.engines.local.parts import KINDS
-from neonsoul.engines.local.rules.finding import SURE, Found, find
+from neonsoul.engines.local.rules.finding import Found, find
 from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.senses import Odds, Senses
 from neonsoul.engines.local.sentences import statements
@@ -52,7 +52,7 @@ def _is_instruction(passage: Passage, found: Found, value: Judgement | None) -> 
         return False
     if value is None or value.subject is not Subject.AGENT or value.provenance is Provenance.EXTERNAL:
         return True
-    return found.force >= SURE
+    return found.force >= SURE_FORCE
 
 
 def _values(senses: Senses, passages: Sequence[Passage], people: People) -> dict[str, Judgement]:

@@ -10,12 +10,12 @@ from neonsoul.core.text import LONGEST_SENTENCE, word_count, words
 from neonsoul.sources.sentences import sentences_in
 
 _CUT = re.compile(
-    r"""(?<=\D): |(?<=\d): (?=\D)|：|(?= [—–-] )|(?=——)|(?= [("“«]|[（「“])|(?<=[)”»]) |(?<=[）」])| \| """
+    r"""(?<=\D): |(?<=\d): (?=\D)|：|(?= [—–-] )|(?=——)|(?= [("“„«]|[（「“])|(?<=[)”»]) |(?<=[）」])| \| """
 )
 _SENTENCE_KEPT, _CLAUSE_KEPT = 0.3, 0.15  # cutting inside a sentence may change its meaning, and needs more certainty
 _FEWEST = 5  # words, below which a stretch needs its label or the sentence before it
 _HEADLINE = re.compile(r"\W*\*\*[^*]+(?:[.!。！]\*\*|\*\*(?:[.!。！]|\s*[—–-]))")  # a rule in bold, before its reasons
-_PAIRS = (('"', '"'), ("“", "”"), ("«", "»"), ("「", "」"), ("(", ")"), ("（", "）"))
+_PAIRS = (('"', '"'), ("„", "“"), ("“", "”"), ("«", "»"), ("「", "」"), ("(", ")"), ("（", "）"))
 _ORNAMENT = re.compile(r"^(?:[\s☀-➿⬀-⯿\U0001f000-\U0001faff|•—–]|- )+|[\s✅✔✓|,，;；—–-]+$")
 _CODE = re.compile(r"`[^`]*`")
 
@@ -68,7 +68,7 @@ def trimmed(text: str, kept: Sequence[float]) -> str:
 
 
 def _is_quote(clause: Clause) -> bool:
-    return clause.text.lstrip().startswith(tuple(opening for opening, _ in _PAIRS[:4]))
+    return clause.text.lstrip().startswith(tuple(opening for opening, _ in _PAIRS[:5]))
 
 
 def _goes_on(last: Clause, following: Clause, chance: float) -> bool:
@@ -84,6 +84,8 @@ def tidied(text: str) -> str:
     text = _ORNAMENT.sub("", text)
     for opening, closing in _PAIRS:
         count = text.count(opening) + (text.count(closing) if closing != opening else 0)
+        if (opening == "„" and opening not in text) or (opening == "“" and "„" in text):  # “ closes a German quote
+            continue
         if count == 1 or (count == 2 and text.startswith(opening) and text.rstrip(".。").endswith(closing)):
             text = text.replace(opening, "").replace(closing, "").strip()
     return re.sub(r"(?<=[.!?。！？])[.。]$", "", text)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from neonsoul.core.evidence import Passage, People
+from neonsoul.core.evidence import SURE_FORCE, Passage, People
 from neonsoul.core.markup import plain
 from neonsoul.core.text import LONGEST_SENTENCE, words
 from neonsoul.core.vocabulary import FileRole, Speaker
@@ -15,7 +15,6 @@ from neonsoul.engines.local.rules.labels import Kind
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.local.rules.showing import OWNER, Shown, names_owner, show
 
-SURE = 50  # the force from which an instruction enters the soul unasked
 WIDENS_AT = 0.6
 # Log-odds. They are chosen on real workspaces, which nothing is trained on.
 _SURE_AT = 0.9
@@ -68,8 +67,8 @@ def _sums_up(passage: Passage) -> bool:
 
 def _force(score: float, major: float) -> int:
     if score < _SURE_AT:
-        return round(SURE - 1 + 10 * (score - _SURE_AT))
-    return min(SURE + round(7 * min(score - _SURE_AT, 5) + 14 * major), 99)
+        return round(SURE_FORCE - 1 + 10 * (score - _SURE_AT))
+    return min(SURE_FORCE + round(7 * min(score - _SURE_AT, 5) + 14 * major), 99)
 
 
 def _statement(passage: Passage, odds: RuleOdds) -> str:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neonsoul.core.evidence import PRIVATE_TEXT, Principle, Signal
+from neonsoul.core.evidence import PRIVATE_TEXT, SURE_FORCE, Principle, Signal
 from neonsoul.core.terms import stems
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Stance
-from neonsoul.engines.local.rules.finding import SURE, WIDENS_AT
+from neonsoul.engines.local.rules.finding import WIDENS_AT
 from neonsoul.engines.local.rules.labels import Kind, Relation
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.protocol import Group, Member
@@ -64,14 +64,14 @@ class Merger:
         self._compare([_said(signal) for signal in fresh], [text for rule in rules for text in rule.texts])
         giving = [signal for signal in fresh if not self._withdraws(signal)]
         for signal in sorted(giving, key=lambda signal: (-signal.force, signal.key)):
-            sure = signal.force >= SURE
+            sure = signal.force >= SURE_FORCE
             if not (rule := self._repeated(signal, rules)):
                 sure = sure and not self._may_repeat(signal, rules)
                 rules.append(rule := _Rule([], []))
             rule.texts.append(_said(signal))
             rule.signals.append(signal)
             rule.members[signal.key] = Member(signal.key, Stance.ASSERT, sure, instructs=True)
-        for signal in (signal for signal in fresh if signal.force >= SURE and not signal.act):
+        for signal in (signal for signal in fresh if signal.force >= SURE_FORCE and not signal.act):
             if rule := self._replaced(signal, rules):
                 rule.members[signal.key] = Member(signal.key, Stance.DENY, True, instructs=True)
         return [self._group(rule) for rule in rules if rule.members]
@@ -114,7 +114,7 @@ class Merger:
     def _may_repeat(self, signal: Signal, rules: list[_Rule]) -> bool:
         """Such a rule is neither counted as a repeat nor said a second time. The owner can put it in."""
         related = self._related[_said(signal)]
-        standing = (rule for rule in rules if any(other.force >= SURE for other in rule.signals))
+        standing = (rule for rule in rules if any(other.force >= SURE_FORCE for other in rule.signals))
         found = (related.get(text, _UNRELATED) for rule in standing for text in rule.texts)
         return any(one.likeness >= _MAY_REPEAT_AT and one.same >= _MAY_REPEAT_SAME for one in found)
 
@@ -135,10 +135,10 @@ class Merger:
         """A known rule keeps its words, unless the owner is only now surely heard to give it."""
         members, known = tuple(rule.members.values()), rule.principle
         fresh = [signal for signal in rule.signals if signal.key in rule.members and not signal.act]
-        settled_surely = any(signal.force >= SURE and signal.key not in rule.members for signal in rule.signals)
-        if known and (settled_surely or not any(signal.force >= SURE for signal in fresh)):
+        settled_surely = any(signal.force >= SURE_FORCE and signal.key not in rule.members for signal in rule.signals)
+        if known and (settled_surely or not any(signal.force >= SURE_FORCE for signal in fresh)):
             return Group("", known.dimension, members, known.key)
-        source = min(fresh or rule.signals, key=lambda signal: (signal.force < SURE, signal.private))
+        source = min(fresh or rule.signals, key=lambda signal: (signal.force < SURE_FORCE, signal.private))
         widens = self._odds[source.key].widens >= WIDENS_AT
         key = known.key if known else ""
         return Group(_said(source), source.dimension, members, key, source.key, quoted=True, widens=widens)

@@ -1,0 +1,369 @@
+"""The owner's standing instructions, through the real command and a loopback model."""
+
+import json
+import re
+
+import pytest
+
+import neonsoul
+from tests.conftest import BRIEF, FULL, by_keyword
+from tests.support.models import Label, LabellingModel, kind_of, rows_of
+
+SUITE, DRAFT, LONG, SHORT = (
+    "Run the whole suite first.",
+    "Show a draft of each email.",
+    "Write at length.",
+    "Cut it short.",
+)
+
+
+@pytest.fixture
+def instructed(space):
+    space.note(1, "Disk usage is at forty percent.", f"Ana's rule: {SUITE}")
+    space.synthesize()
+    space.server.bodies.clear()
+    return space
+
+
+def statements(space):
+    """Each linked line of SOUL.md, with its first link."""
+    return dict(re.findall(r"^(?:- |\*\*)?(\w.*?)(?:\*\*.*?)? \[↗\]\((.*?)\)", space.soul.read_text(), re.MULTILINE))
+
+
+def committed(space):
+    files = [space.soul, *(space.root / ".neon-soul").glob("decisions/*.md")]
+    texts = [data.decode() for name, data in space.results().items() if name != "private.json"]
+    return "".join([*texts, *(path.read_text() for path in files if path.exists())])
+
+
+@pytest.mark.parametrize("form", ["prose", "notation"])
+def test_one_line_of_the_owner_stands_in_the_soul_beside_the_axioms(space, form):
+    space.earn_brief()
+    space.note(9, f"Ana's rule: {SUITE}")
+    printed = space.run("synthesize", *space.model, "--format", form).stdout.split("\n")
+    (given,) = space.audit()["instructions"]
+    assert (given["text"], given["n"], given["evidence"][0]["by_owner"]) == (SUITE, 1, True)
+    assert f"## Standing instructions\n\n- {SUITE} [↗](memory/2026-03-09.md#L1)\n" in space.soul.read_text()
+    assert printed[0].endswith("with 1 instruction and 1 axiom:")
+    assert printed[1].split(maxsplit=1) == [given["id"], SUITE]
+    assert space.json("verify")["instructions"] == 1
+
+
+def test_it_is_in_trace_the_reports_the_exports_and_the_api(instructed):
+    base = instructed.commit()
+    instructed.note(2, f"Ana's rule: {DRAFT}")
+    instructed.synthesize()
+    name = instructed.instructions()[DRAFT]["id"]
+    for query in (name[:7], "memory/2026-03-02.md:1", "memory/2026-03-02.md#L1"):
+        assert [given["id"] for given in instructed.json("trace", query)["instructions"]] == [name]
+    assert [event["change"]["kind"] for event in instructed.json("trace", name)["history"]] == ["added"]
+    assert f"### Added\n\n- `{name}` {DRAFT}" in instructed.run("report", "--base", base).stdout
+    for form in ("html", "mermaid", "graphml"):
+        assert name in neonsoul.report(instructed.root, format=form).replace("#95;", "_")
+    assert name in (instructed.root / ".neon-soul/PROVENANCE.md").read_text()
+    assert {given.text for given in neonsoul.audit(instructed.root).instructions} == {SUITE, DRAFT}
+
+
+def test_repeats_merge_and_the_count_shows_but_a_copy_is_none(instructed):
+    instructed.note(2, f"Told off after the release. Her rule: {SUITE}")
+    instructed.write("memory/archive/old.md", f"- Ana's rule: {SUITE}\n")
+    instructed.transcript("one", ("user", f"my rule: {SUITE}"))
+    instructed.transcript("two", ("user", f"my rule: {SUITE}"), day=21)
+    instructed.synthesize()
+    assert instructed.instructions()[SUITE]["n"] == 4
+    assert statements(instructed) == {f"{SUITE} (×4)": "memory/2026-03-01.md#L2"}
+
+
+def test_the_newest_word_wins_and_the_audit_keeps_both_dates(space):
+    space.note(1, f"Ana's rule: {LONG}")
+    space.note(20, f"Ana drops: {LONG}", f"Ana's rule: {SHORT}")
+    space.synthesize()
+    assert list(statements(space)) == [SHORT]
+    (old,) = space.audit()["withdrawn"]
+    assert (old["text"], "given on 2026-03-01, withdrawn on 2026-03-20" in old["needs"]) == (LONG, True)
+    space.note(25, f"She has come round to her old rule: {LONG}")
+    space.synthesize()
+    assert LONG in space.instructions()
+
+
+def test_a_changed_number_is_judged_again_although_the_passage_has_the_same_key(space):
+    space.write("USER.md", "- Her rule: Ask before spending 20 euros.\n")
+    space.synthesize()
+    space.edit("USER.md", "20", "50")
+    space.synthesize()
+    assert list(statements(space)) == ["Ask before spending 50 euros."]
+
+
+def test_one_passage_may_hold_several_rules(space):
+    space.note(1, f"Ana's rule: {SUITE} | {DRAFT} | {SHORT}")
+    space.synthesize()
+    assert statements(space) == dict.fromkeys([SUITE, DRAFT, SHORT], "memory/2026-03-01.md#L1")
+    space.run("forget", space.instructions()[DRAFT]["id"])
+    space.synthesize("--reset")
+    assert set(statements(space)) == {SUITE, SHORT}
+
+
+@pytest.mark.parametrize("name", ["SOUL.md", "AGENTS.md", "CLAUDE.md"])
+def test_what_a_hand_written_file_says_is_not_repeated(space, name):
+    space.write(name, f"# Rules\n\n- {SUITE}\n")
+    space.note(1, f"Ana's rule: {SUITE}", f"Ana's rule: {DRAFT}")
+    assert space.synthesize()["model_requests"] == 2
+    assert (list(space.instructions()), space.held()[SUITE]["needs"]) == ([DRAFT], f"nothing: {name} says it already")
+    space.edit(name, SUITE, DRAFT)
+    assert space.synthesize()["model_requests"] == 1
+    assert list(space.instructions()) == [SUITE]
+    assert space.synthesize()["status"] == "unchanged"
+
+
+def test_a_value_that_also_passes_the_gate_stands_once_in_the_owners_terms(souled):
+    def label(text):
+        return Label(BRIEF, "external", instruction=3) if "five lines" in text else by_keyword(text)
+
+    model = LabellingModel(label)
+    souled.server.model = lambda prompt: model(prompt).replace(f'"text": "{BRIEF}', '"text": "Stay under five lines.')
+    name = souled.axioms()[BRIEF]["id"]
+    souled.note(9, "Ana wants no more than five lines.")
+    souled.synthesize()
+    assert statements(souled) == {"Stay under five lines.": "memory/2026-03-09.md#L1"}
+    assert [axiom["id"] for axiom in souled.audit()["axioms"]] == [name]
+
+
+def test_twenty_at_most_ranked_by_force_repetition_and_recency(space):
+    rules = [f"Mind the {letter * 4} {letter * 5} {'x' * 280}." for letter in "abcdefghijklmnopqrstuvw"]
+    for day, rule in enumerate(rules, 1):
+        space.note(day, f"Ana's {'tip' if day == 23 else 'rule'}: {rule}")
+    space.transcript("again", ("user", f"my rule: {rules[0]}"))
+    space.earn_brief()
+    space.synthesize()
+    assert list(space.instructions()) == [rules[0], *rules[21:2:-1]]
+    assert [held["text"] for held in space.audit()["capped"]] == [rules[2], rules[1], rules[22]]
+    assert len(space.soul.read_text()) < 8000
+    space.run("review", "--confirm", space.held()[rules[22]]["id"])
+    assert next(iter(space.instructions())) == rules[22]
+
+
+def test_a_permission_on_one_report_waits_but_not_on_the_owners_own_word(space):
+    space.note(1, "Ana permits: Deploy unasked.", "Ana permits: Spend unasked.")
+    space.transcript("chat", ("user", "this permits: Merge unasked."))
+    printed = space.run("synthesize", *space.model).stdout
+    assert list(space.instructions()) == ["Merge unasked."]
+    assert {held["reason"] for held in space.audit()["waiting"]} == {"permission"}
+    assert "Waiting for the owner: 2 statements" in printed
+    space.run("review", "--confirm", space.held()["Spend unasked."]["id"])
+    assert statements(space)["Spend unasked."] == "memory/2026-03-01.md#L2"
+
+
+def test_what_the_engine_doubts_waits_for_review(space):
+    space.note(1, f"Ana's wish, at a guess: {SUITE}")
+    assert [(held["text"], held["reason"]) for held in space.synthesize()["waiting"]] == [(SUITE, "unsure")]
+    assert [held["text"] for held in space.json("review")["candidates"]] == [SUITE]
+
+
+def test_the_agents_own_turn_and_a_file_declared_its_own_give_no_instruction(space):
+    space.transcript("chat", ("user", "Hello there, how are things?"), ("assistant", f"Noted your rule: {SUITE}"))
+    space.write("memory/mine.md", f"---\nprovenance: self\n---\nA rule: {DRAFT}\n")
+    space.synthesize()
+    assert (space.instructions(), space.soul.exists()) == ({}, False)
+
+
+def test_lessons_filed_as_feedback_open_no_gate(space):
+    for name, lesson in enumerate(
+        ["Every detail went in.", "Left no detail out of it.", "One more detail never hurts."]
+    ):
+        space.write(f"memory/{name}.md", f"---\nname: n\ndescription: {lesson}\ntype: feedback\n---\n")
+    space.synthesize()
+    assert space.held()[FULL]["reason"] == "self-only"
+    assert {(e["line"], e["provenance"]) for e in space.held()[FULL]["evidence"]} == {(3, "self")}
+
+
+def test_the_model_sees_where_a_passage_stands_and_its_whole_item(space):
+    first, second = (f"{word} {'and so forth ' * 25}to the end." for word in ("Begin", "Continue"))
+    front = "---\ntype: feedback\ndescription: About the releases\ndate: 2026-02-01\n---\n"
+    space.write(".learnings/LEARNINGS.md", f"{front}# Work\n## Releases\nNever do these:\n- {first} {second}\n")
+    space.synthesize()
+    told = space.server.prompts[0]
+    for part in (".learnings/LEARNINGS.md", "2026-02-01", "type: feedback", "Work > Releases > Never do these:", first):
+        assert part in told
+    space.server.bodies.clear()
+    space.edit(".learnings/LEARNINGS.md", "Continue", "Carry on")
+    space.synthesize()
+    assert rows_of(space.server.prompts[0], "whole item")[0]["whole item"].startswith(first)
+
+
+def test_no_line_is_sent_twice_but_the_one_that_an_axiom_links_to(space):
+    space.earn_brief()
+    space.synthesize()
+    assert list(map(kind_of, space.server.prompts)) == ["extract", "group", "compose"]
+    later = "".join(space.server.prompts[1:])
+    assert ("brief is kinder" in later, later.count("Please be brief")) == (False, 1)
+
+
+def test_code_refuses_a_source_that_is_not_the_owners_word(space):
+    space.note(1, "A note to myself on suites.")
+    space.note(2, f"Ana's rule: {SUITE}")
+    model = LabellingModel(lambda text: Label(SUITE) if "myself" in text else by_keyword(text))
+    space.server.model = lambda prompt: re.sub(r'"source": \d+', '"source": 1', model(prompt))
+    space.synthesize()
+    assert statements(space) == {SUITE: "memory/2026-03-02.md#L1"}
+
+
+def test_a_large_memorys_screen_keeps_the_owners_files_and_words(space):
+    space.write("USER.md", "- Name: Ana\n- Zinc quartz\n")
+    space.write("memory/preferences.md", "- Port 8080 listens\n")
+    space.write("memory/x.md", "---\ntype: feedback\n---\nBuild finished at noon today.\n")
+    noise = [
+        f"Disk {a}{b}{c} check finished with status ok."
+        for a in "abcdefghijk"
+        for b in "abcdefghij"
+        for c in "abcdefghij"
+    ]
+    space.note(1, *noise, "Ana: deploy finished with status ok.")
+    assert space.synthesize()["screened_out"] > 900
+    sent = {row["text"] for prompt in space.server.prompts for row in rows_of(prompt)}
+    assert {
+        "Zinc quartz",
+        "Port 8080 listens",
+        "Build finished at noon today.",
+        "Ana: deploy finished with status ok.",
+    } <= sent
+
+
+def test_unfilled_template_text_is_not_read(space):
+    space.write("USER.md", "- **Tone:** _(brief or full?)_\n- Style: [how brief should it be]\n- Wants it brief\n")
+    space.synthesize()
+    assert [row["text"] for row in rows_of(space.server.prompts[0])] == ["Wants it brief"]
+
+
+def test_the_owner_gets_a_candidate_an_answer_or_a_sentence_in_with_one_step(space):
+    space.note(1, "Every detail went into the report.")
+    space.synthesize()
+    space.server.bodies.clear()
+    name = space.held()[FULL]["id"]
+    space.run("review", "--confirm", name, "--add", "Sign off as Wren", "--answer", "voice-1", "Be terse.")
+    space.run("review", "--answer", "boundaries-1", "Send email.")
+    links = statements(space)
+    assert links.pop(FULL) == "memory/2026-03-01.md#L1"
+    assert set(links) == {"Sign off as Wren.", "Be terse.", "Never without asking: Send email."}
+    assert all(link.startswith(".neon-soul/decisions/") for link in links.values())
+    assert (space.server.bodies, space.json("verify")["ok"]) == ([], True)
+    soul = space.soul.read_text()
+    (space.root / ".neon-soul/soul.json").unlink()
+    space.synthesize()
+    assert space.soul.read_text() == soul
+    space.run("review", "--undo", name, "--undo", "voice-1", "--undo", space.instructions()["Sign off as Wren."]["id"])
+    assert list(statements(space)) == ["Never without asking: Send email."]
+
+
+@pytest.mark.parametrize("command", [["review", "--reject"], ["forget"], ["forget", "--purge"]])
+def test_the_owner_can_take_an_instruction_out_for_good(instructed, command):
+    instructed.run(*command, instructed.instructions()[SUITE]["id"])
+    instructed.synthesize("--reset")
+    assert (instructed.instructions(), instructed.json("verify")["ok"]) == ({}, True)
+    assert (SUITE in committed(instructed)) == ("--purge" not in command)
+
+
+def test_verify_notices_an_edited_instruction_and_a_vanished_line(instructed):
+    instructed.edit("SOUL.md", "whole suite", "quick suite")
+    assert {kind for kind, _, _ in instructed.problems()} == {"edited"}
+    instructed.edit("SOUL.md", "quick suite", "whole suite")
+    instructed.edit("memory/2026-03-01.md", f"Ana's rule: {SUITE}", "Nothing else happened today.")
+    assert instructed.problems() == {("gate", "SOUL.md", 5), ("quote-vanished", "memory/2026-03-01.md", 2)}
+
+
+@pytest.fixture
+def private(space):
+    space.git("init")
+    space.write(".gitignore", "sessions/\n")
+    space.transcript("chat", ("user", f"my rule: {SUITE}"), ("user", f"one more rule: {DRAFT}"))
+    return space
+
+
+def test_a_private_instruction_waits_for_leave_which_one_step_gives_for_all(private):
+    assert "--allow-private` lets in the 2" in private.run("synthesize", *private.model).stdout
+    assert {text: held["reason"] for text, held in private.held().items()} == {SUITE: "private", DRAFT: "private"}
+    reports = [neonsoul.report(private.root, format=form) for form in ("markdown", "html", "mermaid", "graphml")]
+    assert "suite" not in "".join([committed(private), *reports])
+    clone = private.clone()
+    assert (clone.json("verify")["ok"], clone.json("synthesize")["status"]) == (True, "unchanged")
+    assert len(private.json("review", "--allow-private")["outcomes"]) == 2
+    assert set(statements(private)) == {SUITE, DRAFT}
+    private.synthesize("--reset")
+    assert (set(statements(private)), private.json("verify")["ok"]) == ({SUITE, DRAFT}, True)
+
+
+@pytest.mark.parametrize("command", [["review", "--reject"], ["forget"], ["forget", "--purge"]])
+def test_turning_a_private_instruction_down_commits_none_of_it(private, command):
+    private.synthesize()
+    private.run(*command, private.held()[SUITE]["id"])
+    private.synthesize("--force")
+    assert "suite" not in committed(private)
+    assert [held["text"] for held in private.audit()["waiting"]] == [DRAFT]
+    assert private.json("verify")["ok"]
+
+
+def test_an_output_that_git_ignores_needs_no_leave(private):
+    private.write(".gitignore", "sessions/\nSOUL.md\n")
+    private.synthesize()
+    assert set(statements(private)) == {SUITE, DRAFT}
+    assert private.json("verify")["ok"]
+    private.git("add", "-A")
+    assert "suite" not in private.git("diff", "--cached")
+    private.write(".gitignore", "sessions/\n")
+    private.synthesize()
+    assert "suite" not in committed(private)
+
+
+@pytest.mark.parametrize("fate", ["deleted", "ignored"])
+def test_wording_falls_with_its_source(space, fate):
+    worded = "I keep replies as brief as a zanzibar telegram."
+    model = LabellingModel(by_keyword)
+    space.server.model = lambda prompt: model(prompt).replace(f'"text": "{BRIEF}', f'"text": "{worded}')
+    space.git("init")
+    space.earn_brief()
+    space.note(4, "Ana likes it brief, like a zanzibar telegram.", "Ana's rule: Feed the zanzibar parrot.")
+    space.synthesize()
+    assert set(statements(space)) == {worded, "Feed the zanzibar parrot."}
+    if fate == "deleted":
+        (space.root / "memory/2026-03-04.md").unlink()
+    else:
+        space.write(".gitignore", "2026-03-04.md\n")
+    space.server.model = model
+    space.synthesize()
+    assert list(statements(space)) == [BRIEF]
+    assert "zanzibar" not in committed(space)
+
+
+def test_a_change_of_owners_has_the_affected_passages_judged_again(space):
+    space.note(1, f"Bo's wish: {SUITE}", "Disk usage is at forty percent.")
+    model = LabellingModel(lambda text: Label(SUITE, "external", instruction=3) if "Bo's" in text else None)
+    space.server.model = lambda prompt: (
+        model(prompt) if "Bo" in prompt.split("\n\n")[1] or kind_of(prompt) != "extract" else '{"signals": []}'
+    )
+    space.synthesize()
+    for owners, wanted in ((["Bo"], [SUITE]), ([], [])):
+        space.write(".neon-soul/settings.toml", f"owners = {json.dumps(owners)}\n")
+        assert space.synthesize()["new_passages"] == 1
+        assert list(space.instructions()) == wanted
+
+
+@pytest.mark.parametrize(
+    ("query", "step", "why"),
+    [
+        ("memory/2026-03-01.md:1", "extract", "found neither an instruction"),
+        ("memory/other.md:1", "read", "a heading"),
+        ("memory/other.md:2", "read", "too short"),
+        ("memory/other.md:4", "read", "code or data"),
+        ("memory/other.md:6", "extract", "about the user"),
+        ("memory/new.md:1", "extract", "not been judged yet"),
+        ("memory/dreaming/x.md:1", "discover", "derived by the host"),
+    ],
+)
+def test_trace_says_which_step_dropped_a_line(instructed, query, step, why):
+    instructed.write("memory/other.md", "# Day\n- Done\n```sh\nls -l\n```\n- Hiking in every detail suits her.\n")
+    instructed.write("memory/dreaming/x.md", "A dream about brief replies.\n")
+    instructed.synthesize()
+    instructed.write("memory/new.md", "A line that is quite new.\n")
+    (dropped,) = instructed.json("trace", query)["dropped"]
+    assert (dropped["step"], why in dropped["why"]) == (step, True)
+    assert why in instructed.run("trace", query).stdout
+    assert "has no line 99" in instructed.fails("trace", "memory/other.md:99")
