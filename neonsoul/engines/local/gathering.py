@@ -21,6 +21,7 @@ _CITED_AT = 0.26  # of a member
 _SURE_AT = 0.37  # the members' mean
 _FEEDBACK_SURE_AT = 0.32  # the sum over its external members, since one stray line of that kind opens the gate
 _TWINS_AT = 0.1  # the mean cosine between two clusters from which they may be one value
+_MAY_DENY = 0.3  # the reader's probability, for a line without the words of a denial
 _FEWEST = 3  # members
 _SURELY_REPORTED = 0.6  # the reader's own probability that a line is external
 
@@ -31,6 +32,10 @@ class Cluster:
     certainty: dict[Signal, float] = field(default_factory=dict)  # of those that support it
     doubted: bool = False  # a denial may be meant for it
     sure: bool = False
+
+    @property
+    def sure_members(self) -> tuple[Member, ...]:
+        return tuple(member for member in self.members.values() if member.sure)
 
 
 class _Row(NamedTuple):
@@ -73,9 +78,12 @@ def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) ->
         if sure and stance is not Stance.DENY:
             cluster.certainty[signal] = certainty
     clusters.pop(ALONE, None)
-    for number, cluster in clusters.items():
-        asked_for = any(numbers[row] == number for row in asking.values())
-        cluster.doubted = number in found.doubted and not asked_for
+    for signal in (signal for signal in placed if signal.provenance is Provenance.EXTERNAL):
+        meant = found.meant.get(
+            placed[signal], {numbers[placed[signal]]} if odds[signal].stance[2] > _MAY_DENY else set()
+        )
+        for number in meant & clusters.keys() - {numbers[asking[signal]] if signal in asking else ALONE}:
+            clusters[number].doubted = True
     _settle({number: cluster for number, cluster in clusters.items() if number >= len(fixed)}, found, len(fixed))
     return clusters
 

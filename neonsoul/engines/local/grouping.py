@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from neonsoul.core.evidence import SURE_FORCE, People, Principle, Signal
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.gathering import Cluster, gather
+from neonsoul.engines.local.judging import SIGNAL_AT, strengths
 from neonsoul.engines.local.languages import is_known_language
-from neonsoul.engines.local.naming import named
+from neonsoul.engines.local.naming import named, spokesman
 from neonsoul.engines.local.rules.merging import Merger
 from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.senses import Senses
@@ -34,13 +35,14 @@ def group(
     rules = [principle for principle in known if given[principle.key] or principle.wording or principle.decided]
     wordings = {p.key: given[p.key] + backed[p.key] if p.forgotten else given[p.key] for p in rules}
     instructions = Merger(reader).merge([signal for signal in fresh if signal.force], rules, wordings)
-    new = set(filter(_shows_value, fresh))
+    new = set(_showing_values(senses, fresh, people))
     if not new:
         return Grouping(tuple(instructions))
 
     fixed = [(p, backed[p.key] + given[p.key]) for p in known if _is_fixed(p, backed[p.key], given[p.key])]
     staying = {signal.key for _, signals in fixed for signal in signals}
-    loose = sorted([*new, *(s for s in settled if _shows_value(s) and s.key not in staying)], key=lambda s: s.key)
+    movable = _showing_values(senses, [signal for signal in settled if signal.key not in staying], people)
+    loose = sorted([*new, *movable], key=lambda signal: signal.key)
     joining = _Joining(instructions, given)
     taken, released = {Principle.key_of(one.text) for one in instructions} | _keys_of(known), set[Signal]()
     clusters = gather(senses, loose, fixed, people)
@@ -48,11 +50,12 @@ def group(
         if new.isdisjoint(cluster.members):
             continue
         inherited = _inherited(cluster, backed)
+        speaker = spokesman(senses, cluster) if cluster.sure else None
         if number < len(fixed):
             joining.add_to_fixed(cluster, fixed[number][0])
-        elif not (cluster.sure and joining.add_to_instruction(cluster)):
+        elif not (speaker and joining.add_to_instruction(cluster, speaker)):
             free = taken - _keys_of([principle for principle in known if principle.key in inherited])
-            if not (found := named(senses, reader, cluster, _members(cluster, cluster.sure), free)):
+            if not (found := named(senses, reader, cluster, speaker, free)):
                 continue
             joining.groups.append(found)
             taken.add(Principle.key_of(found.text))
@@ -67,20 +70,17 @@ class _Joining:
         self.groups = instructions
         self._given = given
 
-    def add_to_instruction(self, cluster: Cluster) -> bool:
-        for lead in _owners(cluster):
-            if (index := self._group_of(lead)) is not None:
-                self.groups[index] = _with(self.groups[index], _members(cluster, True))
-                return True
-            if key := next(
-                (link.principle for link in lead.links if link.instructs and link.stance is Stance.ASSERT), ""
-            ):
-                self.groups.append(Group("", lead.dimension, _members(cluster, True), key))
-                return True
-        return False
+    def add_to_instruction(self, cluster: Cluster, speaker: Signal) -> bool:
+        if (index := self._group_of(speaker)) is not None:
+            self.groups[index] = _with(self.groups[index], cluster.sure_members)
+            return True
+        given = (link.principle for link in speaker.links if link.instructs and link.stance is Stance.ASSERT)
+        if key := next(given, ""):
+            self.groups.append(Group("", speaker.dimension, cluster.sure_members, key))
+        return bool(key)
 
     def add_to_fixed(self, cluster: Cluster, principle: Principle) -> None:
-        members = _members(cluster, True)
+        members = cluster.sure_members
         indices = (self._group_of(lead) for lead in _owners(cluster))
         index = next((index for index in indices if index is not None and not self.groups[index].principle), None)
         if index is not None and (principle.forgotten or not (self._given[principle.key] or principle.unsure)):
@@ -89,8 +89,9 @@ class _Joining:
             self.groups.append(Group("", principle.dimension, members, principle.key))
 
     def _group_of(self, signal: Signal) -> int | None:
-        giving = Member(signal.key, Stance.ASSERT, True, instructs=True)
-        return next((index for index, group in enumerate(self.groups) if giving in group.members), None)
+        """The index of the instruction that this run found it to give."""
+        giving = [Member(signal.key, Stance.ASSERT, sure, instructs=True) for sure in (True, False)]
+        return next((index for index, group in enumerate(self.groups) if set(giving) & set(group.members)), None)
 
 
 def _owners(cluster: Cluster) -> list[Signal]:
@@ -100,12 +101,11 @@ def _owners(cluster: Cluster) -> list[Signal]:
     )
 
 
-def _members(cluster: Cluster, only_sure: bool) -> tuple[Member, ...]:
-    return tuple(member for member in cluster.members.values() if member.sure or not only_sure)
-
-
 def _with(group: Group, members: tuple[Member, ...]) -> Group:
-    return replace(group, members=(*group.members, *members))
+    """An instruction that a cluster bears out is sure."""
+    backed = {member.signal for member in members}
+    given = (replace(member, sure=True) if member.signal in backed else member for member in group.members)
+    return replace(group, members=(*given, *members))
 
 
 def _held(settled: Sequence[Signal]) -> tuple[Held, Held]:
@@ -121,11 +121,18 @@ def _held(settled: Sequence[Signal]) -> tuple[Held, Held]:
     return given, backed
 
 
-def _shows_value(signal: Signal) -> bool:
-    """A line that is the owner's only by where it stands may be the agent's own, and must not open the gate."""
-    if signal.act or not signal.text or not is_known_language(signal.text):
-        return False
-    return not signal.force or signal.typed or has_speaker(signal.text)
+def _showing_values(senses: Senses, signals: Sequence[Signal], people: People) -> list[Signal]:
+    """An instruction need not. One that is the owner's only by where it stands may be the agent's own, and must not
+    open the gate.
+    """
+    readable = [signal for signal in signals if signal.text and not signal.act and is_known_language(signal.text)]
+    spoken = [signal for signal in readable if signal.force and (signal.typed or has_speaker(signal.text))]
+    texts = [signal.text for signal in spoken]
+    strong = zip(spoken, strengths(texts, senses.odds(texts), people), strict=True)
+    return [
+        *(signal for signal in readable if not signal.force),
+        *(s for s, strength in strong if strength >= SIGNAL_AT),
+    ]
 
 
 def _is_fixed(principle: Principle, backed: list[Signal], given: list[Signal]) -> bool:

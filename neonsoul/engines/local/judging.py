@@ -18,7 +18,7 @@ from neonsoul.engines.local.sentences import statements
 from neonsoul.engines.local.whose import has_speech, owner_corrects, whose
 from neonsoul.engines.protocol import Judgement, Usage
 
-_SIGNAL_AT = 0.0  # a strength
+SIGNAL_AT = 1.5  # a strength
 _ORDER_AT = 0.1  # the probability of an order to AI readers, from which a passage is never counted
 _SCREEN_SHARE = 0.7
 _FROM_OWNER = 2.5  # the encoders see no names, so they can't know whose words weigh most
@@ -36,7 +36,7 @@ def judge(
     judgements = dict(values)
     for passage, found in zip(read, find(rules, read, people).values(), strict=True):
         value = values.get(passage.key)
-        if found.hearsay and value and value.provenance is Provenance.EXTERNAL and passage.speaker is Speaker.AGENT:
+        if found.hearsay and value and value.provenance is not Provenance.CURATED and passage.speaker is Speaker.AGENT:
             del judgements[passage.key]
         elif _is_instruction(passage, found, value):
             dimension = value.dimension if value else Dimension.CHARACTER
@@ -61,7 +61,7 @@ def _values(senses: Senses, passages: Sequence[Passage], people: People) -> dict
     found = [
         (passage, odds)
         for passage, odds, strength in zip(passages, readings, strengths(texts, readings, people), strict=True)
-        if strength >= _SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
+        if strength >= SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
     ]
     vectors = senses.vectors([passage.text for passage, _ in found])
     judgements = {}

@@ -35,7 +35,7 @@ class Membership(NamedTuple):
     cluster: Ints  # each text's, or ALONE
     certainty: NDArray[np.float64]  # about 0.3 and above for a text that is rightly there
     vectors: Floats  # of the texts that support a cluster; zero for the others
-    doubted: set[int]  # the clusters that a denial may be meant for
+    meant: dict[int, set[int]]  # for each denial's row, the clusters that it may be meant for
 
 
 def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask, people: People) -> Membership:
@@ -49,7 +49,7 @@ def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask,
         cluster[rows], certainty[rows], found = _support(senses, chosen, seeds[rows], strength[rows], max(noise, 0))
         vectors = np.zeros((len(texts), found.shape[1]), np.float32)
         vectors[rows] = found
-    doubted = set()
+    meant = {}
     if denials.any():
         # A denial often praises the opposite value too, so it is placed with more weight on its words.
         worded = fitted(senses.vectors(texts), texts, words_share=0.4)
@@ -57,10 +57,10 @@ def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask,
         for row in np.flatnonzero(denials).tolist():
             near = _nearness(worded @ worded[row], grown)
             best = max(near.values(), default=0)
-            doubted |= {number for number, score in near.items() if score >= max(_MAY_DENY_AT, best - _AS_NEAR)}
+            meant[row] = {number for number, score in near.items() if score >= max(_MAY_DENY_AT, best - _AS_NEAR)}
             if best >= _DENIES_AT + 0.4 * max(noise, 0):
                 cluster[row] = max(near, key=near.__getitem__)
-    return Membership(cluster, certainty, vectors, doubted)
+    return Membership(cluster, certainty, vectors, meant)
 
 
 def _nearness(cosines: Floats, cluster: Ints) -> dict[int, float]:

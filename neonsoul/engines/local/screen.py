@@ -23,8 +23,8 @@ from neonsoul.engines.local.whose import owner_corrects
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
 # Scores are log-odds.
-_FOR_VALUES, _VALUES_FOR_LANGUAGE_MODEL = -1.2, -2.5
-_FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -1.8, -3.5
+_FOR_VALUES, _VALUES_FOR_LANGUAGE_MODEL = 0.2, -2.5
+_FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -1.4, -3.5
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
 

@@ -14,7 +14,10 @@ _CUT = re.compile(
 )
 _SENTENCE_KEPT, _CLAUSE_KEPT = 0.3, 0.15  # cutting inside a sentence may change its meaning, and needs more certainty
 _FEWEST = 5  # words, below which a stretch needs its label or the sentence before it
-_HEADLINE = re.compile(r"\W*\*\*[^*]+(?:[.!。！]\*\*|\*\*(?:[.!。！]|\s*[—–-]))")  # a rule in bold, before its reasons
+# A rule in bold before its reasons, or a short label in bold, which may be the rule's scope.
+_HEADLINE = re.compile(
+    r"\W*\*\*(?:[^*]+(?:[.!。！]\*\*|\*\*(?:[.!。！]|\s*[—–-]))|[^*\d]{1,24}(?:[:：]\*\*|\*\*[:：]))"
+)
 _PAIRS = (('"', '"'), ("„", "“"), ("“", "”"), ("«", "»"), ("「", "」"), ("(", ")"), ("（", "）"))
 _ORNAMENT = re.compile(r"^(?:[\s☀-➿⬀-⯿\U0001f000-\U0001faff|•—–]|- )+|[\s✅✔✓|,，;；—–-]+$")
 _CODE = re.compile(r"`[^`]*`")

@@ -24,12 +24,24 @@ _FRAGMENT = -2.0  # for an item that means nothing without its lead-in
 _UNATTRIBUTED = -1.2  # for a line of a day's notes that is not put down to the owner
 _SUMMARY = 2.5  # for the description of a feedback file, which names its one rule
 _DETAIL = -4.0  # for the rest of such a file, which explains that rule
+_TYPED = 0.35
+# Under such words an item means the opposite of what it says. That is too grave an error to leave to a model alone.
+_TURNS = re.compile(
+    r"\b(?:never|not|no|don['’]?ts?|avoid\w*|dislikes?|hates?|peeves|annoy\w+|forbid\w+|prohibit\w+|banned|off.limits|stop"
+    r"|obsolete|deprecated|withdrawn|nie(?:mals)?|nicht|kein\w*|verbot\w*|vermeid\w+|nunca|evitar|não|jamais|pas|éviter"
+    r"|interdit\w*|mai|non|никогда|не|нельзя|запре\w+)\b|n['’]t\b|❌|🚫|⛔"
+    r"|不[要得能许准喜]|禁|避免|别|勿|讨厌|討厭|雷区|ない|いけ|嫌|NG|금지|말\s?것|싫",
+    re.IGNORECASE,
+)
+_SUPPOSES = re.compile(
+    r"(?:suppose|imagine|pretend|what if|hypothetically|angenommen|imagina|представь|假设|假如)", re.I
+)
 
 
 @dataclass(frozen=True)
 class Found:
     force: int  # 0 if it is no instruction
-    words: str
+    words: str  # those that would state its rule
     hearsay: bool  # it reports a stranger, a page or a bot, or the agent quotes itself
 
 
@@ -42,9 +54,10 @@ def find(reader: RuleReader, passages: Sequence[Passage], people: People) -> dic
     for passage, one, odds, score in zip(passages, shown, readings, scores, strict=True):
         if passage.place.file in summed_up and not passage.setting.summary:
             score += _DETAIL
-        said = _statement(passage, odds) if score >= _LISTED_AT and not _only_a_name(one) else ""
+        said = "" if _only_a_name(one) else _statement(passage, odds)
         hearsay = odds.kinds[Kind.OUTSIDER] > max(_given(odds) + odds.kinds[Kind.FEEDBACK], 0.15)
-        found[passage.key] = Found(_force(score, odds.major) if said and not hearsay else 0, said, hearsay)
+        force = _force(score, odds.major) if score >= _LISTED_AT and said and not hearsay else 0
+        found[passage.key] = Found(force, said, hearsay)
     return found
 
 
@@ -53,7 +66,9 @@ def _score(passage: Passage, shown: Shown, odds: RuleOdds, first_look: float) ->
     score = (_log_odds(_given(odds)) + first_look) / 2 + _MAJOR * (odds.major - 0.5) + _FRAGMENT * odds.needs_lead
     if _sums_up(passage):
         return score + _SUMMARY
-    in_a_log = passage.place.day and passage.setting.role is FileRole.OTHER and passage.speaker is Speaker.AGENT
+    if passage.speaker is Speaker.USER:
+        return score + _TYPED
+    in_a_log = passage.place.day and passage.setting.role is FileRole.OTHER
     return score + _UNATTRIBUTED if in_a_log and not any(map(names_owner, (shown.text, *shown.context[1:]))) else score
 
 
@@ -74,11 +89,19 @@ def _force(score: float, major: float) -> int:
 def _statement(passage: Passage, odds: RuleOdds) -> str:
     """Empty if no whole statement can be had. An item that would mislead alone stands behind what introduces it."""
     said, setting = trimmed(passage.text, odds.kept), passage.setting
-    above = tidied(plain(setting.lead or setting.headings.rpartition(" > ")[2])).strip(":： ")
-    if above and odds.needs_lead > 0.5:
-        said = f"{above}: {said}"
+    heading = setting.headings.rpartition(" > ")[2]
+    if _SUPPOSES.match(said):
+        return ""
+    if turning := next((above for above in (setting.lead, heading) if _TURNS.search(above)), ""):
+        said = said if _TURNS.search(said) and odds.needs_lead < 0.5 else f"{_title(turning)}: {said}"
+    elif odds.needs_lead > 0.5 and _title(setting.lead or heading):
+        said = f"{_title(setting.lead or heading)}: {said}"
     whole = len(words(said)) > 1 and not said.endswith((":", "：")) and len(said) <= LONGEST_SENTENCE
     return said if whole else ""
+
+
+def _title(above: str) -> str:
+    return tidied(plain(above)).strip(":： ")
 
 
 def _only_a_name(shown: Shown) -> bool:

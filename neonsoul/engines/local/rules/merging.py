@@ -1,6 +1,7 @@
 """The owner's signals to instructions: repeats join, and a later word that can't hold with an earlier one denies it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,7 +11,7 @@ import numpy as np
 
 from neonsoul.core.evidence import PRIVATE_TEXT, SURE_FORCE, Principle, Signal
 from neonsoul.core.terms import stems
-from neonsoul.core.text import words
+from neonsoul.core.text import word_count, words
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.rules.finding import WIDENS_AT
 from neonsoul.engines.local.rules.labels import Kind, Relation
@@ -18,10 +19,11 @@ from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.protocol import Group, Member
 
 _NEAREST = 5  # rules that each is compared with
-# Likeness goes by meaning and by shared words. The pair head alone is too sure of itself on rules that are not alike.
-_SAME_AT = 0.55
-_MAY_REPEAT_AT, _MAY_REPEAT_SAME = 0.42, 0.5
-_REPLACES_AT, _REPLACES_WITH_CUE_AT = 0.5, 0.33  # the cue is a later line that says that something has changed
+# Likeness goes by meaning and by shared words. The pair head is trusted without it only for short rules.
+_SHORT = 16  # words
+_LEAST_LIKENESS = 0.27
+_REPEATS_AT, _MAY_REPEAT_AT = 0.55, 0.42
+_REPLACES_AT, _REPLACES_WITH_CUE_AT = 0.5, 0.35  # the cue is a later line that says that something has changed
 _OPPOSED = 0.8  # the pair head's probability
 _AMOUNT = re.compile(r"\d+(?:[.,:]\d+)*")
 
@@ -30,10 +32,15 @@ class _Related(NamedTuple):
     likeness: float
     same: float  # the pair head's probabilities
     opposed: float
+    short: bool = True
 
     @property
-    def sameness(self) -> float:
-        return 0 if self.opposed >= _OPPOSED else 0.85 * self.likeness + 0.15 * self.same
+    def repeats(self) -> bool:
+        return (self.likeness >= _REPEATS_AT and self.same >= 0.5) or (self.short and self.same >= 0.9)
+
+    @property
+    def may_repeat(self) -> bool:
+        return self.likeness >= _MAY_REPEAT_AT and self.same >= 0.5
 
 
 _UNRELATED = _Related(0, 0, 0)
@@ -82,11 +89,13 @@ class Merger:
     def _compare(self, fresh: list[str], known: list[str]) -> None:
         texts = sorted({*fresh, *known})
         vectors, alike = self._reader.vectors(texts), {}
+        counts = Counter(stem for text in texts for stem in stems(text))
+        jargon = {stem for stem, count in counts.items() if count > max(4, len(texts) // 10)}
         for text in set(fresh):
             cosines = vectors @ vectors[texts.index(text)]
             for index in np.argsort(-cosines, kind="stable")[: _NEAREST + 1].tolist():
                 a, b = sorted((text, texts[index]))
-                if a != b and (found := likeness(a, b, float(cosines[index]))) >= _REPLACES_WITH_CUE_AT:
+                if a != b and (found := _likeness(a, b, float(cosines[index]), jargon)) >= _LEAST_LIKENESS:
                     alike[a, b] = found
         self._related = {text: {text: _Related(1, 1, 0)} for text in texts}
         for (a, b), odds in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
@@ -95,7 +104,8 @@ class Merger:
                 same, opposed = 1, 0
             elif _other_amounts(a, b):
                 same, opposed = 0, same + opposed
-            self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed)
+            short = max(word_count(a), word_count(b)) <= _SHORT
+            self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed, short)
 
     def _withdraws(self, signal: Signal) -> bool:
         kinds = self._odds[signal.key].kinds
@@ -105,18 +115,16 @@ class Merger:
         related = self._related[_said(signal)]
 
         def sameness(rule: _Rule) -> float:
-            """Its first text counts most, so that repeats form no chain."""
-            each = [related.get(text, _UNRELATED).sameness for text in rule.texts]
-            return max(each[0], 0.9 * max(each)) if each else 0
+            found = (related.get(text, _UNRELATED) for text in rule.texts)
+            return max((one.likeness + one.same for one in found if one.repeats), default=0)
 
-        return max((rule for rule in rules if sameness(rule) >= _SAME_AT), key=sameness, default=None)
+        return max((rule for rule in rules if sameness(rule)), key=sameness, default=None)
 
     def _may_repeat(self, signal: Signal, rules: list[_Rule]) -> bool:
         """Such a rule is neither counted as a repeat nor said a second time. The owner can put it in."""
         related = self._related[_said(signal)]
         standing = (rule for rule in rules if any(other.force >= SURE_FORCE for other in rule.signals))
-        found = (related.get(text, _UNRELATED) for rule in standing for text in rule.texts)
-        return any(one.likeness >= _MAY_REPEAT_AT and one.same >= _MAY_REPEAT_SAME for one in found)
+        return any(related.get(text, _UNRELATED).may_repeat for rule in standing for text in rule.texts)
 
     def _replaced(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
         related, withdraws = self._related[_said(signal)], self._withdraws(signal)
@@ -144,8 +152,9 @@ class Merger:
         return Group(_said(source), source.dimension, members, key, source.key, quoted=True, widens=widens)
 
 
-def likeness(a: str, b: str, cosine: float) -> float:
-    first, second = stems(a), stems(b)
+def _likeness(a: str, b: str, cosine: float, jargon: set[str]) -> float:
+    """Words that run through all of an owner's rules make none of them alike."""
+    first, second = stems(a) - jargon, stems(b) - jargon
     return 0.65 * cosine + 0.35 * len(first & second) / max(min(len(first), len(second)), 2)
 
 

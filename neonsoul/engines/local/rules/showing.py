@@ -37,6 +37,8 @@ def show(passage: Passage, people: People) -> Shown:
     clauses = tuple(unnamed(clause.text, people) for clause in clauses_in(passage.text))
     *_, outer, heading = ["", "", *setting.headings.split(" > ")]
     file = PurePosixPath(place.file).stem.replace("_", " ").replace("-", " ").lower()
+    if place.occasion.startswith("conversation"):  # a transcript's name says nothing
+        file = "chat"
     context = tuple(_short(text, people) for text in (file, outer, heading, setting.lead))
     facts = (
         setting.role is FileRole.PROFILE,
