@@ -63,7 +63,7 @@ def _values(senses: Senses, passages: Sequence[Passage], people: People) -> dict
         for passage, odds, strength in zip(passages, readings, strengths(texts, readings, people), strict=True)
         if strength >= SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
     ]
-    vectors = senses.vectors([passage.text for passage, _ in found])
+    vectors = senses.rough_vectors([passage.text for passage, _ in found])
     judgements = {}
     for (passage, odds), vector in zip(found, vectors, strict=True):
         about_user = passage.setting.role is FileRole.PROFILE and not has_speech(passage)

@@ -25,5 +25,6 @@ VALUES = Part("values", "sentence-transformers/all-mpnet-base-v2")  # English si
 MULTILINGUAL = Part("multilingual", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")  # both jobs
 RULES = Part("rules", MULTILINGUAL.base)  # instructions, in every language
 
+VALUE_WIDTH = 384  # of a value vector
 READER_SHARE = 0.2  # of the similarity between two English passages
 CENTRES = WEIGHTS / "catalogue.safetensors"

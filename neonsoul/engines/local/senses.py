@@ -7,7 +7,7 @@ import numpy as np
 
 from neonsoul.engines.local.languages import is_english
 from neonsoul.engines.local.masking import masked
-from neonsoul.engines.local.parts import HEADS, MULTILINGUAL, READER, READER_SHARE, VALUES, Part
+from neonsoul.engines.local.parts import HEADS, MULTILINGUAL, READER, READER_SHARE, VALUE_WIDTH, VALUES, Part
 from neonsoul.engines.local.row_cache import Floats, RowCache
 
 __all__ = ["Floats", "Odds", "Senses", "unit"]
@@ -46,6 +46,10 @@ class Senses:
             ],
             dtype=np.float32,
         )
+
+    def rough_vectors(self, texts: Sequence[str]) -> list[Floats]:
+        """In the same space, but without the part that the slow encoder gives for English."""
+        return [np.pad(row[_LABELS:], (VALUE_WIDTH + _LABELS - len(row), 0)) for row in self._read(texts)]
 
     def _read(self, texts: Sequence[str]) -> list[Floats]:
         parts = [READER if is_english(text) else MULTILINGUAL for text in texts]
