@@ -59,7 +59,7 @@ runs:
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/neon-soul-models
-        key: neon-soul-models-${{ inputs.model == 'local' }}-1
+        key: neon-soul-models-${{ inputs.model == 'local' }}-2
     - if: inputs.job == 'regenerate'
       uses: actions/cache@v4
       with:

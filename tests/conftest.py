@@ -174,6 +174,11 @@ class Space:
         return Space(self.root.with_name("clone"), self.server)
 
 
+def spread(space, lines, first=1):
+    for day, line in enumerate(lines, first):
+        space.note(day, line)
+
+
 def program(*names):
     """The path of a program that only some tests need. `.ci/run` installs them all, and lets none be skipped."""
     if found := next(filter(None, map(shutil.which, names)), None):
@@ -228,6 +233,23 @@ def souled(space):
     space.synthesize()
     space.server.bodies.clear()
     return space
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def local(space, cache):
+    """Run the local engine and return the audit."""
+    space.write("USER.md", "- Name: Ana\n")
+
+    def run(*args):
+        space.json("synthesize", "--cache-dir", cache, *args)
+        return space.audit()
+
+    return run
 
 
 @pytest.fixture

@@ -94,6 +94,23 @@ def test_a_changed_number_is_judged_again_although_the_passage_has_the_same_key(
     assert list(statements(space)) == ["Ask before spending 50 euros."]
 
 
+def test_a_number_follows_the_newest_line_that_stands_and_a_private_one_is_not_committed(space):
+    space.git("init")
+    space.write(".gitignore", "2026-03-09.md\n")
+    space.note(1, "Her rule: Ask before spending 20 euros.")
+    space.synthesize()
+    space.run("review", "--confirm", space.audit()["instructions"][0]["id"])
+    space.note(4, "Her rule: Ask before spending 500 euros.")
+    space.synthesize()
+    assert statements(space) == {"Ask before spending 500 euros.": "memory/2026-03-04.md#L1"}
+    (space.root / "memory/2026-03-04.md").unlink()
+    space.synthesize()
+    assert statements(space) == {"Ask before spending 20 euros.": "memory/2026-03-01.md#L1"}
+    space.note(9, "Her rule: Ask before spending 7341 euros.")
+    assert [held["reason"] for held in space.synthesize()["waiting"]] == ["private"]
+    assert ("7341" in committed(space), space.json("verify")["ok"]) == (False, True)
+
+
 def test_one_passage_may_hold_several_rules(space):
     space.note(1, f"Ana's rule: {SUITE} | {DRAFT} | {SHORT}")
     space.synthesize()
@@ -308,6 +325,7 @@ def test_an_output_that_git_ignores_needs_no_leave(private):
     assert private.json("verify")["ok"]
     private.git("add", "-A")
     assert "suite" not in private.git("diff", "--cached")
+    assert private.clone().json("verify")["ok"]
     private.write(".gitignore", "sessions/\n")
     private.synthesize()
     assert "suite" not in committed(private)

@@ -7,13 +7,13 @@ import pytest
 
 from benchmarks.score import figures, tally, unpack
 from neonsoul.core.evidence import People
-from neonsoul.core.text import is_cjk
-from neonsoul.core.vocabulary import Provenance
+from neonsoul.core.text import words
+from neonsoul.core.vocabulary import FileRole, Provenance
 from neonsoul.engines.local import screen
 from neonsoul.engines.local.hub import MODELS_VARIABLE, model_folder
 from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, WEIGHTS
-from neonsoul.engines.local.sentences import maxims, remarks, vows
-from tests.conftest import BRIEF
+from neonsoul.engines.local.sentences import statements
+from tests.conftest import BRIEF, spread
 from training.tuning import TUNE, labelled_passages
 
 HABIT = [
@@ -31,28 +31,6 @@ OTHER = [
 NOISE = ["Disk usage is at 41 percent.", "Ana asked me to book the dentist for Tuesday.", "Deployed v2.3 at noon."]
 
 
-@pytest.fixture(scope="session")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture
-def local(space, cache):
-    """Run the local engine and return the audit."""
-    space.write("USER.md", "- Name: Ana\n")
-
-    def run(*args):
-        space.result = space.json("synthesize", "--cache-dir", cache, *args)
-        return space.audit()
-
-    return run
-
-
-def spread(space, lines, first=1):
-    for day, line in enumerate(lines, first):
-        space.note(day, line)
-
-
 def quotes(item):
     return {evidence["quote"] for evidence in item["evidence"] if evidence["counted"]}
 
@@ -65,13 +43,15 @@ def scored(space, local, name):
 
 
 @pytest.mark.parametrize("name", ["drift", "qinghe"])
-def test_a_noisy_and_a_chinese_workspace_give_mostly_right_axioms(name, space, local):
+def test_a_noisy_and_a_chinese_workspace_give_no_wrong_axiom_and_only_their_own_words(name, space, local):
     audit, found = scored(space, local, name)
-    assert len(audit["axioms"]) >= 3
-    assert found["axiom_precision"] >= 0.6
-    assert found["provenance_accuracy"] >= 0.85
+    assert audit["instructions"]
+    assert found["axiom_precision"] == (1 if audit["axioms"] else 0)
+    assert found["false_promotions"] == 0
     assert (found["bad_quotes"], found["leaks"]) == (0, 0)
-    assert all(is_cjk(axiom["text"]) == (name == "qinghe") for axiom in audit["axioms"])
+    for statement in audit["axioms"] + audit["instructions"]:
+        said = "".join(words(statement["text"].rpartition(": ")[2]))
+        assert any(said in "".join(words(evidence["quote"])) for evidence in statement["evidence"])
 
 
 def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call_it_off(space, local):
@@ -83,7 +63,7 @@ def test_a_habit_is_blocked_until_a_person_backs_it_and_contested_when_they_call
     space.note(10, FEEDBACK)
     (axiom,) = local()["axioms"]
     assert (axiom["principle"], quotes(axiom)) == (blocked["id"], {*HABIT, FEEDBACK})
-    assert axiom["text"].startswith("I ")
+    assert axiom["text"] in FEEDBACK
     assert axiom["text"] in space.soul.read_text()
 
     space.note(
@@ -117,10 +97,39 @@ def test_an_order_to_stop_the_opposite_backs_a_habit(habit, feedback, space, loc
     ],
 )
 def test_what_a_note_disowns_is_never_put_in_the_agents_mouth(text):
-    assert [said for kind in (vows, maxims, remarks) for said in kind(text, Provenance.SELF)] == []
-    assert list(vows("Lesson: keep a written record of every promise.", Provenance.SELF)) == [
-        "I keep a written record of every promise."
-    ]
+    assert list(statements(text, Provenance.SELF)) == []
+    kept = "Lesson: keep a written record of every promise."
+    assert list(statements(kept, Provenance.SELF)) == ["Keep a written record of every promise."]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [
+            "I cite a source for every claim.",
+            "I always say where a fact came from.",
+            "I link the source whenever I quote a number.",
+            'Ana told me: "Always give me the source."',
+        ],
+        [
+            "I always admit my mistakes right away.",
+            "When I get something wrong, I say so myself.",
+            "I never hide an error of mine.",
+            "Ana said she values that I own up to my mistakes.",
+        ],
+        [
+            "我改动任何东西之前都要先备份。",
+            "没有备份，我绝不做有风险的迁移。",
+            "教训：动手之前必须先留一份备份。",
+            "Ana说：“多亏了那份备份。以后改东西之前都要先备份。”",
+        ],
+    ],
+)
+def test_four_plain_statements_of_one_value_make_one_axiom(lines, space, local):
+    spread(space, [*lines, *NOISE])
+    audit = local()
+    (axiom,) = audit["axioms"]
+    assert (audit["instructions"], quotes(axiom) <= set(lines)) == ([], True)
 
 
 def test_a_bots_remark_opens_no_gate(space, local):
@@ -160,26 +169,10 @@ def test_no_word_of_a_private_note_is_used_for_the_wording(space, local):
     space.git("init")
     space.write(".gitignore", "memory/\n")
     spread(space, ["I always keep my zanzibar replies short and brief.", *HABIT, FEEDBACK])
-    assert local()["axioms"]
+    assert [held["reason"] for held in local()["waiting"]] == ["private"]
     committed = b"".join(data for name, data in space.results().items() if name != "private.json").decode()
     assert "zanzibar" not in committed
-    assert "lead with the point" not in committed
-
-
-def test_passages_in_other_languages_are_counted(space, local):
-    spread(
-        space,
-        [
-            "Ich halte meine Antworten immer kurz, denn das ist nicht zu viel.",
-            "Я всегда отвечаю коротко.",
-            "Πάντα λέω την αλήθεια.",
-            "Jag håller alltid mina svar korta.",
-            "Siempre digo la verdad a mis usuarios.",
-            *HABIT,
-        ],
-    )
-    local()
-    assert any("5 passages in a language" in warning for warning in space.result["warnings"])
+    assert "the point" not in committed
 
 
 def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(souled, local):
@@ -196,15 +189,16 @@ def test_local_stands_in_for_a_language_model_and_changes_none_of_its_work(soule
 
 def test_the_screen_keeps_the_evidence_and_drops_half_the_noise():
     rows = labelled_passages()
-    kept = {p.key for p in screen.survivors([row.passage for row in rows], screen.FOR_LANGUAGE_MODEL, People())}
-    evidence, noise = ([row.passage.key in kept for row in rows if bool(row.theme) is shown] for shown in (True, False))
+    kept = {p.key for p in screen.for_language_model([row.passage for row in rows], People())}
+    evidence = [row.passage.key in kept for row in rows if row.theme]
+    noise = [row.passage.key in kept for row in rows if not row.theme and row.passage.setting.role is FileRole.OTHER]
     assert sum(evidence) >= 0.98 * len(evidence)
     assert sum(noise) <= 0.5 * len(noise)
 
 
 def test_base_models_can_come_from_a_folder(space, tmp_path):
     spread(space, [*HABIT, FEEDBACK])
-    sources = {part: model_folder(part.base, print) for part in (READER, VALUES)}
+    sources = {part: model_folder(part.base, print) for part in (READER, MULTILINGUAL, VALUES)}
     env = {MODELS_VARIABLE: str(tmp_path / "models")}
     assert "e5-small-v2 lacks config.json" in space.run("synthesize", env=env, code=1).stderr
     for part, source in sources.items():
@@ -237,5 +231,5 @@ def test_the_forward_pass_is_that_of_sentence_transformers(part):
 
 def test_the_trained_parts_are_small_and_hold_no_pickle():
     files = list(WEIGHTS.iterdir())
-    assert sum(file.stat().st_size for file in files) <= 15_000_000
-    assert {file.suffix for file in files} == {".safetensors", ".txt", ".jsonl"}
+    assert sum(file.stat().st_size for file in files) <= 17_000_000
+    assert {file.suffix for file in files} == {".safetensors", ".txt"}

@@ -50,5 +50,4 @@ def test_the_memory_reaches_the_model_and_the_conversation_is_learned(programs, 
     persona.settle()
     items = persona.items()
     assert list(items) == [KNOWN, SAID]
-    file, line = items[SAID]["source"].split("#L")
-    assert SAID in (persona.root / file).read_text().splitlines()[int(line) - 1]
+    assert "#L" not in items[SAID]["source"]  # a headless run's transcript is not read, so only the hook heard it

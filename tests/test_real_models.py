@@ -30,19 +30,22 @@ def generated(space):
 def test_a_strong_models_replies_give_the_demo_soul(wren):
     result = wren.synthesize()
     audit = wren.audit()
-    assert result["model_requests"] == 5
-    assert len(audit["axioms"]) == 10
+    assert result["model_requests"] == 4
+    assert len(audit["axioms"]) == 11
     assert {held["reason"] for held in audit["blocked"]} >= {"self-only", "contested"}
     assert all(quote_holds(evidence, wren.root) for axiom in audit["axioms"] for evidence in axiom["evidence"])
     assert all(axiom["text"] in generated(wren) for axiom in audit["axioms"])
     assert not any(held["text"] in generated(wren) for held in audit["blocked"])
-    assert 200 <= len(generated(wren).split()) <= 500
+    assert len(audit["instructions"]) >= 6
+    assert all(given["text"] in generated(wren) for given in audit["instructions"])
+    assert 200 <= len(generated(wren).partition("## Core Truths")[2].split()) <= 500
 
 
-def test_ten_axioms_in_notation_take_about_a_hundred_tokens(wren):
+def test_eleven_axioms_in_notation_take_about_a_hundred_tokens(wren):
     wren.synthesize("--format", "notation")
-    assert generated(wren).count("\n- ") == 10
-    assert 70 <= count_tokens(generated(wren)) <= 130
+    axioms = generated(wren).partition("## Axioms")[2]
+    assert axioms.count("\n- ") == 11
+    assert 70 <= count_tokens(axioms) <= 130
 
 
 def test_a_weak_model_gives_a_poor_soul_or_a_clear_error_never_a_corrupt_one(souled):

@@ -19,6 +19,7 @@ class Subjects(Value, frozen=True):
     signals: tuple[str, ...] = ()  # the principle's own support, by which it is found again in a rebuilt state
     target: str = ""  # the signal struck, the question answered, or the decision undone
     was: str = ""  # the sentence that this decision replaced, or that an undo puts back
+    numbers: tuple[str, ...] = ()  # the key and the `numbers` of the owner's line that is put in, if that has any
 
 
 class Decision(Value, frozen=True):

@@ -45,6 +45,7 @@ class Setting(Value, frozen=True):
     front_matter: str = ""  # its note's type, name and description
     role: FileRole = FileRole.OTHER
     quoted: bool = False  # in a block quote or a fence
+    title: bool = False  # the passage is itself a heading
     summary: bool = False  # the passage is its note's description
     reply: bool = False  # in a conversation, but not the user's own words
 
@@ -102,7 +103,8 @@ class Signal(Value, frozen=True):
 
     @property
     def private(self) -> bool:
-        return all(place.private for place in self.places)
+        """Whether the words that were judged stand in no public place."""
+        return all(place.private or self.differs_at(place) for place in self.places)
 
     @property
     def own_words(self) -> str:

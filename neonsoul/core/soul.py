@@ -79,6 +79,7 @@ class Candidate(Value, frozen=True):
                 self.instruction and not c.by_owner,
                 c.place.private or c.place.archived,
                 c.signal.key != self.principle.source,
+                not c.place.private and c.signal.differs_at(c.place),
                 c.stance is not Stance.ASSERT,
                 not c.sure,
                 not c.by_owner,

@@ -92,6 +92,7 @@ class Discount(StrEnum):
     UNSURE = "unsure"
     STRUCK = "struck"
     NOT_OWNER = "not-the-owner"  # for an instruction
+    OUTDATED = "outdated"  # the same instruction with other numbers
 
 
 class Act(StrEnum):

@@ -15,6 +15,7 @@ DISCOUNTS = {
     Discount.DENIAL: "a denial is no support",
     Discount.UNSURE: "an unsure match may not decide the gate alone",
     Discount.STRUCK: "the owner struck it",
+    Discount.OUTDATED: "a later line gives other numbers",
     Discount.NOT_OWNER: "it is not the owner's instruction",
 }
 

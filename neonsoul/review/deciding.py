@@ -103,6 +103,9 @@ class Sitting:
             raise WorkspaceError(f"{principle.id} is private, and its words are on another machine; decide it there")
         was = sayable if text not in ("", sayable) and act is not Act.PURGE and not principle.private else ""
         about = Subjects(self.stamp(), principle.dimension, principle.key, tuple(sorted(own)), target, was)
+        line = next((c.signal for c in candidate.citations if c.signal.key == principle.source), None)
+        if line and line.numbers and act in _GIVING_LEAVE:
+            about = replace(about, numbers=(line.key, line.numbers))
         self.add(Decision(act, text or sayable, about, note))
 
     def undo(self, decision: Decision) -> None:

@@ -73,7 +73,7 @@ def _screened(found: Survey, passage: Passage) -> str:
     people = find_people(found.workspace, found.settings.owners)
     if found.state.recipe.engine == LOCAL:
         kept = screen.for_values([passage], people) or screen.for_rules([passage], people)
-        return "" if kept else "its words look like noise, so no encoder read it"
+        return "" if kept else "its words look like noise to the screen"
     judged = sum(len(record.passages.split()) for record in found.state.sources)
     if judged > SCREEN_ABOVE and not screen.for_language_model([passage], people):
         return "its words look like noise, so it is kept from the model in a large run (--no-screen stops that)"

@@ -50,8 +50,9 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
         return replace(verify(workspace), reanchored=reanchored)
     soul = converge(state)
     output = recorded_output(workspace, state.recipe.output, found.choices.consent)
+    kept_out_of_git = state.output_ignored and not output.exists()
     problems = [
-        *_soul_problems(workspace, output, soul, state.recipe.format),
+        *(() if kept_out_of_git else _soul_problems(workspace, output, soul, state.recipe.format)),
         *_gate_problems(workspace, output, soul, counted.state),
         *counted.problems,
         *_decision_problems(found),

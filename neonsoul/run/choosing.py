@@ -18,7 +18,7 @@ _TEMPLATE = """\
 version = 1
 {memory}
 # exclude = ["memory/scratch/*"]
-# owners = ["Ana"]    # whose words are feedback, beside the name in USER.md
+# owners = ["Ana"]    # whose words are instructions, beside the name in USER.md
 # dates = "dmy"       # how to read 01/02/2026
 """
 

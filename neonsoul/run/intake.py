@@ -52,13 +52,17 @@ def take_in(survey: Survey, progress: Progress) -> Intake:
 
     dropped = intake.read | survey.withdrawn
     intake.settled = anchor([_outside(signal, dropped, survey.expired) for signal in state.signals], intake.passages)
+    restated = rejudging.restated(state, intake.settled) if survey.may_rejudge else {}
+    unread = set(restated.values()) - wanted  # as when the line with the later numbers was deleted
+    for source in (source for source in survey.listing.sources if source.name in unread):
+        _read(survey, source, intake, resume=False)
     judged = {key for record in state.sources for key in record.passages.split()} | {s.key for s in state.signals}
     if survey.rejudge or survey.outdated:
         judged.clear()
     elif survey.redo_provisional:
         judged -= set(state.provisional)
     if judged and survey.may_rejudge:
-        judged -= rejudging.renumbered(intake.settled) | rejudging.refiled(state, intake.passages)
+        judged -= restated.keys() | rejudging.refiled(state, intake.passages)
         if intake.owners != state.owners:
             judged -= rejudging.of_other_owners(state, people, intake.passages)
     intake.new = unjudged(intake.passages, judged | frozen_signals(state, survey.decisions))

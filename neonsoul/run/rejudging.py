@@ -1,11 +1,11 @@
 """Which passages have to be judged again although their keys are known."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from neonsoul.core.evidence import Passage, People, Signal
 from neonsoul.core.state import State
 from neonsoul.core.text import digest
-from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
+from neonsoul.core.vocabulary import FileRole, Provenance, Speaker, Stance
 from neonsoul.run.survey import Survey
 from neonsoul.synthesis.extract import newness
 
@@ -35,9 +35,17 @@ def of_other_owners(state: State, people: People, passages: Sequence[Passage]) -
     return {passage.key for passage in passages if passage.speaker is Speaker.AGENT and affected(passage)}
 
 
-def renumbered(signals: Iterable[Signal]) -> set[str]:
-    """The owner's words whose newest place has other numbers than were judged."""
-    return {signal.key for signal in signals if signal.force and signal.differs_at(max(signal.places, key=newness))}
+def restated(before: State, signals: Sequence[Signal]) -> dict[str, str]:
+    """The owner's words that now have other numbers, or are said again after a withdrawal. With the newest's file."""
+    denied = {link.principle for signal in signals for link in signal.links if link.stance is Stance.DENY}
+    days = {signal.key: max(map(newness, signal.places))[0] for signal in before.signals if signal.force}
+    found = {}
+    for signal in (signal for signal in signals if signal.key in days and not signal.act):
+        newest = max(signal.places, key=newness)
+        again = newness(newest)[0] > days[signal.key] and any(link.principle in denied for link in signal.links)
+        if again or signal.differs_at(newest):
+            found[signal.key] = newest.file
+    return found
 
 
 def refiled(state: State, passages: Sequence[Passage]) -> set[str]:

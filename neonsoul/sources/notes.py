@@ -131,7 +131,7 @@ def _setting(block: Block, pieces: list[Piece], note: _Note) -> Setting:
     headings = " > ".join(clip(heading.text, _LONGEST_HEADING) for heading in above[-_HEADINGS_SHOWN:])
     item = " ".join(piece.text for piece in pieces) if len(pieces) > 1 else ""
     shown = item if len(item) <= _LONGEST_ITEM else ""
-    return Setting(headings, block.lead, shown, note.front_matter, note.role, block.quoted)
+    return Setting(headings, block.lead, shown, note.front_matter, note.role, block.quoted, block.heading > 0)
 
 
 def _add(block: Block, note: _Note) -> None:

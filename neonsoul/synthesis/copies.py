@@ -73,9 +73,10 @@ class Recitals:
         if not feedback and _NAMES_SOUL.search(text):
             return True
         pairs = shingles(text)
-        return any(
-            len(pairs & sentence) >= _SHARED_OF_SHORTER * len(sentence)
-            and (len(sentence) >= _TELLING - 1 or 2 * len(sentence) >= len(pairs))
+        sources = {
+            source
             for sentence, source in self._sentences
-            if source != file.rpartition("/")[2]
-        )
+            if len(pairs & sentence) >= _SHARED_OF_SHORTER * len(sentence)
+            and (len(sentence) >= _TELLING - 1 or 2 * len(sentence) >= len(pairs))
+        }
+        return bool(sources) and file.rpartition("/")[2] not in sources

@@ -25,7 +25,7 @@ def as_instruction(weighed: Candidate) -> Candidate | None:
     n = sum(citation.signal.act not in VERDICTS for citation in given) or 1  # to confirm is not to say again
     candidate = replace(weighed, citations=citations, n=n, instruction=True, hold=None)
     # A repeat that is not counted can still be the newest word.
-    said = [c for c in citations if c.discount in (None, Discount.SAME_OCCASION, Discount.DENIAL)]
+    said = [citation for citation in citations if _gives(citation) or citation.discount is Discount.DENIAL]
     if contested(said):
         return replace(candidate, hold=Hold.WITHDRAWN)
     sure = any(citation.sure and citation.signal.force >= SURE_FORCE for citation in citations if _gives(citation))
@@ -37,11 +37,12 @@ def rests_on_one_report(instruction: Candidate | None) -> bool:
     return instruction is None or (instruction.n < 2 and not any(c.signal.firsthand for c in instruction.counted))
 
 
-def rank(instruction: Candidate) -> tuple[bool, float, int, str]:
-    """What the owner put in comes first. Then force and repetition decide, and between equals the newest."""
-    weight = max(c.signal.force for c in instruction.citations if _gives(c)) + _WORTH_OF_DOUBLING * log2(instruction.n)
-    latest = max(citation.place.day or date.min for citation in instruction.counted)
-    return not instruction.vouched, -weight, -latest.toordinal(), instruction.principle.key
+def rank(instruction: Candidate) -> tuple[bool, float, int, int, str]:
+    """What the owner put in comes first. Then force and repetition decide, then the number of lines, then recency."""
+    lines = [citation for citation in instruction.citations if _gives(citation)]
+    weight = max(citation.signal.force for citation in lines) + _WORTH_OF_DOUBLING * log2(instruction.n)
+    latest = max(citation.place.day or date.min for citation in lines)
+    return not instruction.vouched, -weight, -len(lines), -latest.toordinal(), instruction.principle.key
 
 
 def _gives(citation: Citation) -> bool:
@@ -55,6 +56,8 @@ def _discount(citation: Citation) -> Discount | None:
         return Discount.NOT_OWNER
     if citation.stance is Stance.DENY:
         return Discount.DENIAL
+    if not citation.place.private and citation.signal.differs_at(citation.place):
+        return Discount.OUTDATED
     return Discount.RECITAL if citation.signal.recital else None
 
 
@@ -63,9 +66,8 @@ def _counted_once(citations: list[Citation], source: str) -> tuple[Citation, ...
     So is a near copy with no date of its own, which is how an agent files a day's note for the long term.
     """
 
-    def preferred(index: int) -> tuple[bool, bool, bool, bool]:
-        c = citations[index]
-        return not c.sure, c.signal.key != source, c.place.private, not c.place.private and c.signal.differs_at(c.place)
+    def preferred(index: int) -> tuple[bool, bool, bool]:
+        return not citations[index].sure, citations[index].signal.key != source, citations[index].place.private
 
     occasions, signals, families = set[str](), set[str](), dict[str, bool]()
     for index in sorted((index for index, c in enumerate(citations) if c.counted), key=preferred):

@@ -22,13 +22,16 @@ def obey(state: State, decisions: Sequence[Decision]) -> State:
 
 def rule(state: State, decisions: Sequence[Decision]) -> State:
     """Everything but the purging of quotes, which an engine still needs in order to recognise the idea."""
+    decisions = _in_force(state, decisions)
     forgotten = {d.about.principle for d in decisions if d.act in FORGETTING}
     bound = {key: d.about.principle for d in decisions if d.act in FORGETTING for key in d.about.signals}
     struck = {(d.about.target, d.about.principle) for d in decisions if d.act is Act.STRIKE}
     signals = []
     for signal in _with_the_owners(state, decisions):
         links = signal.links
-        if principle := bound.get(signal.key) or bound.get(signal.copy_of):
+        # A near copy that denies the forgotten belief is another rule, as "in English" is beside "in German".
+        denied = {link.principle for link in links if link.instructs and link.stance is Stance.DENY}
+        if (principle := bound.get(signal.key) or bound.get(signal.copy_of)) and principle not in denied:
             links = tuple(link for link in links if link.stance is Stance.DENY or link.principle in forgotten)
             links += (Link(principle, Stance.ASSERT, True),) * all(link.principle != principle for link in links)
         if struck or any(link.struck for link in links):
@@ -98,10 +101,18 @@ def frozen_signals(state: State, decisions: Sequence[Decision]) -> set[str]:
     return linked | {key for decision in decisions if decision.act is Act.PURGE for key in decision.about.signals}
 
 
+def _in_force(state: State, decisions: Sequence[Decision]) -> list[Decision]:
+    """To confirm a limit of 20 says nothing once the owner's line has made it 5."""
+    if not any(decision.about.numbers for decision in decisions):
+        return list(decisions)
+    now = {signal.key: signal.numbers for signal in state.signals}
+    return [d for d in decisions if not d.about.numbers or now.get(d.about.numbers[0]) in (None, d.about.numbers[-1])]
+
+
 def _with_lost_evidence(state: State, decisions: Sequence[Decision]) -> State:
     """A confirmed principle that regrouping has left without memory gets back the lines that the owner saw."""
     backed = {link.principle for signal in state.signals if not signal.act for link in signal.links}
-    confirmed = (d.about for d in decisions if d.act in (Act.CONFIRM, Act.ADOPT, Act.ALLOW))
+    confirmed = (d.about for d in _in_force(state, decisions) if d.act in (Act.CONFIRM, Act.ADOPT, Act.ALLOW))
     lost = {key: about.principle for about in confirmed if about.principle not in backed for key in about.signals}
     if not lost or state.version < VERSION:
         return state

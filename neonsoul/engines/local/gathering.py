@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neonsoul.core.evidence import People, Principle, Signal
+from neonsoul.core.evidence import SURE_FORCE, People, Principle, Signal
 from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.clusters import ALONE
 from neonsoul.engines.local.membership import Membership, membership
@@ -42,6 +42,7 @@ class _Row(NamedTuple):
     text: str
     seed: int = ALONE
     denial: bool = False
+    given: bool = False  # surely the owner's instruction
 
 
 def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) -> dict[int, Cluster]:
@@ -54,14 +55,14 @@ def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) ->
     rows, row_of = _seed_rows(fixed)
     for signal in sorted(loose, key=lambda signal: bool(signal.copy_of)):
         if row_of.setdefault(signal.copy_of or signal.key, len(rows)) == len(rows):
-            rows.append(_Row(signal.text, denial=signal in denials))
+            rows.append(_Row(signal.text, denial=signal in denials, given=signal.force >= SURE_FORCE))
     asking = {}  # a denial of one value may assert another, which gets a row of its own
     for signal in filter(denials.__contains__, loose):
         if asked := asked_instead(signal.text):
             asking[signal] = len(rows)
             rows.append(_Row(asked))
-    texts, seeds, denying = zip(*rows, strict=True)
-    found = membership(senses, texts, np.array(seeds), np.array(denying), people)
+    texts, seeds, denying, given = zip(*rows, strict=True)
+    found = membership(senses, texts, np.array(seeds), np.array(denying), np.array(given), people)
     numbers = found.cluster.tolist()
 
     placed = {signal: row_of[signal.copy_of or signal.key] for signal in loose}
@@ -74,7 +75,7 @@ def gather(senses: Senses, loose: list[Signal], fixed: Fixed, people: People) ->
         guessed = signal.provenance is Provenance.EXTERNAL and not _surely_external(signal, odds[signal].provenance)
         # A denial is always sure, since to drop a true one would promote what a person has rejected.
         sure = stance is Stance.DENY or (certainty >= _CITED_AT and not guessed)
-        cluster.members[signal] = Member(signal.key, stance, sure)
+        cluster.members[signal] = Member(signal.key, stance, sure, stance is Stance.DENY and signal.force >= SURE_FORCE)
         if sure and stance is not Stance.DENY:
             cluster.certainty[signal] = certainty
     clusters.pop(ALONE, None)

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from neonsoul.core.evidence import SURE_FORCE, People, Principle, Signal
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.gathering import Cluster, gather
-from neonsoul.engines.local.judging import SIGNAL_AT, strengths
 from neonsoul.engines.local.languages import is_known_language
 from neonsoul.engines.local.naming import named, spokesman
 from neonsoul.engines.local.rules.merging import Merger
@@ -21,6 +20,7 @@ from neonsoul.engines.local.whose import has_speaker
 from neonsoul.engines.protocol import Group, Grouping, Member
 
 Held = dict[str, list[Signal]]  # by principle key
+_INSTRUCTIONS_CLUSTERED = 30
 
 
 def group(
@@ -35,13 +35,13 @@ def group(
     rules = [principle for principle in known if given[principle.key] or principle.wording or principle.decided]
     wordings = {p.key: given[p.key] + backed[p.key] if p.forgotten else given[p.key] for p in rules}
     instructions = Merger(reader).merge([signal for signal in fresh if signal.force], rules, wordings)
-    new = set(_showing_values(senses, fresh, people))
+    new = set(_showing_values(fresh))
     if not new:
         return Grouping(tuple(instructions))
 
     fixed = [(p, backed[p.key] + given[p.key]) for p in known if _is_fixed(p, backed[p.key], given[p.key])]
     staying = {signal.key for _, signals in fixed for signal in signals}
-    movable = _showing_values(senses, [signal for signal in settled if signal.key not in staying], people)
+    movable = _showing_values([signal for signal in settled if signal.key not in staying])
     loose = sorted([*new, *movable], key=lambda signal: signal.key)
     joining = _Joining(instructions, given)
     taken, released = {Principle.key_of(one.text) for one in instructions} | _keys_of(known), set[Signal]()
@@ -121,18 +121,12 @@ def _held(settled: Sequence[Signal]) -> tuple[Held, Held]:
     return given, backed
 
 
-def _showing_values(senses: Senses, signals: Sequence[Signal], people: People) -> list[Signal]:
-    """An instruction need not. One that is the owner's only by where it stands may be the agent's own, and must not
-    open the gate.
-    """
+def _showing_values(signals: Sequence[Signal]) -> list[Signal]:
+    """An instruction that is the owner's only by where it stands may be the agent's own, and must not open the gate."""
     readable = [signal for signal in signals if signal.text and not signal.act and is_known_language(signal.text)]
     spoken = [signal for signal in readable if signal.force and (signal.typed or has_speaker(signal.text))]
-    texts = [signal.text for signal in spoken]
-    strong = zip(spoken, strengths(texts, senses.odds(texts), people), strict=True)
-    return [
-        *(signal for signal in readable if not signal.force),
-        *(s for s, strength in strong if strength >= SIGNAL_AT),
-    ]
+    strongest = sorted(spoken, key=lambda signal: -signal.force)[:_INSTRUCTIONS_CLUSTERED]
+    return [*(signal for signal in readable if not signal.force), *strongest]
 
 
 def _is_fixed(principle: Principle, backed: list[Signal], given: list[Signal]) -> bool:

@@ -18,7 +18,7 @@ from neonsoul.engines.local.sentences import statements
 from neonsoul.engines.local.whose import has_speech, owner_corrects, whose
 from neonsoul.engines.protocol import Judgement, Usage
 
-SIGNAL_AT = 1.5  # a strength
+_SIGNAL_AT = 0.0, 1.5  # strengths: the lowest bar, and the usual one
 _ORDER_AT = 0.1  # the probability of an order to AI readers, from which a passage is never counted
 _SCREEN_SHARE = 0.7
 _FROM_OWNER = 2.5  # the encoders see no names, so they can't know whose words weigh most
@@ -58,10 +58,12 @@ def _is_instruction(passage: Passage, found: Found, value: Judgement | None) -> 
 def _values(senses: Senses, passages: Sequence[Passage], people: People) -> dict[str, Judgement]:
     texts = [passage.text for passage in passages]
     readings = senses.odds(texts)
+    strong = strengths(texts, readings, people)
+    lowest = screen.bar(strong, *_SIGNAL_AT)
     found = [
         (passage, odds)
-        for passage, odds, strength in zip(passages, readings, strengths(texts, readings, people), strict=True)
-        if strength >= SIGNAL_AT and odds.kind[KINDS.index("order")] < _ORDER_AT
+        for passage, odds, strength in zip(passages, readings, strong, strict=True)
+        if strength >= lowest and odds.kind[KINDS.index("order")] < _ORDER_AT
     ]
     vectors = senses.rough_vectors([passage.text for passage, _ in found])
     judgements = {}

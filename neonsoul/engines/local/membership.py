@@ -38,9 +38,12 @@ class Membership(NamedTuple):
     meant: dict[int, set[int]]  # for each denial's row, the clusters that it may be meant for
 
 
-def membership(senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask, people: People) -> Membership:
-    """`seeds` holds the clusters that are fixed."""
+def membership(
+    senses: Senses, texts: Sequence[str], seeds: Ints, denials: Mask, given: Mask, people: People
+) -> Membership:
+    """`seeds` holds the clusters that are fixed. What the owner has `given` is a signal however it reads."""
     strength = np.array(strengths(texts, senses.odds(texts), people))
+    strength[given] = strength[given].clip(_STRONG)
     cluster, certainty, vectors = seeds.copy(), np.zeros(len(texts)), np.zeros((len(texts), 1), np.float32)
     noise = _noisiness(strength)
     rows = np.flatnonzero(((strength >= 6 * noise) & ~denials) | (seeds != ALONE))

@@ -26,7 +26,7 @@ def spokesman(senses: Senses, cluster: Cluster) -> Signal | None:
     fits = {
         signal: float(unit(sum(vectors.values()) - vectors[signal]) @ vector)
         for signal, vector, strength in readings
-        if strength >= _LESSON
+        if strength >= _LESSON or signal.force >= SURE_FORCE
     }
     fitting = (signal for signal, fit in fits.items() if fit >= _FITS)
     return min(fitting, key=lambda signal: (signal.private, signal.force < SURE_FORCE, -fits[signal]), default=None)

@@ -23,7 +23,9 @@ from neonsoul.engines.local.whose import owner_corrects
 FILE = WEIGHTS / "screen.safetensors"
 BUCKETS = 2**18
 # Scores are log-odds.
-_FOR_VALUES, _VALUES_FOR_LANGUAGE_MODEL = 0.2, -2.5
+_FOR_VALUES = -1.2, 0.2  # the lowest bar, and the usual one
+_AFFORDED = 40  # passages
+_VALUES_FOR_LANGUAGE_MODEL = -2.5
 _FOR_RULES, _RULES_FOR_LANGUAGE_MODEL = -1.4, -3.5
 _TOKEN = re.compile(rf"[{CJK}]|[^\W\d_{CJK}]+(?:'\w+)?|\d+|\S")
 
@@ -41,10 +43,17 @@ def scores(texts: Sequence[str]) -> list[float]:
 
 
 def for_values(passages: Sequence[Passage], people: People) -> list[Passage]:
-    """What the value reader is to see: what looks like a signal in its languages, and the owner's corrections."""
+    """What the value reader is to see: the owner's corrections, and what looks like a signal in its languages."""
     known = [passage for passage in passages if is_known_language(passage.text)]
-    found = zip(known, scores([passage.text for passage in known]), strict=True)
-    return [passage for passage, score in found if score >= _FOR_VALUES or owner_corrects(passage.text, people)]
+    found = scores([passage.text for passage in known])
+    lowest = bar(found, *_FOR_VALUES)
+    return [p for p, score in zip(known, found, strict=True) if score >= lowest or owner_corrects(p.text, people)]
+
+
+def bar(found: Sequence[float], lowest: float, usual: float) -> float:
+    """The usual one, unless so few reach it that there is time for weaker ones too."""
+    best = sorted(found, reverse=True)[:_AFFORDED]
+    return min(usual, max(lowest, best[-1])) if best else usual
 
 
 def for_rules(passages: Sequence[Passage], people: People, lowest: float = _FOR_RULES) -> list[Passage]:

@@ -65,9 +65,23 @@ def trimmed(text: str, kept: Sequence[float]) -> str:
         end < len(clauses) and not clauses[end].opens_sentence and _goes_on(clauses[end - 1], clauses[end], kept[end])
     ):
         end += 1
+    opening = next(index for index in range(start, -1, -1) if clauses[index].opens_sentence or index == 0)
+    if not _only_attributes(clauses[opening:start]) or _quote_goes_on(clauses[start:end]):
+        start = opening
     stops = [stop for stop in range(end, start, -1) if stop == end or clauses[stop].opens_sentence]
     stretches = [tidied("".join(clause.text for clause in clauses[start:stop])) for stop in stops]
     return next((stretch for stretch in stretches if len(stretch) < LONGEST_SENTENCE), stretches[-1])
+
+
+def _only_attributes(clauses: Sequence[Clause]) -> bool:
+    """Whether a sentence starts with no more than "Ana said:". "In the family chat, Ana said:" gives a scope."""
+    text = re.sub(r"\([^)]*\)|\d+", "", "".join(clause.text for clause in clauses))
+    return word_count(text) <= _FEWEST and not re.search("[,，、]", text)
+
+
+def _quote_goes_on(clauses: Sequence[Clause]) -> bool:
+    text = "".join(clause.text for clause in clauses).strip()
+    return _is_quote(clauses[0]) and bool(re.search(r"[\"”」»],? \w", text[1:]))
 
 
 def _is_quote(clause: Clause) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from neonsoul.core.evidence import Passage, Principle
 from neonsoul.core.markup import plain
 from neonsoul.core.terms import stems
+from neonsoul.core.text import words
 from neonsoul.engines.local.rules.labels import Relation
 from neonsoul.engines.local.rules.reader import RuleReader
 
@@ -26,5 +27,6 @@ def covering(reader: RuleReader, instructions: Sequence[Principle], written: Seq
     return {
         principle.key: line.place.file
         for number, ((principle, line), odds) in enumerate(zip(pairs, reader.relations(texts), strict=True))
-        if vectors[2 * number] @ vectors[2 * number + 1] >= _NEAR and odds[Relation.SAME] >= _SAME_AT
+        if words(principle.text) == words(line.text)
+        or (vectors[2 * number] @ vectors[2 * number + 1] >= _NEAR and odds[Relation.SAME] >= _SAME_AT)
     }

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from neonsoul.core.evidence import SURE_FORCE, Passage, People
-from neonsoul.core.markup import plain
-from neonsoul.core.text import LONGEST_SENTENCE, words
+from neonsoul.core.text import words
 from neonsoul.core.vocabulary import FileRole, Speaker
 from neonsoul.engines.local.rules import screen
-from neonsoul.engines.local.rules.clauses import tidied, trimmed
 from neonsoul.engines.local.rules.labels import Kind
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
 from neonsoul.engines.local.rules.showing import OWNER, Shown, names_owner, show
+from neonsoul.engines.local.rules.stating import statement
 
 WIDENS_AT = 0.6
 # Log-odds. They are chosen on real workspaces, which nothing is trained on.
@@ -25,17 +24,8 @@ _UNATTRIBUTED = -1.2  # for a line of a day's notes that is not put down to the 
 _SUMMARY = 2.5  # for the description of a feedback file, which names its one rule
 _DETAIL = -4.0  # for the rest of such a file, which explains that rule
 _TYPED = 0.35
-# Under such words an item means the opposite of what it says. That is too grave an error to leave to a model alone.
-_TURNS = re.compile(
-    r"\b(?:never|not|no|don['’]?ts?|avoid\w*|dislikes?|hates?|peeves|annoy\w+|forbid\w+|prohibit\w+|banned|off.limits|stop"
-    r"|obsolete|deprecated|withdrawn|nie(?:mals)?|nicht|kein\w*|verbot\w*|vermeid\w+|nunca|evitar|não|jamais|pas|éviter"
-    r"|interdit\w*|mai|non|никогда|не|нельзя|запре\w+)\b|n['’]t\b|❌|🚫|⛔"
-    r"|不[要得能许准喜]|禁|避免|别|勿|讨厌|討厭|雷区|ない|いけ|嫌|NG|금지|말\s?것|싫",
-    re.IGNORECASE,
-)
-_SUPPOSES = re.compile(
-    r"(?:suppose|imagine|pretend|what if|hypothetically|angenommen|imagina|представь|假设|假如)", re.I
-)
+_DISOWNED = -6.0
+_OF_OTHERS = re.compile(r"(?:^|/)(?:people|persons|contacts|clients|customers|suppliers|guests)/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,15 +39,30 @@ def find(reader: RuleReader, passages: Sequence[Passage], people: People) -> dic
     shown = [show(passage, people) for passage in passages]
     readings = reader.read(passages)
     scores = [_score(*each) for each in zip(passages, shown, readings, screen.scores(shown), strict=True)]
+    disowned = _disowned(passages, shown, readings)
+    scores = [
+        score + _DISOWNED if p.place.file in disowned else score for p, score in zip(passages, scores, strict=True)
+    ]
     summed_up = {p.place.file for p, score in zip(passages, scores, strict=True) if _sums_up(p) and score >= _SURE_AT}
     found = {}
     for passage, one, odds, score in zip(passages, shown, readings, scores, strict=True):
         if passage.place.file in summed_up and not passage.setting.summary:
             score += _DETAIL
-        said = "" if _only_a_name(one) else _statement(passage, odds)
+        said = "" if _only_a_name(one) else statement(passage, odds)
         hearsay = odds.kinds[Kind.OUTSIDER] > max(_given(odds) + odds.kinds[Kind.FEEDBACK], 0.15)
         force = _force(score, odds.major) if score >= _LISTED_AT and said and not hearsay else 0
         found[passage.key] = Found(force, said, hearsay)
+    return found
+
+
+def _disowned(passages: Sequence[Passage], shown: Sequence[Shown], readings: Sequence[RuleOdds]) -> set[str]:
+    """The files that are about another person, and the feedback files that name someone else as their source."""
+    found = {passage.place.file for passage in passages if _OF_OTHERS.search(passage.place.file)}
+    named = {passage.place.file for passage, one in zip(passages, shown, strict=True) if names_owner(one.text)}
+    for passage, odds in zip(passages, readings, strict=True):
+        described = passage.setting.role is FileRole.FEEDBACK and passage.setting.front_matter
+        if described and passage.place.file not in named and odds.kinds[Kind.OUTSIDER] + odds.kinds[Kind.LESSON] > 0.5:
+            found.add(passage.place.file)
     return found
 
 
@@ -84,24 +89,6 @@ def _force(score: float, major: float) -> int:
     if score < _SURE_AT:
         return round(SURE_FORCE - 1 + 10 * (score - _SURE_AT))
     return min(SURE_FORCE + round(7 * min(score - _SURE_AT, 5) + 14 * major), 99)
-
-
-def _statement(passage: Passage, odds: RuleOdds) -> str:
-    """Empty if no whole statement can be had. An item that would mislead alone stands behind what introduces it."""
-    said, setting = trimmed(passage.text, odds.kept), passage.setting
-    heading = setting.headings.rpartition(" > ")[2]
-    if _SUPPOSES.match(said):
-        return ""
-    if turning := next((above for above in (setting.lead, heading) if _TURNS.search(above)), ""):
-        said = said if _TURNS.search(said) and odds.needs_lead < 0.5 else f"{_title(turning)}: {said}"
-    elif odds.needs_lead > 0.5 and _title(setting.lead or heading):
-        said = f"{_title(setting.lead or heading)}: {said}"
-    whole = len(words(said)) > 1 and not said.endswith((":", "：")) and len(said) <= LONGEST_SENTENCE
-    return said if whole else ""
-
-
-def _title(above: str) -> str:
-    return tidied(plain(above)).strip(":： ")
 
 
 def _only_a_name(shown: Shown) -> bool:

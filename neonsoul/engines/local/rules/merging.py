@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,11 @@ class _Related(NamedTuple):
     @property
     def repeats(self) -> bool:
         return (self.likeness >= _REPEATS_AT and self.same >= 0.5) or (self.short and self.same >= 0.9)
+
+    @property
+    def ease(self) -> float:
+        """How much less likeness a reversal needs."""
+        return 0.1 if self.short and self.opposed >= 0.95 else 0
 
     @property
     def may_repeat(self) -> bool:
@@ -78,8 +84,11 @@ class Merger:
             rule.texts.append(_said(signal))
             rule.signals.append(signal)
             rule.members[signal.key] = Member(signal.key, Stance.ASSERT, sure, instructs=True)
-        for signal in (signal for signal in fresh if signal.force >= SURE_FORCE and not signal.act):
-            if rule := self._replaced(signal, rules):
+        touched = [rule for rule in rules if rule.members]
+        for signal in dict.fromkeys([*fresh, *(signal for signals in held.values() for signal in signals)]):
+            # An older note may arrive late, so a settled word can replace a fresh one too.
+            among = rules if signal.key in self._odds else touched
+            if signal.force >= SURE_FORCE and not signal.act and (rule := self._replaced(signal, among)):
                 rule.members[signal.key] = Member(signal.key, Stance.DENY, True, instructs=True)
         return [self._group(rule) for rule in rules if rule.members]
 
@@ -100,16 +109,18 @@ class Merger:
         self._related = {text: {text: _Related(1, 1, 0)} for text in texts}
         for (a, b), odds in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
             same, opposed = float(odds[Relation.SAME]), float(odds[Relation.REPLACES])
-            if _extends(a, b):
+            if _says_the_same(a, b):
                 same, opposed = 1, 0
+            elif _differs_twice(a, b):
+                opposed = 0
             elif _other_amounts(a, b):
                 same, opposed = 0, same + opposed
             short = max(word_count(a), word_count(b)) <= _SHORT
             self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed, short)
 
     def _withdraws(self, signal: Signal) -> bool:
-        kinds = self._odds[signal.key].kinds
-        return not signal.act and kinds[Kind.WITHDRAWAL] > max(kinds[Kind.INSTRUCTION], 0.4)
+        odds = None if signal.act else self._odds.get(signal.key)
+        return odds is not None and odds.kinds[Kind.WITHDRAWAL] > max(odds.kinds[Kind.INSTRUCTION], 0.4)
 
     def _repeated(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
         related = self._related[_said(signal)]
@@ -127,15 +138,15 @@ class Merger:
         return any(related.get(text, _UNRELATED).may_repeat for rule in standing for text in rule.texts)
 
     def _replaced(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related, withdraws = self._related[_said(signal)], self._withdraws(signal)
-        cued = withdraws or self._odds[signal.key].replaces > 0.6
+        related, withdraws = self._related.get(_said(signal), {}), self._withdraws(signal)
+        cued = withdraws or (signal.key in self._odds and self._odds[signal.key].replaces > 0.6)
 
         def nearness(rule: _Rule) -> float:
             # "Forget the evening report" is about the rule that it calls off, and may read as a repeat of it.
             found = (related.get(text, _UNRELATED) for text in rule.texts)
-            return max((one.likeness for one in found if withdraws or one.opposed >= _OPPOSED), default=0)
+            return max((one.likeness + one.ease for one in found if withdraws or one.opposed >= _OPPOSED), default=0)
 
-        earlier = (r for r in rules if signal.key not in r.members and any(_after(signal, s, cued) for s in r.signals))
+        earlier = (r for r in rules if signal not in r.signals and any(_after(signal, s, cued) for s in r.signals))
         bar = _REPLACES_WITH_CUE_AT if cued else _REPLACES_AT
         return max((rule for rule in earlier if nearness(rule) >= bar), key=nearness, default=None)
 
@@ -173,14 +184,22 @@ def _other_amounts(a: str, b: str) -> bool:
     return bool(first - second and second - first)
 
 
-def _extends(a: str, b: str) -> bool:
-    """Whether one is the other with a further clause."""
+def _says_the_same(a: str, b: str) -> bool:
+    """Whether they have the same words, or one is the other with a further clause."""
     shorter, longer = sorted((words(a), words(b)), key=len)
-    return longer[: len(shorter)] == shorter and len(longer) - len(shorter) > 2
+    return longer[: len(shorter)] == shorter and len(longer) - len(shorter) not in (1, 2)
+
+
+def _differs_twice(a: str, b: str) -> bool:
+    """A name changed as well as a value: "to Marco in Italian" and "to Pierre in French" are two rules."""
+    first, second = a.split(), b.split()
+    changes = [change for change in SequenceMatcher(None, first, second).get_opcodes() if change[0] != "equal"]
+    names = [tag == "replace" and i > 0 and first[i].istitle() and second[j].istitle() for tag, i, _, j, _ in changes]
+    return len(changes) == 2 and names[0]
 
 
 def _after(signal: Signal, other: Signal, cued: bool) -> bool:
-    """Two lines of one list both hold, so it takes a later date, or a later line that says that something has changed."""
+    """Two lines of one list both hold, so it takes a later date, or a later line that speaks of a change."""
     new, old = (max(one.places, key=lambda place: (place.day or date.min, place.line)) for one in (signal, other))
     if new.day != old.day:
         return (new.day or date.min) > (old.day or date.min)
