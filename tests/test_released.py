@@ -134,3 +134,22 @@ def test_a_workspace_in_format_1(tmp_path, server):
     assert space.soul.read_bytes() == stored["SOUL.md"]
     space.run("rollback", "--backup", space.json("rollback", "--list")["backups"][-1]["id"])
     assert not any(e["archived"] for e in space.axioms()[BACKUP]["evidence"])
+
+
+def test_a_workspace_in_format_3(tmp_path, server):
+    space = Space(shutil.copytree(REPOSITORY / "fixtures/released/3", tmp_path / "old"), server)
+    space.git("init")
+    stored = space.soul.read_bytes()
+    assert list(space.axioms()) == [BRIEF]
+    assert set(space.instructions()) == {
+        "Order paper on Mondays.",
+        "Quote prices with tax.",
+        "Run the whole suite first.",
+        "Show a draft of each email.",
+    }
+    held = {text: one["reason"] for text, one in space.held().items()}
+    assert held == {"Never ring during a reading.": "private", "Write at length.": "withdrawn"}
+    assert [decision["text"] for decision in space.json("forget --list")["forgotten"]] == ["Sign with a pun."]
+    assert space.json("verify")["ok"]
+    assert space.synthesize("--force")["model_requests"] == 0
+    assert space.soul.read_bytes() == stored

@@ -38,7 +38,8 @@ def of_other_owners(state: State, people: People, passages: Sequence[Passage]) -
 def restated(before: State, signals: Sequence[Signal]) -> dict[str, str]:
     """The owner's words that now have other numbers, or are said again after a withdrawal. With the newest's file."""
     denied = {link.principle for signal in signals for link in signal.links if link.stance is Stance.DENY}
-    days = {signal.key: max(map(newness, signal.places))[0] for signal in before.signals if signal.force}
+    placed = (signal for signal in before.signals if signal.force and signal.places)  # another body's may have none yet
+    days = {signal.key: max(map(newness, signal.places))[0] for signal in placed}
     found = {}
     for signal in (signal for signal in signals if signal.key in days and not signal.act):
         newest = max(signal.places, key=newness)
