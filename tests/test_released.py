@@ -71,7 +71,9 @@ def test_a_body_of_the_second_release(second):
     assert [decision["text"] for decision in desk.json("forget --list")["forgotten"]] == [BACKUP]
     assert desk.json("verify")["ok"]
     assert desk.json("synthesize")["status"] == "written"
-    assert re.sub(rb"\(.*", b"", desk.soul.read_bytes()).split()[:-2] == re.sub(rb"\(.*", b"", soul).split()[:-2]
+    # The model picks each axiom's source line, and words it again. All else stays.
+    anew = re.compile(rb"among \d|\]\(.*?\)|end \w+")
+    assert anew.sub(b"", desk.soul.read_bytes()) == anew.sub(b"", soul)
     assert desk.json("synthesize")["status"] == "unchanged"
     assert desk.json("recall", "toner")["results"][0]["file"].endswith("exports/old.md")
 
