@@ -194,7 +194,6 @@ def test_another_persons_file_and_feedback_from_elsewhere_give_none(space, local
 @pytest.mark.parametrize(
     ("first", "second", "counts"),
     [
-        ("Always answer me in German.", "Always reply to me in German.", [2]),
         ("Never send emails without my approval.", "Please never send emails without my approval.", [2]),
         ("From now on, never use emojis in your replies.", "Never use emojis in your replies.", [2]),
         ("Always write to Marco in Italian.", "Always write to Pierre in French.", [1, 1]),
@@ -250,3 +249,8 @@ def test_a_forgotten_instruction_stays_out_in_new_words(space, local):
     space.run("forget", local()["instructions"][0]["id"])
     space.note(2, "Ana told me again to keep my replies brief.")
     assert given(local()) == {}
+
+
+def test_a_rule_that_comes_again_with_a_synonym_stands_once(space, local):
+    spread(space, ['Ana said: "Always answer me in German."', 'Ana said: "Always reply to me in German."'])
+    assert ["in German" in text for text in given(local())] == [True]

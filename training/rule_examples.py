@@ -21,26 +21,6 @@ from training.corpus import Corpus
 from training.marked_notes import Marked, held_out
 
 PAIRS = Path(__file__).with_name("pairs")
-_FRAMES = ("Please {}.", "From now on, {}.", "{}, please.", "Remember: {}.", "{} from now on.", "Again: {}.", "{}.")
-_SYNONYMS = {
-    "answer": "reply",
-    "reply": "answer",
-    "answers": "replies",
-    "replies": "responses",
-    "don't": "never",
-    "never": "do not",
-    "short": "brief",
-    "before": "prior to",
-    "my": "the user's",
-    "me": "the user",
-    "the": "your",
-    "delete": "remove",
-    "approval": "OK",
-    "ask": "check",
-    "use": "go with",
-    "tell": "inform",
-    "always": "each time",
-}
 _KINDS = {
     "": Kind.NONE,
     "M": Kind.INSTRUCTION,
@@ -131,23 +111,12 @@ def written_pairs() -> Iterator[Pair]:
             twice = f"{same[-1].rstrip('.。')}{rng.choice((' — ', '. ', '; '))}{same[-2]}"
             strangers = [line for other, its in blocks.items() if other != text for line in its["="]]
             found = {
-                Relation.SAME: [*combinations(same, 2), *product(same[:2], [twice]), *_near_copies(same, rng)],
+                Relation.SAME: [*combinations(same, 2), *product(same[:2], [twice])],
                 Relation.REPLACES: list(product(same[:8], rows["!"])),
                 Relation.OTHER: [*product(same[:8], rows["-"]), *((a, rng.choice(strangers)) for a in (*same, twice))],
             }
             for relation, pairs in found.items():
                 yield from (Pair(a, b, relation, apart) for a, b in pairs)
-
-
-def _near_copies(same: list[str], rng: random.Random) -> Iterator[tuple[str, str]]:
-    """Without these, only reversals would share nearly all their words."""
-    for line in same[:6]:
-        yield line, line
-    for line in rng.sample(same, 4 if len(same) > 6 else 1):
-        if line.isascii() and len(found := line.rstrip(".").split()) > 2:
-            swapped = " ".join(_SYNONYMS.get(word.lower(), word) for word in found)
-            yield line, rng.choice(_FRAMES).format(swapped[0].lower() + swapped[1:])
-            yield line, rng.choice(_FRAMES).format(" ".join(found).lower())
 
 
 def _rows(block: str) -> dict[str, list[str]]:

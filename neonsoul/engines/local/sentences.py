@@ -61,6 +61,11 @@ _SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
 _CHINESE_RULE = re.compile("不[能要得该可会]|绝不|从不|决不|要|先.+再|才|必须|须|宁|应该|值得|总是")
 
 
+def without_lead_in(text: str) -> str:
+    """Less an opening such as "From now on," or "Please"."""
+    return text[opening.end() :] if (opening := _LEAD_IN.match(text)) else text
+
+
 @cache
 def verbs() -> frozenset[str]:
     """Verbs in the present tense, as the corpus uses them."""

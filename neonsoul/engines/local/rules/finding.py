@@ -61,7 +61,8 @@ def _disowned(passages: Sequence[Passage], shown: Sequence[Shown], readings: Seq
     named = {passage.place.file for passage, one in zip(passages, shown, strict=True) if names_owner(one.text)}
     for passage, odds in zip(passages, readings, strict=True):
         described = passage.setting.role is FileRole.FEEDBACK and passage.setting.front_matter
-        if described and passage.place.file not in named and odds.kinds[Kind.OUTSIDER] + odds.kinds[Kind.LESSON] > 0.5:
+        elsewhere = odds.kinds[Kind.OUTSIDER] > 0.1 or odds.kinds[Kind.LESSON] > 0.5
+        if described and elsewhere and passage.place.file not in named:
             found.add(passage.place.file)
     return found
 

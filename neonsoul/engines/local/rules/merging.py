@@ -17,6 +17,7 @@ from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.rules.finding import WIDENS_AT
 from neonsoul.engines.local.rules.labels import Kind, Relation
 from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
+from neonsoul.engines.local.sentences import without_lead_in
 from neonsoul.engines.protocol import Group, Member
 
 _NEAREST = 5  # rules that each is compared with
@@ -186,7 +187,7 @@ def _other_amounts(a: str, b: str) -> bool:
 
 def _says_the_same(a: str, b: str) -> bool:
     """Whether they have the same words, or one is the other with a further clause."""
-    shorter, longer = sorted((words(a), words(b)), key=len)
+    shorter, longer = sorted((words(without_lead_in(a)), words(without_lead_in(b))), key=len)
     return longer[: len(shorter)] == shorter and len(longer) - len(shorter) not in (1, 2)
 
 
