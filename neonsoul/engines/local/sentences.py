@@ -98,7 +98,7 @@ def _is_maxim(part: str) -> bool:
 
 def _standalone(text: str, whose: Provenance) -> Iterator[str]:
     for clause in (clause for sentence in _meant(text, whose) for clause in _CLAUSE_END.split(sentence)):
-        part = clause[lead.end() :] if (lead := _LEAD_IN.match(clause)) else clause
+        part = without_lead_in(clause)
         if _is_clean(part, whose) and not _POINTS_AWAY.search(part):
             yield part
 
