@@ -224,6 +224,23 @@ def test_code_refuses_a_source_that_is_not_the_owners_word(space):
     assert statements(space) == {SUITE: "memory/2026-03-02.md#L1"}
 
 
+def test_an_instruction_takes_no_terms_from_lines_that_it_does_not_link_to(space):
+    space.note(1, f"Ana's rule: {SUITE}")
+    space.note(2, "Ana's rule: Include the browser tests and the linter.")
+    model = LabellingModel(by_keyword)
+
+    def joining(prompt):
+        reply = json.loads(model(prompt))
+        if kind_of(prompt) == "group":
+            joined = {"text": "Run the whole suite first, with browser tests and linter.", "asserted_by": [1, 2]}
+            reply["principles"] = [reply["principles"][0] | joined]
+        return json.dumps(reply)
+
+    space.server.model = joining
+    space.synthesize()
+    assert statements(space) == {f"{SUITE} (×2)": "memory/2026-03-01.md#L1"}
+
+
 def test_a_large_memorys_screen_keeps_the_owners_files_and_words(space):
     space.write("USER.md", "- Name: Ana\n- Zinc quartz\n")
     space.write("memory/preferences.md", "- Port 8080 listens\n")

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from neonsoul.core.evidence import PRIVATE_TEXT, Passage, Principle, Signal
 from neonsoul.core.soul import Candidate
+from neonsoul.core.terms import stems
 from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.llm.asker import Asker
@@ -124,8 +125,17 @@ def _proposed(found: FoundGroup, batch: Sequence[Signal], rules: Sequence[Passag
     )
     source = signals[found.source].key if found.source in signals and found.source in found.asserted_by else ""
     covered_by = file_of(found.covered_by, rules) if rules else None
-    text = clip(one_line(found.text), LONGEST_SENTENCE)
+    others = [signals[number] for number in stances if number in signals and number != found.source]
+    text = _within_source(found.text, signals[found.source], others) if source else found.text
+    text = clip(one_line(text), LONGEST_SENTENCE)
     return Group(text, found.dimension, members, source=source, widens=found.widens, covered_by=covered_by)
+
+
+def _within_source(text: str, source: Signal, others: Sequence[Signal]) -> str:
+    """An instruction links to one line. If it took terms from its other lines, the source's own lesson stands."""
+    theirs = stems(" ".join(signal.lesson for signal in others))
+    borrowed = (stems(text) & theirs) - stems(f"{source.lesson} {source.text}")
+    return source.lesson if source.force and source.lesson and len(borrowed) > 1 else text
 
 
 def _joined(group: Group, more: Group) -> Group:
