@@ -74,7 +74,7 @@ def test_a_stopped_run_changes_nothing_and_the_next_resumes(souled, held, how):
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode != 0
     assert souled.results() == before
-    assert souled.synthesize()["model_requests"] == 3
+    assert souled.synthesize()["model_requests"] == 2  # the first of three was answered
 
 
 def test_a_second_run_says_who_holds_the_lock_and_a_hand_edit_meanwhile_survives(souled, held, monkeypatch):

@@ -45,7 +45,8 @@ def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path, 
     assert run(home / "bin/python", "-c", "import neonsoul; print(neonsoul.__file__)").startswith(str(site))
     shutil.copytree(REPOSITORY / "fixtures/wren", tmp_path / "wren")
     keyless = json.loads(run(home / "bin/neon-soul", "synthesize", "--workspace", "wren", "--json"))
-    assert keyless["metrics"]["axioms"] >= 3
+    assert keyless["metrics"]["axioms"] >= 2
+    assert "- Never refuse a refund" in (tmp_path / "wren/SOUL.md").read_text()
     space.earn_brief()
     run(home / "bin/neon-soul", "synthesize", "--workspace", space.root, *space.model)
     assert "I keep replies brief." in space.soul.read_text()

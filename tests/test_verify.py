@@ -32,7 +32,7 @@ def test_the_whole_story(space):
     assert space.json("verify")["ok"]
 
     space.git("switch", "-c", "feedback")
-    space.note(10, 'Ana said: "I rely on that detail."')
+    space.note(10, 'Ana said: "I rely on that detail."', "The printer has new toner.")
     assert space.json("verify")["changed_files"] == ["memory/2026-03-10.md"]
     space.synthesize()
     head = space.commit()

@@ -17,6 +17,7 @@ from neonsoul.sources.redact import redact
 from neonsoul.store import decision_files
 from neonsoul.store.workspace import Workspace
 from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.gate import weigh
 from neonsoul.synthesis.rulings import obey
 
 _LONGEST_ANSWER = 800
@@ -95,7 +96,10 @@ def _add(open_soul: Sitting, text: str) -> None:
 
 
 def _adoptable(candidate: Candidate) -> bool:
-    memory = [citation for citation in candidate.counted if citation.signal.act not in VERDICTS]
+    """It is weighed afresh, since an instruction counts only the owner's lines."""
+    principle, signals = candidate.principle, dict.fromkeys(citation.signal for citation in candidate.citations)
+    linked = [(signal, link) for signal in signals for link in signal.links if link.principle == principle.key]
+    memory = [citation for citation in weigh(principle, linked).counted if citation.signal.act not in VERDICTS]
     kinds, occasions = {c.provenance for c in memory}, {c.place.occasion for c in memory}
     return kinds == {Provenance.EXTERNAL} and len(occasions) >= _REPEATED
 

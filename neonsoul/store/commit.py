@@ -26,12 +26,14 @@ class _Intent(Value, frozen=True):
     soul: str
     generated: str  # digest of the generated part that SOUL.md is about to hold
     files: tuple[str, ...]
+    replaced: str = ""  # digest of the whole SOUL.md that is to go, since its generated part may be the same
 
 
 def commit(workspace: Workspace, soul_path: Path, soul: bytes | None, files: dict[str, bytes]) -> None:
     """Make SOUL.md and the state files these; what is None or absent is removed. The caller holds the lock."""
     draft = workspace.folder / _DRAFT
-    intent = _Intent(workspace.name(soul_path), digest(SoulFile.parse(soul or b"").generated), tuple(files))
+    replaced = _whole(soul_path) if soul != read_if_present(soul_path) else ""
+    intent = _Intent(workspace.name(soul_path), digest(SoulFile.parse(soul or b"").generated), tuple(files), replaced)
     try:
         draft.mkdir()
         for name, data in {**files, _INTENT: versioned.encode(asdict(intent))}.items():
@@ -51,7 +53,8 @@ def recover(workspace: Workspace) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     if staged.exists():
         intent = _intent(staged)
-        done = digest(SoulFile.read(workspace.path(intent.soul)).generated) == intent.generated
+        path = workspace.path(intent.soul)
+        done = digest(SoulFile.read(path).generated) == intent.generated and _whole(path) != intent.replaced
         staged.rename(decided if done else draft)
     if decided.exists():
         kept = _intent(decided).files
@@ -74,6 +77,10 @@ def settle(workspace: Workspace) -> None:
     if interrupted(workspace):
         with locked(workspace):
             recover(workspace)
+
+
+def _whole(path: Path) -> str:
+    return digest(repr(read_if_present(path)))
 
 
 def _intent(folder: Path) -> _Intent:
