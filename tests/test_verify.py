@@ -41,7 +41,7 @@ def test_the_whole_story(space):
     assert re.search(rf"### Added\n\n- `ax_\w+` {FULL} · N = 3 → 4", report)
     assert f"(https://github.com/ana/pip/blob/{head}/memory/2026-03-10.md?plain=1#L1) · external · “Ana said" in report
     assert "These two pull apart." in report.partition("### New tensions")[2]
-    assert space.run("verify").stdout.startswith("Verified: 2 axioms, 7 cited lines")
+    assert space.run("verify").stdout.startswith("Verified: 0 instructions and 2 axioms, 7 cited lines")
     events = space.json("trace", space.axioms()[FULL]["id"])["history"]
     assert [(e["commit"], e["change"]["kind"]) for e in events] == [(base, "newly-blocked"), (head, "added")]
     assert [e["file"] for e in events[1]["change"]["gained"]] == ["memory/2026-03-10.md"]
