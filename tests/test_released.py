@@ -106,6 +106,16 @@ def test_a_soul_of_the_second_release_gains_its_instructions_and_keeps_its_decis
     assert desk.json("verify")["ok"]
 
 
+def test_a_soul_in_format_2_that_took_feedback_files_for_external_still_verifies(space):
+    space.earn_brief()
+    space.write("memory/tip.md", "---\ntype: feedback\nprovenance: external\n---\nA brief reply was praised.\n")
+    space.synthesize()
+    space.edit("memory/tip.md", "provenance: external", "name: tip")
+    assert "miscounted" in {kind for kind, _, _ in space.problems()}
+    space.edit(".neon-soul/soul.json", '"version": 3', '"version": 2')
+    assert space.json("verify")["ok"]
+
+
 def test_a_persona_store_of_the_second_release(second, tmp_path):
     _, store = second
 

@@ -60,8 +60,8 @@ def test_the_whole_story(space):
         ("SOUL.md", "<!-- neon-soul:end", "", {("edited", "SOUL.md", 5)}),
         (
             "SOUL.md",
-            "axioms. [↗](memory/2026-03-10.md#L1",
-            "axioms. [↗](memory/2026-03-10.md#L7",
+            "axioms. [↗](memory/2026-03-07.md#L1",
+            "axioms. [↗](memory/2026-03-07.md#L7",
             {("stale-link", "SOUL.md", full)},
         ),
         (note, "that detail", "that detail less", {("quote-changed", note, 1), ("gate", "SOUL.md", full)}),

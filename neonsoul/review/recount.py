@@ -19,6 +19,7 @@ from neonsoul.sources.layout import is_note
 from neonsoul.sources.read import passages_of
 from neonsoul.synthesis.copies import NearCopies
 
+_FEEDBACK_IS_A_HINT = 3  # the format version; before it, `type: feedback` declared a file external
 _AGAIN = "run `neon-soul synthesize`"
 _RESTORE = "restore .neon-soul/soul.json from git, or run `neon-soul synthesize --reset`"
 
@@ -95,6 +96,8 @@ def _places(signal: Signal, memory: _Memory, result: Recount) -> tuple[Place, ..
         if passage := next(
             (p for p in here if _same_words(place, p.place) and p.place.end_line == place.end_line), None
         ):
+            if result.state.version < _FEEDBACK_IS_A_HINT and passage.setting.role is FileRole.FEEDBACK:
+                passage = replace(passage, place=replace(passage.place, declared=place.declared))
             result.problems += _relabelled(signal, place, passage)
             kept.append(_as_read(place, passage.place))
         else:
