@@ -40,9 +40,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
 def agenda(workspace: Workspace) -> Agenda:
     decisions = standing(decision_files.load(workspace))
     soul = converge(obey(stored_state(workspace), decisions))
-    verdicts = {decision.about.principle: decision.act for decision in decisions if decision.act in VERDICTS}
+    judged = {decision.about.principle for decision in decisions if decision.act in VERDICTS}
     held = (*soul.waiting, *soul.capped, *soul.blocked, *soul.emerging)
-    waiting = [candidate for candidate in held if candidate.principle.key not in verdicts]
+    waiting = [candidate for candidate in held if candidate.principle.key not in judged]
     return Agenda(
         candidates=list(map(held_of, waiting)),
         adoptable=[candidate.principle.id for candidate in (*soul.instructions, *waiting) if _adoptable(candidate)],
