@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -76,6 +77,8 @@ def synthesize(
         result = None
         try:
             result = start.synthesize(found, options, progress, lambda: events.lease(found, wanted=lease))
+            if result.status == "written":
+                _sweep(found, progress)
         finally:
             if not dry_run and (result is None or result.status in ("written", "waiting")):
                 warnings = events.on_event(found)
@@ -149,9 +152,8 @@ def forget(
     from neonsoul.review import forget as forgetting
 
     with opened(workspace) as found:
-        done = forgetting.forget(
-            found, query, purge, words, None if cache_dir is None else Path(cache_dir).expanduser()
-        )
+        further_cache = None if cache_dir is None else Path(cache_dir).expanduser()
+        done = forgetting.forget(found, query, purge, words, further_cache, partial(_sweep, found, silent))
         events.on_event(found)
         return done
 
@@ -244,6 +246,23 @@ def ledger_brief(workspace: PathLike | None = None, *, user: str | None = None) 
     from neonsoul.memory.ledger.brief import brief
 
     return brief(read_soul_ledger(workspace, user=user))
+
+
+def withdraw_sources(workspace: Workspace) -> None:
+    """After `init --remove`: take what came from there out of all that we wrote."""
+    from neonsoul.run.catch_up import catch_up
+
+    _sweep(workspace, silent)
+    catch_up(workspace)
+
+
+def _sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:
+    """Most workspaces have only a soul, and need not load the rest."""
+    views = (workspace.memory, workspace.cache / "recall", *workspace.root.glob("soul_ledger*"))
+    if any(path.exists() for path in views) or Store(workspace.root).exists:
+        from neonsoul.memory.forget import sweep
+
+        sweep(workspace, progress, purged)
 
 
 @contextmanager

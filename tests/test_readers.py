@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from neonsoul.core.settings import Settings
 from neonsoul.sources.dates import find_day
 from neonsoul.sources.decode import decode
 from neonsoul.sources.notes import read_note
@@ -164,7 +165,7 @@ def test_an_ambiguous_date_is_not_guessed(text):
 )
 def test_the_owner_is_named_by_a_field_or_by_the_title_of_user_md(text, owners, space):
     space.write("USER.md", text)
-    assert find_people(Workspace.find(space.root), ()).owners == owners
+    assert find_people(Workspace.find(space.root), Settings()).owners == owners
 
 
 def test_no_break_spaces_are_spaces():

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neonsoul.core.evidence import Passage, People
+from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
 from neonsoul.sources.notes import read_note
 from neonsoul.sources.people import find_people
@@ -53,7 +54,7 @@ def _workspace(path: Path) -> Iterator[Marked]:
         for name, (text, _) in files.items():
             if Path(name).name in ("USER.md", "IDENTITY.md"):
                 Path(scratch, Path(name).name).write_text(text, encoding="utf-8")
-        people = find_people(Workspace(Path(scratch).resolve()), ())
+        people = find_people(Workspace(Path(scratch).resolve()), Settings())
     for name, (text, marks) in files.items():
         read_note(text, reading := Reading(name))
         for passage in reading.passages:

@@ -5,7 +5,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from neonsoul.ci.forge import TOKEN_VARIABLE, ForgeError, git_credentials, this_forge
+from neonsoul.core.aliases import alias_of
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import inert
 from neonsoul.reports.comment import render_comment
@@ -14,6 +17,7 @@ from neonsoul.reports.permalinks import find_site
 from neonsoul.review.findings import Verification
 from neonsoul.review.lookup import stored_state
 from neonsoul.review.verify import verify, verify_change
+from neonsoul.sources.privacy import private_among
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import FOLDER, REPORT, SOURCES, STATE, Workspace
 
@@ -39,6 +43,7 @@ def check(workspace: Workspace) -> Checked:
     pull = forge.pull_request()
     base = pull.base if pull else None
     verified = verify_change(workspace, git, base)
+    verified = _without_private_names(workspace, verified)
     if verified.ok and not (workspace.folder / STATE).exists():
         return Checked(None, "", "This workspace has no soul yet, so there is nothing to verify.")
     head = pull.head if pull and git.commit_of(pull.head) else "HEAD"
@@ -59,6 +64,16 @@ def check(workspace: Workspace) -> Checked:
     except ForgeError as error:  # a read-only token, as Dependabot's is, must not fail a sound soul
         return Checked(verified, report, f"No comment was posted ({error}); the report is in the job's summary.")
     return Checked(verified, report, "The report comment is current.")
+
+
+def _without_private_names(workspace: Workspace, verified: Verification) -> Verification:
+    """A job may run on a machine that has the private sources, and its findings are posted."""
+    private = private_among(workspace, (problem.file for problem in verified.problems if problem.kind != "edited"))
+    hidden = "a private source has changed; run `neon-soul synthesize`"
+    problems = [
+        replace(p, file=alias_of(p.file), message=hidden) if p.file in private else p for p in verified.problems
+    ]
+    return replace(verified, problems=problems)
 
 
 def propose(workspace: Workspace) -> str:

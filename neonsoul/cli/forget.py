@@ -7,6 +7,7 @@ import click
 
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, print_warnings, workspace_option
+from neonsoul.core.evidence import PURGED_TEXT
 from neonsoul.review.findings import Forgotten
 from neonsoul.sync.events import on_event
 
@@ -14,7 +15,7 @@ from neonsoul.sync.events import on_event
 @click.command()
 @click.argument("query", metavar="[ID]", required=False)
 @workspace_option
-@click.option("--purge", is_flag=True, help="Also remove its quotes from the state, caches and backups.")
+@click.option("--purge", is_flag=True, help="Also remove its words from all that neon-soul wrote.")
 @click.option("--as", "words", metavar="TEXT", help="Keep these words, not its own, to recognise the idea by.")
 @click.option("--cache-dir", type=click.Path(path_type=Path), metavar="D", help="A further cache to purge.")
 @click.option("--list", "only_list", is_flag=True, help="List what was forgotten.")
@@ -43,7 +44,7 @@ def forget(
         elif undo:
             undone = bring_back(opened, query)
             print_warnings(on_event(opened))
-            after = " The next `neon-soul synthesize` judges its lines anew." * (undone.act == "purge")
+            after = "" if undone.act == "forget" else " The next `neon-soul synthesize` judges its lines anew."
             print_result(as_json, undone, [f"{undone.id} is no longer forgotten.{after}"])
         else:
             done = api.forget(query, opened.root, purge=purge, words=words, cache_dir=cache_dir)
@@ -52,9 +53,10 @@ def forget(
 
 def _describe(done: Forgotten, purge: bool) -> Iterator[str]:
     yield f"Forgot {done.id}. To undo: neon-soul forget --undo {done.id}"
-    yield f"  Kept, to recognise the idea by: {done.text}"
+    if done.text != PURGED_TEXT:
+        yield f"  Kept, to recognise the idea by: {done.text}"
     if purge:
-        yield "Its quotes were removed from the state, the caches and the backups."
+        yield "Its words were removed from the state, caches, backups, ledger, graph, persona items and recall."
     for title, names in (
         ("These source lines still hold them, as memory is only read:", done.source_lines),
         ("So do these files:", done.other_files),

@@ -45,6 +45,8 @@ def init(
         written, hosts = list(files), []
         if add or remove or not files:
             hosts = choose_sources(opened, add, remove)
+            if remove:
+                api.withdraw_sources(opened)
             if sys.stdin.isatty() and not (add or remove or as_json):
                 question = "Read {}? Its words stay out of what is committed"
                 wanted = [host.name for host in hosts if not host.chosen and click.confirm(question.format(host.what))]

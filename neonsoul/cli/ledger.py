@@ -57,17 +57,18 @@ def brief(workspace: Path | None, user: str | None, as_json: bool) -> None:
 @user_option
 @json_option
 def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_json: bool) -> None:
-    """Remove THING and its paraphrases from the user's ledger and graph, for good."""
+    """Remove THING and its paraphrases from all that neon-soul wrote, for good."""
     from neonsoul.memory.ledger import access
 
     with api.opened(workspace) as opened, shown_progress(False) as progress:
         done = access.forget(opened, " ".join(thing), user, progress)
     counts = {"ledger entries": done.entries, "graph memories": done.memories, "persona items": done.items}
+    counts["passages from the soul's evidence and recall"] = done.passages
     lines = [
         f"Removed {', '.join(f'{name}: {count:,}' for name, count in counts.items() if count)}."
         if any(counts.values())
-        else "Nothing in the ledger or the graph is like that. If `ledger show` has it, give its words.",
-        "It won't be learned from now on. Conversations are only read: they still hold it, and `recall` finds it.",
+        else "Nothing that is remembered is like that. If `ledger show` has it, give its words.",
+        "It won't be learned from now on. Notes and conversations are only read, so they still hold it.",
     ]
     print_result(as_json, done, lines if done.written else [])
     raise SystemExit(not done.written)

@@ -25,7 +25,7 @@ def verify(workspace: Path | None, fix: bool, staged: bool, annotations: bool, a
     if fix and staged:
         raise click.UsageError("--fix changes the working files, so it can't go with --staged")
     with api.opened(workspace) as opened:
-        from neonsoul.review.verify import verify_staged
+        from neonsoul.ci.staged import verify_staged
 
         found = verify_staged(opened) if staged else api.verify(opened.root, fix=fix)
     if annotations:

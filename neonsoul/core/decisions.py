@@ -8,6 +8,7 @@ from neonsoul.core.vocabulary import Act, Dimension
 
 VERDICTS = (Act.CONFIRM, Act.ADOPT, Act.ADD, Act.REJECT)
 FORGETTING = (Act.FORGET, Act.PURGE)
+GIVING_LEAVE = (Act.CONFIRM, Act.ADOPT, Act.ALLOW)  # to commit a sentence from a private source
 
 
 class Subjects(Value, frozen=True):
@@ -45,6 +46,11 @@ def standing(decisions: Iterable[Decision]) -> tuple[Decision, ...]:
         if key not in undone and (decision.act is not Act.UNDO or decision.about.was)
     )
     return tuple(sorted(kept, key=lambda decision: (decision.about.at, decision.id)))
+
+
+def erased_passages(decisions: Iterable[Decision]) -> frozenset[str]:
+    """The keys of the passages that are read as if they were not there."""
+    return frozenset(key for decision in decisions if decision.act is Act.ERASE for key in decision.about.signals)
 
 
 def fingerprint(decisions: Iterable[Decision]) -> str:

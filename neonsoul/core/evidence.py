@@ -11,6 +11,7 @@ from neonsoul.core.vocabulary import Act, Dimension, FileRole, Provenance, Secti
 
 SURE_FORCE = 50  # below it, an engine doubts that a signal is the owner's standing instruction
 PRIVATE_TEXT = "(a private statement)"  # what committed files hold in place of one
+PURGED_TEXT = "(a purged statement)"
 
 
 class Value(Struct, frozen=True, omit_defaults=True):

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from neonsoul.core.evidence import Value
+from neonsoul.core.patterns import matches
 from neonsoul.core.vocabulary import Format, Provenance
 
 DateOrder = Literal["dmy", "mdy"]
@@ -38,7 +39,7 @@ class Options(Value, frozen=True, kw_only=True):
     dry_run: bool = False
     replace: bool = False
     discard_edits: bool = False
-    quote_private: bool = False
+    quote_private: bool | None = None
     screen: bool = True
     limits: Limits = Limits()
 
@@ -66,7 +67,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
 
     def excludes(self, file: str) -> bool:
-        return any(fnmatchcase(file, pattern) for pattern in self.exclude)
+        return bool(self.exclude) and matches(self.exclude, file)
 
     def provenance_of(self, file: str) -> Provenance | None:
         return next((kind for pattern, kind in self.provenance.items() if fnmatchcase(file, pattern)), None)
@@ -79,3 +80,4 @@ class Consent(Value, frozen=True):
     paths: tuple[str, ...] = ()  # absolute, outside the workspace
     sources: tuple[str, ...] = ()  # absolute; chosen with `init`, and read beside the memory folders
     removed: tuple[str, ...] = ()  # those that were chosen once, whose archived evidence must go too
+    quote_private: bool = False  # the last synthesis here was told to commit private words

@@ -3,7 +3,9 @@
 from neonsoul.core.evidence import Principle, Signal, Statement, Value
 from neonsoul.core.vocabulary import Format
 
-VERSION = 3  # of soul.json. The soul has instructions from version 3 on
+VERSION = 4  # of soul.json
+INSTRUCTIONS_SINCE = 3  # the version from which a soul has instructions
+ALIASES_SINCE = 4  # and from which its committed files name no private source
 LOCAL = "local"
 AGENT = "agent"
 SOUL_NAME = "SOUL.md"
@@ -49,3 +51,10 @@ class State(Value, frozen=True):
     signals: tuple[Signal, ...] = ()
     sources: tuple[SourceRecord, ...] = ()
     provisional: tuple[str, ...] = ()  # passages that `local` judged in place of the recorded language model
+    private_folders: tuple[str, ...] = ()  # those of `recipe.memory` whose names are not committed
+
+    @property
+    def files(self) -> dict[str, bool]:
+        """Every source that it names, and whether that is private."""
+        cited = {place.file: place.private for signal in self.signals if not signal.act for place in signal.places}
+        return cited | {record.file: record.private for record in self.sources}

@@ -107,6 +107,7 @@ class Act(StrEnum):
     STRIKE = "strike"
     FORGET = "forget"
     PURGE = "purge"
+    ERASE = "erase"  # passages about a thing that the user had forgotten
     ANSWER = "answer"
     UNDO = "undo"
 

@@ -18,14 +18,14 @@ from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Kind, Observer
 from neonsoul.engines.protocol import Usage
 from neonsoul.memory.conversations import Conversation, conversations_by_user
+from neonsoul.memory.forget import drop_replies, sweep, sweep_views
 from neonsoul.memory.graph.evolution import Personality, evolve
 from neonsoul.memory.graph.forming import Embed, connect, form
 from neonsoul.memory.graph.store import Graph, open_graph
 from neonsoul.memory.ledger import files, forgetting
 from neonsoul.memory.ledger.revising import Heard, Revision
 from neonsoul.memory.ledger.trimming import trim
-from neonsoul.memory.recall.index import drop_index
-from neonsoul.memory.recall.refresh import fresh_index, index_folder, word_embedder
+from neonsoul.memory.recall.refresh import fresh_index, word_embedder
 from neonsoul.memory.users import load_users, save_users
 from neonsoul.run.engine import chosen_observer
 from neonsoul.run.survey import Survey, survey
@@ -67,6 +67,7 @@ def absorb(
     found, usage, requests = survey(workspace, options), Usage(), workspace.requests / view
     if found.choices.consent != load_consent(workspace):
         save_consent(workspace, found.choices.consent)
+    sweep_views(workspace)
     gained: dict[str, int] = {}
     waiting: list[str] = []
     status: Literal["written", "unchanged", "waiting", "held"] = "unchanged"
@@ -81,7 +82,9 @@ def absorb(
                 else:
                     gained = _revise(works, observer)
         except RepliesPendingError as pending:
-            write_atomically(requests / "sentences.pin", " ".join(key for work in works for key in work.keys).encode())
+            write_atomically(
+                requests / "sentences.pin", " ".join(key for work in works for key in work.keys).encode(), private=True
+            )
             status, waiting = "waiting", pending.requests
         else:
             shutil.rmtree(requests, ignore_errors=True)
@@ -89,6 +92,8 @@ def absorb(
             status = (
                 "held" if False in saved else "written" if any(saved) or any(w.keys for w in works) else "unchanged"
             )
+    if status == "written":
+        sweep(workspace, progress)
     return Update(
         status=status,
         engine=found.choices.judge,
@@ -121,25 +126,9 @@ def absorb_conversation(
             raise WorkspaceError(f"{book.path} could not be written; the conversation is kept for the next run")
 
 
-def drop_caches(workspace: Workspace) -> None:
-    """They hold what an engine said of each sentence, and the memories' texts."""
-    drop_index(index_folder(workspace))
-    for folder in (
-        _cache_folder(workspace),
-        workspace.requests / "ledger",
-        workspace.requests / "graph",
-        workspace.requests / "persona",
-    ):
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-def _cache_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "cache" / "remarks"
-
-
 @contextmanager
 def opened_observer(found: Survey, requests: Path, progress: Progress, usage: Usage) -> Iterator[Observer]:
-    with closing(Layer(_cache_folder(found.workspace))) as layer:
+    with closing(Layer(found.workspace.cache / "remarks")) as layer:
         yield chosen_observer(found, layer, requests, progress, usage)
 
 
@@ -223,14 +212,14 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
     for key, thing, when in asked:
         forgetting.forget(book, graph, thing, progress, when)
         book.provenance.obeyed.append(key)
-        drop_caches(workspace)
+        drop_replies(workspace)
     # Another program may have written a forgotten thing back.
     swept = view == "ledger" and not asked and forgetting.sweep(book, book.provenance.forgotten, progress)
     if not asked and (view == "graph" or (book.path.exists() and not (work.keys or name or swept))):
         return None
     if view == "ledger":
         book.provenance.seen = " ".join([*book.provenance.seen.split(), *work.keys])
-        owners = find_people(workspace, found.settings.owners).owners
+        owners = find_people(workspace, found.settings).owners
         if name or (
             owners
             and book.ledger["display_name"] == "User"
@@ -238,7 +227,6 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
         ):
             book.ledger["display_name"] = name or owners[0]
         trim(book)
-    private = {source.name for source in found.listing.sources if source.private}
-    if any(citation.file in private for entry in book.provenance.entries for citation in entry.evidence):
-        files.keep_out_of_git(workspace)
-    return files.save(book)
+    written = files.save(book)
+    files.keep_out_of_git(workspace)
+    return written

@@ -22,6 +22,10 @@ WHERE this.said != '' ORDER BY coalesce(this.time, 0), this.file, this.line, thi
 """
 
 
+def sentence_key(conversation: str, text: str) -> str:
+    return digest(conversation, *words(text))
+
+
 @dataclass
 class Conversation:
     id: str
@@ -31,7 +35,7 @@ class Conversation:
     def add(self, said: Citation, before: str) -> None:
         """Each sentence of a passage, once. `before` is what the agent had just said."""
         for number, text in enumerate(sentences_in(said.quote)):
-            if (key := digest(self.id, *words(text))) not in self.sentences:
+            if (key := sentence_key(self.id, text)) not in self.sentences:
                 self.sentences[key] = Sentence(key, text, clip(before, _CONTEXT) * (number == 0))
                 self.citations[key] = replace(said, quote=text)
 

@@ -1,7 +1,5 @@
 """Whose a conversation is. Once it has been put down to one user, it is never another's."""
 
-from pathlib import Path
-
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -32,23 +30,11 @@ def is_valid_id(user: str) -> bool:
     return bool(user.strip()) and user.isprintable() and len(user.encode()) <= _LONGEST_ID
 
 
-def memory_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "memory"
-
-
-def prepare_folder(workspace: Workspace) -> Path:
-    """What is in it comes from conversations, so git is told to leave all of it."""
-    workspace.prepare()
-    if not (ignore := memory_folder(workspace) / ".gitignore").exists():
-        write_atomically(ignore, b"*\n")
-    return ignore.parent
-
-
 def load_users(workspace: Workspace) -> Users:
-    path = memory_folder(workspace) / "users.json"
+    path = workspace.memory / "users.json"
     return versioned.decode(path, data, Users, "delete it") if (data := read_if_present(path)) else Users()
 
 
 def save_users(workspace: Workspace, users: Users) -> None:
     if users != load_users(workspace):
-        write_atomically(prepare_folder(workspace) / "users.json", versioned.encode(asdict(users)))
+        write_atomically(workspace.prepare_memory() / "users.json", versioned.encode(asdict(users)), private=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from neonsoul.core.aliases import is_alias
 from neonsoul.core.evidence import Statement
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.text import is_cjk, word_count
@@ -45,7 +46,13 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
         return href((root / file).as_posix(), output.as_posix())
 
     places = {statement.principle.key: statement.source.place for statement in soul.statements}
-    links = {key: f"[↗]({link(place.file)}{fragment(place.line, place.end_line)})" for key, place in places.items()}
+    report = link(f"{FOLDER}/{REPORT}")
+    links = {
+        key: f"[↗]({report}#pri_{key})"
+        if is_alias(place.file)
+        else f"[↗]({link(place.file)}{fragment(place.line, place.end_line)})"
+        for key, place in places.items()
+    }
 
     def line(statement: Statement) -> _Line:
         return _Line(statement.text, [links[key] for key in statement.principles[:4]])
@@ -63,7 +70,7 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
                 axioms=axioms,
                 tensions=pulls,
                 left_out=_left_out(soul, extent),
-                report=link(f"{FOLDER}/{REPORT}"),
+                report=report,
             )
         )
         length = sum(word_count(f"{x.text} {x.detail}") + len(x.links) for x in (*axioms, *pulls, essence) if x)

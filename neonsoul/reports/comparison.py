@@ -5,7 +5,7 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import Decision, standing
+from neonsoul.core.decisions import Decision, erased_passages
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.evidence import Signal
 from neonsoul.core.settings import Options
@@ -16,7 +16,9 @@ from neonsoul.review.deciding import Decided, decided
 from neonsoul.review.diff import Change, Relabel, changes_between, relabels
 from neonsoul.review.history import state_at
 from neonsoul.review.lookup import stored_state
-from neonsoul.run.survey import survey
+from neonsoul.run import publish
+from neonsoul.run.restrictions import restrictions_on
+from neonsoul.run.survey import Survey, survey
 from neonsoul.sources.read import passages_of
 from neonsoul.store import decision_files
 from neonsoul.store.git import Git
@@ -24,6 +26,7 @@ from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.state_files import public
 from neonsoul.store.workspace import DECISIONS, Workspace
 from neonsoul.synthesis.converge import converge
+from neonsoul.synthesis.publishable import publishable, restricted, without_private_wording
 from neonsoul.synthesis.rulings import veiled
 
 
@@ -45,15 +48,32 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 def public_state(workspace: Workspace) -> State:
     """A report gets posted and passed around, so it is made from what git may see."""
-    return public(stored_state(workspace))
+    stored_state(workspace)
+    return publish.public_state(survey(workspace, Options()))
+
+
+def _as_posted(earlier: State, found: Survey) -> State:
+    """A state from git may quote what has since become private, or was excluded, erased or purged."""
+    now = restrictions_on(earlier, found.workspace, found.settings, found.choices, found.listing)
+    erased = erased_passages(found.decisions)
+    signals = (
+        replace(s, places=tuple(replace(p, private=True) for p in s.places)) if s.key in erased else s
+        for s in earlier.signals
+    )
+    hidden = restricted(
+        replace(earlier, signals=tuple(signals)), replace(now, private=now.private | now.excluded, excluded=frozenset())
+    )
+    return public(without_private_wording(veiled(hidden, found.decisions), earlier, now))
 
 
 def compare(workspace: Workspace, revision: str | None) -> Comparison:
     """With no revision, the whole soul is new."""
-    state, git = public_state(workspace), Git.around(workspace.root)
+    stored_state(workspace)
+    found, git = survey(workspace, Options()), Git.around(workspace.root)
+    state = publish.public_state(found)
     base = None if revision is None else _branch_point(Git.needed(workspace.root, "leave out --base"), revision)
-    decisions = decision_files.load(workspace)
-    before = veiled(state_at(git, base), standing(decisions)) if git and base else State()
+    _, decisions = publishable(found.state, found.state, decision_files.load(workspace), found.restrictions)
+    before = _as_posted(state_at(git, base), found) if git and base else State()
     purged = {(place.file, place.line) for s in state.signals if s.purged and s.act is Act.ANSWER for place in s.places}
     old, new = converge(before), converge(state)
     ids = {statement.principle.key: statement.id for statement in (*old.statements, *new.statements)}
@@ -71,9 +91,7 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
         changes=list(changes_between(old, new)),
         new_tensions=[tension for tension in audit_of(state, new).tensions if tension not in known],
         essence=new.essence.text if new.essence and new.essence != old.essence else None,
-        relabelled=sorted(
-            relabels(before, state, ids, _Standing(workspace)), key=lambda r: (not r.axioms, r.file, r.line)
-        ),
+        relabelled=sorted(relabels(before, state, ids, _Standing(found)), key=lambda r: (not r.axioms, r.file, r.line)),
         decisions=[replace(d, text="(purged)") if (d.file, d.line) in purged else d for d in made],
         notes=_notes(workspace, git, base, before, state) if git and base else [],
     )
@@ -82,8 +100,8 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
 class _Standing:
     """Whether a signal's passage is still in its file. The file is asked, since the state may have been edited."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._survey = survey(workspace, Options())
+    def __init__(self, found: Survey) -> None:
+        self._survey = found
         self._sources = {source.name: source for source in self._survey.listing.sources}
         self._keys = cache(self._read)
 

@@ -18,8 +18,10 @@ from neonsoul.render.markdown import templates
 from neonsoul.render.views import audit_of
 from neonsoul.reports import charts
 from neonsoul.reports.comparison import Comparison
+from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.survey import survey
 from neonsoul.sources.decode import cleaned, decode
+from neonsoul.sources.read import passages_of
 from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
@@ -100,13 +102,12 @@ class _Excerpts:
 
     def __init__(self, workspace: Workspace, state: State) -> None:
         digests = {record.file: record.digest for record in state.sources}
-        sources = survey(workspace, Options()).listing.sources
-        usable = (s for s in sources if not (s.transcript or s.text) and digests.get(s.name) == s.digest)
+        found = survey(workspace, Options(quote_private=False))
+        usable = (s for s in found.listing.sources if not (s.transcript or s.text) and digests.get(s.name) == s.digest)
         # What --quote-private lets out is the quotes, not the lines around them.
-        self._paths = {source.name: source.path for source in usable if not source.private}
-        self._hidden = {
-            (p.file, n) for s in state.signals if s.purged for p in s.places for n in range(p.line, p.end_line + 1)
-        }
+        self._sources = {source.name: source for source in usable if not source.private}
+        self._settings, self._forgotten = found.settings, hidden_passages(workspace)
+        self._hidden: set[tuple[str, int]] = set()
         self._lines = cache(self._read)
 
     def __call__(self, place: Place) -> list[Row]:
@@ -122,6 +123,10 @@ class _Excerpts:
 
     def _read(self, file: str) -> list[str]:
         try:
-            return list(map(one_line, redact(cleaned(decode(read_bytes(self._paths[file])))).split("\n")))
+            source = self._sources[file]
+            for passage in passages_of(source, self._settings) if self._forgotten else ():
+                if passage.key in self._forgotten:
+                    self._hidden |= {(file, n) for n in range(passage.place.line, passage.place.end_line + 1)}
+            return list(map(one_line, redact(cleaned(decode(read_bytes(source.path)))).split("\n")))
         except (KeyError, UnreadableError):
             return []

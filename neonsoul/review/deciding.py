@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import Decision, Subjects, standing
+from neonsoul.core.decisions import GIVING_LEAVE, Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Signal
 from neonsoul.core.settings import Options
@@ -24,11 +23,10 @@ from neonsoul.store import commit, decision_files
 from neonsoul.store.lock import locked
 from neonsoul.store.workspace import Workspace
 from neonsoul.synthesis.converge import converge
-from neonsoul.synthesis.rulings import obey
+from neonsoul.synthesis.rulings import obey, obey_after
 
 # Each host sets one of these in the commands that its agent runs.
 _AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
-_GIVING_LEAVE = (Act.CONFIRM, Act.ADOPT, Act.ALLOW)
 
 
 class Decided(Struct, frozen=True, kw_only=True):
@@ -79,17 +77,14 @@ class Sitting:
         self.decisions = found.decisions
         self.state: State = obey(existing(found.workspace, found.stored), found.decisions)
         self._made: list[Decision] = []
-        # The order of decisions is that of their times, so a new one comes after any that a faster clock stamped.
-        times = (datetime.fromisoformat(d.about.at) for d in decision_files.load(found.workspace))
-        self._last = max(times, default=datetime.min.replace(tzinfo=UTC))
+        self._recorded = decision_files.load(found.workspace)
 
     @property
     def soul(self) -> Soul:
         return converge(self.state)
 
     def stamp(self) -> str:
-        self._last = max(datetime.now(UTC), self._last + timedelta(milliseconds=1))
-        return self._last.isoformat(timespec="milliseconds")
+        return decision_files.next_time([*self._recorded, *self._made])
 
     def add(self, decision: Decision) -> None:
         self._made.append(decision)
@@ -98,13 +93,13 @@ class Sitting:
         principle = candidate.principle
         own = {c.signal.key for c in candidate.citations if not c.signal.act and _backs_only(c.signal, principle.key)}
         # The file is committed, so it holds a private sentence only if the owner puts that into the soul.
-        sayable = principle.text if not principle.private or act in _GIVING_LEAVE else PRIVATE_TEXT
-        if sayable == PRIVATE_TEXT and act in _GIVING_LEAVE:
+        sayable = principle.text if not principle.private or act in GIVING_LEAVE else PRIVATE_TEXT
+        if sayable == PRIVATE_TEXT and act in GIVING_LEAVE:
             raise WorkspaceError(f"{principle.id} is private, and its words are on another machine; decide it there")
         was = sayable if text not in ("", sayable) and act is not Act.PURGE and not principle.private else ""
         about = Subjects(self.stamp(), principle.dimension, principle.key, tuple(sorted(own)), target, was)
         line = next((c.signal for c in candidate.citations if c.signal.key == principle.source), None)
-        if line and line.numbers and act in _GIVING_LEAVE:
+        if line and line.numbers and act in GIVING_LEAVE:
             about = replace(about, numbers=(line.key, line.numbers))
         self.add(Decision(act, text or sayable, about, note))
 
@@ -117,13 +112,13 @@ class Sitting:
         """The file is written first: if the rest fails, the next run applies it."""
         workspace = self.survey.workspace
         if self._made:
-            decision_files.append(workspace, self._made, datetime.now().astimezone().date())
+            decision_files.append(workspace, self._made)
         elif self.state == self.survey.state:
             return []
         recorded, made = decision_files.load(workspace), {decision.id for decision in self._made}
         self.decisions = standing(recorded)
-        self.state = obey(replace(self.state, version=VERSION, decisions=PENDING), self.decisions)
-        publish(self.survey, self.state, reason=reason)
+        state = obey_after(replace(self.state, version=VERSION, decisions=PENDING), self.state, self.decisions)
+        self.state, _, _ = publish(self.survey, state, reason=reason)
         return [decided(decision) for decision in recorded if decision.id in made]
 
 

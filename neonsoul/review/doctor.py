@@ -84,7 +84,7 @@ def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diag
         skipped=dict(sorted((listing.skipped | dict.fromkeys(listing.unclaimed, "no reader takes its kind")).items())),
         engine=seen.choices.judge,
         engine_says=says,
-        warnings=intake.warnings + host_warnings(seen.soul_file, seen.choices.recipe.output),
+        warnings=intake.warnings + seen.idle_patterns + host_warnings(seen.soul_file, seen.choices.recipe.output),
         problems=problems,
         hook_failures=hook_log.recent(),
     )

@@ -70,7 +70,7 @@ def _after_reading(found: Survey, passage: Passage) -> Dropped:
 def _screened(found: Survey, passage: Passage) -> str:
     from neonsoul.engines.local import screen
 
-    people = find_people(found.workspace, found.settings.owners)
+    people = find_people(found.workspace, found.settings)
     if found.state.recipe.engine == LOCAL:
         kept = screen.for_values([passage], people) or screen.for_rules([passage], people)
         return "" if kept else "its words look like noise to the screen"

@@ -4,7 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-Kind = Literal["edited", "stale-link", "moved", "quote-changed", "quote-vanished", "miscounted", "gate", "decision"]
+Kind = Literal[
+    "edited", "stale-link", "moved", "quote-changed", "quote-vanished", "miscounted", "gate", "decision", "leak"
+]
 
 
 class Problem(Struct, frozen=True, kw_only=True):

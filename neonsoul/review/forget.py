@@ -1,20 +1,35 @@
 """Forgetting a belief, listing what was forgotten, and taking that back."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from neonsoul.core.decisions import FORGETTING, standing
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import PURGED_TEXT
 from neonsoul.core.vocabulary import Act
 from neonsoul.review import purge as purging
 from neonsoul.review.deciding import Decided, decided, refuse_agents, sitting, typed_sentence
 from neonsoul.review.findings import Forgotten
 from neonsoul.review.lookup import key_in, one_candidate
 from neonsoul.store import decision_files
+from neonsoul.store.lock import locked
 from neonsoul.store.state_files import public_principle
 from neonsoul.store.workspace import Workspace
 
+_TYPED = "as"  # the note on a decision that holds the owner's own words for the belief
 
-def forget(workspace: Workspace, query: str, purge: bool, words: str | None, cache_dir: Path | None) -> Forgotten:
+
+def forget(
+    workspace: Workspace,
+    query: str,
+    purge: bool,
+    words: str | None,
+    cache_dir: Path | None,
+    sweep: Callable[[list[str]], None],
+) -> Forgotten:
+    """After a purge, `sweep` is given its quotes, to take them out of all else that was derived from the memory."""
     if words:
         refuse_agents()
     with sitting(workspace) as open_soul:
@@ -23,20 +38,31 @@ def forget(workspace: Workspace, query: str, purge: bool, words: str | None, cac
         text = public_principle(principle).text
         if words:
             text = typed_sentence(words)
-        elif purge and not principle.private:
-            text = purging.unquoted(candidate)
+        elif purge and not any(d.note == _TYPED for d in open_soul.decisions if d.about.principle == principle.key):
+            text = PURGED_TEXT
         acts = {d.act for d in open_soul.decisions if d.about.principle == principle.key}
         act = Act.PURGE if purge or Act.PURGE in acts else Act.FORGET
         if act not in acts or text != public_principle(principle).text:
-            open_soul.rule_on(candidate, act, text)
+            open_soul.rule_on(candidate, act, text, note=_TYPED if words else "")
         open_soul.enact("forget")
-        left = purging.sweep(workspace, candidate, text, cache_dir) if purge else purging.Left([], [], [])
-    return Forgotten(id=principle.id, text=text, purged=act is Act.PURGE, **left._asdict())
+        done = Forgotten(
+            id=principle.id, text=text, purged=act is Act.PURGE, source_lines=[], other_files=[], commits=[]
+        )
+        if not purge:
+            return done
+        left = purging.sweep(workspace, open_soul.state, candidate, text, cache_dir)
+    sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
+    if text == PURGED_TEXT:
+        with locked(workspace):
+            purging.keep_traces(workspace, candidate)
+    files = list(purging.holders(workspace, left.marks))
+    return replace(done, source_lines=left.source_lines, other_files=files, commits=left.commits)
 
 
 def list_forgotten(workspace: Workspace) -> list[Decided]:
     decisions = standing(decision_files.load(workspace))
-    return [decided(d) for d in {d.about.principle: d for d in decisions if d.act in FORGETTING}.values()]
+    latest = {d.about.principle: d for acts in ((Act.ERASE,), FORGETTING) for d in decisions if d.act in acts}
+    return list(map(decided, latest.values()))
 
 
 def bring_back(workspace: Workspace, query: str) -> Decided:
@@ -44,7 +70,8 @@ def bring_back(workspace: Workspace, query: str) -> Decided:
     refuse_agents()
     with sitting(workspace) as open_soul:
         key = key_in(query)
-        found = [d for d in open_soul.decisions if d.act in FORGETTING and key and d.about.principle.startswith(key)]
+        acts = (*FORGETTING, Act.ERASE)
+        found = [d for d in open_soul.decisions if d.act in acts and key and d.about.principle.startswith(key)]
         if len({decision.about.principle for decision in found}) != 1:
             problem = "several forgotten beliefs match" if found else "nothing forgotten matches"
             raise WorkspaceError(f"{problem} {query!r}; `neon-soul forget --list` shows them")

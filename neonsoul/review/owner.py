@@ -138,7 +138,7 @@ def _undo(open_soul: Sitting, query: str) -> None:
     found = [
         decision
         for decision in open_soul.decisions
-        if decision.act not in (*FORGETTING, Act.UNDO)
+        if decision.act not in (*FORGETTING, Act.ERASE, Act.UNDO)
         and key
         and (decision.about.principle.startswith(key) or decision.about.target == key)
     ]

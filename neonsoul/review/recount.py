@@ -9,17 +9,16 @@ from msgspec.structs import replace
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage, Place, Signal
 from neonsoul.core.soul import Candidate
-from neonsoul.core.state import State
+from neonsoul.core.state import INSTRUCTIONS_SINCE, State
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
 from neonsoul.review.findings import Kind, Problem
 from neonsoul.run.survey import Survey
-from neonsoul.sources.discover import ignored_by_git
 from neonsoul.sources.layout import is_note
+from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.read import passages_of
 from neonsoul.synthesis.copies import NearCopies
 
-_FEEDBACK_IS_A_HINT = 3  # the format version; before it, `type: feedback` declared a file external
 _AGAIN = "run `neon-soul synthesize`"
 _RESTORE = "restore .neon-soul/soul.json from git, or run `neon-soul synthesize --reset`"
 
@@ -79,7 +78,8 @@ def _out_of_reach(found: Survey, memory: _Memory, places: list[Place]) -> set[st
     absent = [name for name in lacking if name not in outside and not workspace.path(name).exists()]
     elsewhere = ignored_by_git(workspace, absent) | {name for name in absent if lacking[name].private}
     expired = {name for name in absent if not is_note(name)}
-    unreadable = set(filter(found.listing.holds_back, lacking))
+    deleted = {name for name in absent if found.listing.is_missing(name) and not lacking[name].private}
+    unreadable = set(filter(found.listing.holds_back, lacking)) - deleted
     return outside | expired | unreadable | (elsewhere - found.stored.read_here)
 
 
@@ -96,7 +96,8 @@ def _places(signal: Signal, memory: _Memory, result: Recount) -> tuple[Place, ..
         if passage := next(
             (p for p in here if _same_words(place, p.place) and p.place.end_line == place.end_line), None
         ):
-            if result.state.version < _FEEDBACK_IS_A_HINT and passage.setting.role is FileRole.FEEDBACK:
+            # Before instructions, `type: feedback` declared a file external.
+            if result.state.version < INSTRUCTIONS_SINCE and passage.setting.role is FileRole.FEEDBACK:
                 passage = replace(passage, place=replace(passage.place, declared=place.declared))
             result.problems += _relabelled(signal, place, passage)
             kept.append(_as_read(place, passage.place))

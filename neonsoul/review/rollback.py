@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Options
-from neonsoul.core.state import PENDING
+from neonsoul.core.state import ALIASES_SINCE, PENDING
 from neonsoul.run.recipe import recorded_output
 from neonsoul.run.survey import survey
 from neonsoul.store import backups, state_files
@@ -17,7 +17,6 @@ from neonsoul.store.lock import locked
 from neonsoul.store.settings_files import load_consent
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import Workspace
-from neonsoul.synthesis.converge import converge
 
 
 class BackupInfo(Struct, frozen=True, kw_only=True):
@@ -53,13 +52,17 @@ def rollback(workspace: Workspace, wanted: str | None) -> Rollback:
 
 
 def _keep_decisions(workspace: Workspace) -> None:
-    """An older state must not bring back what the owner has since had forgotten."""
+    """An older state must not bring back what the owner has since had forgotten, or has made private."""
     from neonsoul.run.publish import publish
-    from neonsoul.synthesis.rulings import obey
+    from neonsoul.synthesis.rulings import obey_after
 
     with suppress(WorkspaceError):  # a backup may hold a hand edit or a damaged state; the next run says so
         found = survey(workspace, Options())
-        if found.stored.exists and (state := obey(found.state, found.decisions)) != found.state:
+        state = obey_after(found.state, found.state, found.decisions)
+        names_private_files = state.version < ALIASES_SINCE and any(state.files.values())
+        if found.stored.exists and (
+            state != found.state or found.exposed or names_private_files or state.output_ignored != found.output_ignored
+        ):
             publish(found, replace(state, decisions=PENDING), reason=None)
 
 
@@ -77,7 +80,7 @@ def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:
 
 
 def _present_soul(workspace: Workspace, path: Path) -> SoulFile:
-    from neonsoul.render.soul import render_soul  # it loads Jinja, which an unchanged run can do without
+    from neonsoul.run.publish import soul_body  # it loads Jinja, which an unchanged run can do without
 
     file = SoulFile.read(path)
     if file.generated:
@@ -86,7 +89,7 @@ def _present_soul(workspace: Workspace, path: Path) -> SoulFile:
         state = state_files.load(workspace.folder).state
     except WorkspaceError:  # a damaged state is one reason to roll back
         return file
-    return file.mended(render_soul(converge(state), state.recipe.format, workspace.root, path))
+    return file.mended(soul_body(state, workspace.root, path))
 
 
 def _generated_part(now: SoulFile, then: SoulFile, name: str) -> SoulFile:

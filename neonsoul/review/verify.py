@@ -1,7 +1,6 @@
 """Proving, with no model, that SOUL.md still follows from the memory."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -17,11 +16,10 @@ from neonsoul.core.state import SOUL_NAME, State
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import Format, Verdict
 from neonsoul.render.provenance import render_provenance
-from neonsoul.render.soul import render_soul
 from neonsoul.review.findings import Kind, Problem, Unverified, Verification
 from neonsoul.review.lookup import existing
 from neonsoul.review.recount import Recount, recount, with_copies_marked
-from neonsoul.run.publish import publish
+from neonsoul.run.publish import publish, soul_body
 from neonsoul.run.recipe import recorded_output
 from neonsoul.run.survey import Survey, survey
 from neonsoul.store import commit
@@ -52,7 +50,7 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
     output = recorded_output(workspace, state.recipe.output, found.choices.consent)
     kept_out_of_git = state.output_ignored and not output.exists()
     problems = [
-        *(() if kept_out_of_git else _soul_problems(workspace, output, soul, state.recipe.format)),
+        *(() if kept_out_of_git else _soul_problems(workspace, output, state)),
         *_gate_problems(workspace, output, soul, counted.state),
         *counted.problems,
         *_decision_problems(found),
@@ -61,7 +59,8 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
     usual = workspace.root / SOUL_NAME
     if usual.resolve() != output and workspace.holds(usual) and SoulFile.read(usual).generated:
         # The state may name any file, but this is the one that hosts load.
-        in_either_format = [list(_soul_problems(workspace, usual, soul, form)) for form in Format]
+        states = (replace(state, recipe=replace(state.recipe, format=form)) for form in Format)
+        in_either_format = [list(_soul_problems(workspace, usual, one)) for one in states]
         problems.extend(sorted(in_either_format, key=len)[0])
     return Verification(
         ok=not problems,
@@ -73,17 +72,6 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
         reanchored=0,
         changed_files=[source.name for source in found.changed],
     )
-
-
-def verify_staged(workspace: Workspace) -> Verification:
-    """Verify what the next commit would hold. One that holds no soul at all passes."""
-    git = Git.needed(workspace.root, "leave out --staged")
-    prefix = git.text("rev-parse", "--show-prefix")
-    with tempfile.TemporaryDirectory() as scratch:
-        git.run("checkout-index", "--all", f"--prefix={scratch}/")
-        copy = Path(scratch, prefix)
-        copy.mkdir(parents=True, exist_ok=True)
-        return verify_change(Workspace(copy), git, git.commit_of("HEAD"))
 
 
 def verify_change(workspace: Workspace, git: Git, base: str | None) -> Verification:
@@ -116,9 +104,9 @@ def _reanchor(workspace: Workspace) -> int:
     return len(moves)
 
 
-def _soul_problems(workspace: Workspace, path: Path, soul: Soul, form: Format) -> Iterator[Problem]:
+def _soul_problems(workspace: Workspace, path: Path, state: State) -> Iterator[Problem]:
     name, file = workspace.name(path), SoulFile.read(path)
-    expected, first = render_soul(soul, form, workspace.root, path), file.before.count("\n") + 1
+    expected, first = soul_body(state, workspace.root, path), file.before.count("\n") + 1
     if file.stray_marker or (expected and not file.generated):
         line = next((n for n, text in enumerate(file.own_lines.split("\n"), 1) if "<!-- neon-soul:" in text), 1)
         message = f"the generated part is missing, or has lost or doubled a marker; {_REGENERATE}"

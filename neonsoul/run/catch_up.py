@@ -1,4 +1,4 @@
-"""After a pull, bringing the soul into line with no model: moved and deleted lines, others' evidence, decisions."""
+"""Bringing the soul into line with no model: moved and deleted lines, others' evidence, decisions."""
 
 from msgspec.structs import replace
 
@@ -11,8 +11,7 @@ from neonsoul.run.survey import survey
 from neonsoul.store import commit
 from neonsoul.store.lock import locked
 from neonsoul.store.workspace import BODIES, STATE, Workspace
-from neonsoul.synthesis.grounding import without_fallen_words
-from neonsoul.synthesis.rulings import obey
+from neonsoul.synthesis.rulings import obey_after
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -31,11 +30,10 @@ def catch_up(workspace: Workspace) -> None:
             else replace(record, digest="", passages=" ".join(key for key in keys if key not in unjudged))
             for _, record in sorted(intake.records.items())
         )
-        state = replace(before, signals=tuple(intake.settled), principles=intake.principles)
-        if state != before or not found.stored.exists:
-            state = replace(state, version=VERSION, owners=before.owners if found.stored.exists else intake.owners)
-        state = obey(without_fallen_words(state, before), found.decisions)
-        if state != before or not found.stored.exists:
+        state = replace(before, version=VERSION, signals=tuple(intake.settled), principles=intake.principles)
+        state = obey_after(state, before, found.decisions)
+        if state != before or found.withdrawn or found.exposed or found.rules != before.rules:
+            state = replace(state, owners=before.owners if found.stored.exists else intake.owners)
             state = replace(
                 state, recipe=found.choices.recipe, rules=found.rules, sources=tuple(records), decisions=PENDING
             )

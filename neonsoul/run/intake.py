@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import erased_passages
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage, People, Principle, Signal
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import SourceRecord
 from neonsoul.run import rejudging
+from neonsoul.run.leftovers import with_secrets_redacted
 from neonsoul.run.survey import Survey
 from neonsoul.run.union import with_other_bodies
 from neonsoul.sources.people import find_people
@@ -32,9 +34,13 @@ class Intake:
 
 
 def take_in(survey: Survey, progress: Progress) -> Intake:
-    people = find_people(survey.workspace, survey.settings.owners)
+    people = find_people(survey.workspace, survey.settings)
+    if people.agent in survey.restrictions.names:
+        people = replace(people, agent="")
     intake = Intake(people, rejudging.owners_now(survey, people))
     state = with_other_bodies(survey, intake.warnings)
+    if state.rules != survey.rules:
+        state = with_secrets_redacted(state)
     intake.principles = state.principles
     gone = survey.withdrawn | survey.expired
     intake.records = {record.file: record for record in state.sources if record.file not in gone}
@@ -80,6 +86,8 @@ def _read(survey: Survey, source: Source, intake: Intake, *, resume: bool) -> No
         if error.__cause__ is None and source.kind in (Kind.NOTE, Kind.JSONL):  # the content itself is at fault
             scan.refused[name] = source.digest, str(error)
         return
+    erased = erased_passages(survey.decisions)
+    read.reading.passages = [passage for passage in read.reading.passages if passage.key not in erased]
     intake.passages += read.reading.passages
     intake.records[name] = read.record(source, earlier)
     intake.read |= set() if read.resumed else {name}

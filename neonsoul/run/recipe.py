@@ -4,14 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from neonsoul.core.aliases import alias_of, is_alias
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.evidence import Value
 from neonsoul.core.settings import Consent, Options, Settings
-from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, VERSION, Recipe
+from neonsoul.core.state import AGENT, LOCAL, SOUL_NAME, Recipe
 from neonsoul.sources.layout import is_plain_folder
-from neonsoul.store import versioned
-from neonsoul.store.atomic import read_if_present
-from neonsoul.store.workspace import FOLDER, STATE, Workspace
+from neonsoul.store import state_files
+from neonsoul.store.workspace import FOLDER, Workspace
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ def choose(workspace: Workspace, options: Options, recorded: Recipe, settings: S
     output = _output(workspace, options, recorded)
     outside = [str(path) for path in (*named, output) if not workspace.holds(path)]
     paths = tuple(sorted({*consent.paths, *outside}))
-    memory = tuple(map(workspace.name, named)) or settings.memory or recorded.memory
+    memory = tuple(map(workspace.name, named)) or settings.memory or _with_names(workspace, recorded.memory, paths)
+    quoting = consent.quote_private if options.quote_private is None else options.quote_private
     return Choices(
         recipe=Recipe(
             engine=engine,
@@ -52,26 +52,25 @@ def choose(workspace: Workspace, options: Options, recorded: Recipe, settings: S
         ]
         + list(map(Path, consent.sources)),
         output=output,
-        consent=Consent(models, paths, consent.sources, consent.removed),
+        consent=Consent(models, paths, consent.sources, consent.removed, quoting),
     )
+
+
+def _with_names(workspace: Workspace, memory: tuple[str, ...], outside: tuple[str, ...]) -> tuple[str, ...]:
+    """A private folder is recorded by its alias, and private.json may be gone."""
+    if not any(map(is_alias, memory)):
+        return memory
+    paths = (*map(Path, outside), *workspace.root.glob("*"), *workspace.root.glob("*/*"))
+    names = {alias_of(name): name for name in map(workspace.name, paths)}
+    return tuple(names.get(name, name) for name in memory)
 
 
 def first_recipe(workspace: Workspace) -> Recipe:
     return Recipe(memory=(".",)) if is_plain_folder(workspace.root) else Recipe()
 
 
-class _Recorded(Value, frozen=True):
-    recipe: Recipe = Recipe()
-
-
 def recorded_recipe(workspace: Workspace) -> Recipe:
-    """Without the cost of loading the rest of the state."""
-    data = read_if_present(workspace.folder / STATE)
-    return (
-        versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION).recipe
-        if data
-        else first_recipe(workspace)
-    )
+    return state_files.load_recipe(workspace.folder) or first_recipe(workspace)
 
 
 def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:

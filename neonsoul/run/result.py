@@ -112,6 +112,7 @@ def _notices(survey: Survey, state: State) -> list[str]:
         f"{name} was not read ({why}); any evidence from it is kept"
         for name, why in sorted(survey.listing.unreadable.items())
     ]
+    notices += survey.idle_patterns
     before, judge = survey.state.recipe.engine, survey.choices.judge
     if survey.stored.exists and not survey.rejudge and judge != before:
         notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")

@@ -14,8 +14,8 @@ from urllib.parse import quote
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.settings import Settings
 from neonsoul.sources import layout, limits
+from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import Kind, Source
-from neonsoul.store.git import Git, GitError
 from neonsoul.store.scan import Scan
 from neonsoul.store.workspace import FOLDER, Workspace
 
@@ -29,11 +29,15 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)  # file: why it is not memory
     unreadable: dict[str, str] = field(default_factory=dict)  # file or folder: why; its evidence is kept
     databases: set[str] = field(default_factory=set)
+    missing: set[str] = field(default_factory=set)  # those of the unreadable that are whole memory folders
     unclaimed: set[str] = field(default_factory=set)  # files that no reader takes
 
     def holds_back(self, name: str) -> bool:
         """Whether the source is, or lies in, something that could not be read."""
         return any(name == path or name.startswith((f"{path}/", f"{path}#")) for path in self.unreadable)
+
+    def is_missing(self, name: str) -> bool:
+        return any(name.startswith(f"{folder}/") for folder in self.missing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,14 +92,6 @@ def content_digest(path: str | Path, size: int) -> str:
     return hashed.hexdigest()[:16]
 
 
-def ignored_by_git(workspace: Workspace, names: list[str], *, if_unknown: bool = True) -> set[str]:
-    """When git can't say, no source may be taken for public, and no output for ignored."""
-    try:
-        return git.ignored(names) if names and (git := Git.around(workspace.root)) else set()
-    except GitError:
-        return set(names) if if_unknown else set()
-
-
 def _digest(file: _File, pinned: int | None, scan: Scan) -> tuple[str, int]:
     status = os.stat(file.path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):
@@ -117,12 +113,10 @@ def _sessions(file: _File, settings: Settings, sizes: dict[str, int] | None, lis
     listing.databases.add(file.name)
     for session in list_sessions(Path(file.path)):
         name = f"{file.name}#{quote(session.id, safe='')}"
-        if (
-            why := "excluded by the settings"
-            if settings.excludes(name)
-            else session.automated and "an automated session"
-        ):
-            listing.skipped[name] = why
+        if settings.excludes(name):
+            listing.skipped[name] = layout.EXCLUDED
+        elif session.automated:
+            listing.skipped[name] = "an automated session"
         elif sizes is None or name in sizes:
             last = min(session.last, (sizes or {}).get(name, session.last))
             digest = session.digest if last == session.last else f"up to {last}"
@@ -142,9 +136,13 @@ def _memory_files(
                 listing.unclaimed.add(name)
             elif target == soul:
                 continue
-            elif why := layout.why_skipped(name, kind, settings) or (_OUTSIDE if target is None else None):
+            elif why := layout.why_skipped(name, kind, settings):
                 listing.skipped[name] = why
-            elif target is not None:
+            elif target is None:
+                listing.skipped[name] = _OUTSIDE
+            elif target != name and settings.excludes(target):
+                listing.skipped[name] = layout.EXCLUDED
+            else:
                 yield _File(name, path, target, kind)
 
 

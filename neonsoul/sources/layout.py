@@ -11,6 +11,7 @@ from neonsoul.sources.source import Kind
 NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".text")
 DATABASES = ("openclaw-agent.sqlite", "state.db")
 NOT_ENTERED = ("node_modules", "__pycache__", "tool-results", "subagents")
+EXCLUDED = "excluded by the settings"
 _LEARNINGS = ".learnings"
 _TOP_NOTES = ("memory.md", "user.md")
 _TRANSCRIPT_FOLDERS = ("sessions", "archived_sessions")
@@ -80,7 +81,7 @@ def why_skipped(name: str, kind: Kind, settings: Settings) -> str | None:
     if not name.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in name):
         return "its name is not valid text; rename it"
     if settings.excludes(name):
-        return "excluded by the settings"
+        return EXCLUDED
     if "dreaming" in folders or file == "dreams.md" or file == "memory-events.jsonl":
         return "derived by the host"
     if file == "soul.md":

@@ -1,15 +1,19 @@
 """Who is who, so that an engine can tell the owner's feedback from a bot's remark."""
 
 import re
+from collections.abc import Iterable
 
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import People
+from neonsoul.core.settings import Settings
 from neonsoul.core.text import one_line
 from neonsoul.sources.decode import decode
 from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 
+IDENTITY = "IDENTITY.md"
+NAMING_FILES = {IDENTITY: "the agent", "USER.md": "the owner", "memories/USER.md": "the owner"}
 _HEAD = 20_000  # characters
 _NAME = re.compile(
     r"^[-* ]*(?:(?:preferred |nick)?name|what to call (?:them|her|him)|owner|nombre|nome|nom|naam|имя|ім'я"
@@ -26,10 +30,16 @@ _TITLE = re.compile(
 )
 
 
-def find_people(workspace: Workspace, owners: tuple[str, ...]) -> People:
-    agent = _names(workspace, "IDENTITY.md")
-    named = _names(workspace, "USER.md") or _names(workspace, "memories/USER.md")
-    return People(agent[0] if agent else "", tuple(dict.fromkeys([*owners, *named[:4]])))
+def find_people(workspace: Workspace, settings: Settings) -> People:
+    names = {file: _names(workspace, file) for file in NAMING_FILES if not settings.excludes(file)}
+    agent = names.get(IDENTITY)
+    named = names.get("USER.md") or names.get("memories/USER.md") or []
+    return People(agent[0] if agent else "", tuple(dict.fromkeys([*settings.owners, *named[:4]])))
+
+
+def stand_ins(workspace: Workspace, files: Iterable[str]) -> dict[str, str]:
+    """Each name that these files give, with what to say in its place."""
+    return {name: NAMING_FILES[file] for file in files for name in _names(workspace, file)}
 
 
 def _names(workspace: Workspace, file: str) -> list[str]:

@@ -37,7 +37,7 @@ def create(workspace: Workspace, soul_path: Path, reason: str, own_text_after: s
     draft.mkdir(parents=True)
     for name, path in {SOUL_NAME: soul_path, **{name: workspace.folder / name for name in STATE_FILES}}.items():
         if (data := read_if_present(path)) is not None:
-            write_durably(draft / name, data)
+            write_durably(draft / name, data, private=True)
     write_durably(draft / _MANIFEST, versioned.encode(asdict(backup)))
     draft.rename(home / backup.id)
     return backup

@@ -3,20 +3,22 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import diskcache
 import msgspec
-from diskcache.core import MODE_RAW
+from diskcache.core import DBNAME, MODE_RAW
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.store.atomic import private_database
 
 T = TypeVar("T")
 LAYERS = ("generalization", "compression", "tension")
 _REBUILD = "rebuild"
+_WORDLESS = "wordless"
 
 
 class _TextDisk(diskcache.Disk):  # type: ignore[misc]
@@ -48,10 +50,11 @@ class Layer:
         except msgspec.DecodeError:
             return None
 
-    def put(self, entries: Mapping[str, object]) -> None:
+    def put(self, entries: Mapping[str, object], *, wordless: bool = False) -> None:
+        """A wordless entry holds only numbers, and outlives `drop_words`."""
         with self._using() as cache, cache.transact():
             for key, value in entries.items():
-                cache.set(key, msgspec.json.encode(value).decode())
+                cache.set(key, msgspec.json.encode(value).decode(), tag=_WORDLESS if wordless else None)
 
     def close(self) -> None:
         if self._opened is not None:
@@ -61,6 +64,7 @@ class Layer:
     def _using(self) -> Iterator[diskcache.Cache]:
         try:
             if self._opened is None:
+                private_database(self._folder / DBNAME)
                 self._opened = diskcache.Cache(str(self._folder), disk=_TextDisk)
             yield self._opened
         except (sqlite3.Error, diskcache.Timeout) as error:
@@ -94,7 +98,14 @@ def open_caches(folder: Path, *, rebuild: bool) -> Iterator[Caches]:
         shutil.rmtree(home, ignore_errors=True)
 
 
-def clear(folder: Path) -> None:
-    for name in (*LAYERS, _REBUILD, "recall", "remarks"):
-        if (folder / name).exists():
-            shutil.rmtree(folder / name)
+def drop_words(folder: Path) -> None:
+    """Remove every reply, and leave no free page with its text. The state holds all that is still needed of them."""
+    for path in (*folder.glob(f"*/{DBNAME}"), *folder.glob(f"{_REBUILD}/*/{DBNAME}")):
+        if path.parent.name not in LAYERS or path.is_symlink():
+            continue
+        try:
+            with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+                if connection.execute("DELETE FROM Cache WHERE tag IS NULL").rowcount:
+                    connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.Error:
+            shutil.rmtree(path.parent)

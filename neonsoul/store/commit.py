@@ -16,7 +16,7 @@ from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically, write_durably
 from neonsoul.store.lock import locked
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.store.workspace import STATE_FILES, Workspace
+from neonsoul.store.workspace import PRIVATE, STATE_FILES, Workspace
 
 _DRAFT, _STAGED, _DECIDED = "commit-draft", "commit-staged", "commit-decided"
 _INTENT = "intent.json"
@@ -37,7 +37,7 @@ def commit(workspace: Workspace, soul_path: Path, soul: bytes | None, files: dic
     try:
         draft.mkdir()
         for name, data in {**files, _INTENT: versioned.encode(asdict(intent))}.items():
-            write_durably(draft / name, data)
+            write_durably(draft / name, data, private=name == PRIVATE)
         draft.rename(workspace.folder / _STAGED)
         if soul is None:
             soul_path.unlink(missing_ok=True)

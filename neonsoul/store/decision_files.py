@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import msgspec
@@ -16,7 +16,7 @@ from neonsoul.core.vocabulary import Act
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import DECISIONS, Workspace
 
-VERSION = 2
+VERSION = 3
 _WORDS = {
     Act.CONFIRM: "Confirmed",
     Act.ADOPT: "Adopted",
@@ -27,6 +27,7 @@ _WORDS = {
     Act.STRIKE: "Struck",
     Act.FORGET: "Forgot",
     Act.PURGE: "Purged",
+    Act.ERASE: "Erased",
     Act.ANSWER: "Answered",
     Act.UNDO: "Undid",
 }
@@ -57,8 +58,9 @@ def parse(name: str, data: bytes) -> Iterator[Decision]:
             raise WorkspaceError(f"{name}:{number} is no decision ({error}); restore that line or delete it") from None
 
 
-def append(workspace: Workspace, decisions: Sequence[Decision], day: date) -> None:
+def append(workspace: Workspace, decisions: Sequence[Decision]) -> None:
     """The caller holds the lock."""
+    day = datetime.now().astimezone().date()
     path = workspace.root / DECISIONS / f"{day}.md"
     attributes = path.with_name(".gitattributes")
     if not attributes.exists():
@@ -67,6 +69,12 @@ def append(workspace: Workspace, decisions: Sequence[Decision], day: date) -> No
     before = read_if_present(path) or heading.encode()
     lines = "".join(f"{_line(decision)}\n" for decision in decisions)
     write_atomically(path, before + b"\n" * (not before.endswith(b"\n")) + lines.encode())
+
+
+def next_time(earlier: Sequence[Decision]) -> str:
+    """The order of decisions is that of their times, so a new one comes after any that a faster clock stamped."""
+    after = (datetime.fromisoformat(decision.about.at) + timedelta(milliseconds=1) for decision in earlier)
+    return max([datetime.now(UTC), *after]).isoformat(timespec="milliseconds")
 
 
 def rewrite(workspace: Workspace, decision: Decision) -> None:

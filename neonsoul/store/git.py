@@ -78,8 +78,8 @@ class Git:
         header, _, rest = self.run("cat-file", "--batch", stdin=os.fsencode(f"{commit}:./{name}\n")).partition(b"\n")
         return rest[:-1] if header.split()[-2:-1] == [b"blob"] else None
 
-    def ignored(self, names: list[str]) -> set[str]:
+    def ignored(self, names: list[str], *, even_if_tracked: bool = False) -> set[str]:
         listed = b"\0".join(os.fsencode(f"./{name}") for name in names)
-        return {
-            name.removeprefix("./") for name in self.names("check-ignore", "-z", "--stdin", stdin=listed, ok=(0, 1))
-        }
+        options = ["--no-index"] if even_if_tracked else []
+        found = self.names("check-ignore", "-z", "--stdin", *options, stdin=listed, ok=(0, 1))
+        return {name.removeprefix("./") for name in found}

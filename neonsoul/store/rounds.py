@@ -4,8 +4,8 @@ The calling agent's transcript grows as it answers, so a run that kept reading i
 notes how long each transcript is, and the later ones read no further.
 """
 
-import shutil
 import time
+from contextlib import suppress
 
 from msgspec.structs import asdict
 
@@ -31,8 +31,13 @@ def pinned_sizes(workspace: Workspace, engine: str) -> dict[str, int] | None:
 
 
 def pin(workspace: Workspace, sizes: dict[str, int]) -> None:
-    write_atomically(workspace.requests / _FILE, versioned.encode(asdict(_Pin(sizes))))
+    write_atomically(workspace.requests / _FILE, versioned.encode(asdict(_Pin(sizes))), private=True)
 
 
 def finish(workspace: Workspace) -> None:
-    shutil.rmtree(workspace.requests, ignore_errors=True)
+    """The folders inside belong to other jobs, which may still wait for their replies."""
+    for path in workspace.requests.glob("*"):
+        if path.is_file():
+            path.unlink()
+    with suppress(OSError):
+        workspace.requests.rmdir()

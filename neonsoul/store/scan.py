@@ -54,7 +54,7 @@ def save(path: Path, scan: Scan, names: set[str]) -> None:
         for name in known.keys() - names:
             del known[name]
     with suppress(OSError):
-        write_atomically(path, msgspec.json.encode(scan))
+        write_atomically(path, msgspec.json.encode(scan), private=True)
 
 
 def _signature(status: os.stat_result) -> str:

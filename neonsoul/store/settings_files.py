@@ -26,6 +26,10 @@ def load_settings(workspace: Workspace) -> Settings:
         raise WorkspaceError(f"{path} is not valid ({error}); its keys are {known}") from None
     if settings.version != 1:
         raise WorkspaceError(f"{path} has format version {settings.version}, and this neon-soul reads 1; upgrade it")
+    try:
+        settings.excludes(SETTINGS)
+    except ValueError as error:
+        raise WorkspaceError(f"{path} is not valid ({error}); write `exclude` as in a .gitignore") from None
     for name in settings.memory:
         if not workspace.holds(workspace.path(name)):
             raise WorkspaceError(f"{path} names {name}, outside the workspace; pass it with --memory-path instead")

@@ -1,38 +1,40 @@
 """One body's evidence as it travels to the others: its judgements by passage key, and no word of any quote.
 
-A passage in a synced file needs no place, since each body finds it in its own copy. Any other keeps a private locator.
+A passage in a synced file needs no place, since each body finds it in its own copy. Any other keeps its line, and
+the name of its file or, if that is private, an alias.
 """
 
-import re
 from collections.abc import Set
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.core.aliases import ELSEWHERE, alias_of
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place, Principle, Signal, Value
-from neonsoul.core.state import LOCAL, State
+from neonsoul.core.state import LOCAL, VERSION, State
 from neonsoul.core.text import digest
 from neonsoul.store import versioned
-from neonsoul.store.state_files import public_principle
+from neonsoul.store.state_files import public, public_principle
 from neonsoul.store.workspace import BODIES, Workspace
 
-_VERSION = 2
-_ELSEWHERE = re.compile(r"@[a-z0-9-]+:")
+_VERSION = 3
+_ALIASES_SINCE = 3
 
 
 class Shared(Value, frozen=True):
+    version: int = _VERSION
     engine: str = LOCAL
     principles: tuple[Principle, ...] = ()
     signals: tuple[Signal, ...] = ()
 
 
 def is_elsewhere(place: Place) -> bool:
-    return place.private and bool(_ELSEWHERE.match(place.file))
+    return place.private and bool(ELSEWHERE.match(place.file))
 
 
 def dump(state: State, synced: Set[str]) -> bytes:
-    signals = []
+    state, signals = public(replace(state, version=VERSION)), []
     for signal in (signal for signal in state.signals if not signal.act):
         if own := [place for place in signal.places if not is_elsewhere(place)]:
             unshared = tuple(replace(place, quote="", private=True) for place in own if place.file not in synced)
@@ -67,14 +69,15 @@ def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
             continue
         known = {principle.key for principle in shared.principles}
         whole = (s for s in shared.signals if not s.act and known.issuperset(link.principle for link in s.links))
-        signals = tuple(replace(s, places=tuple(_of_body(place, path.stem) for place in s.places)) for s in whole)
+        signals = tuple(replace(s, places=tuple(_of_body(p, path.stem, shared) for p in s.places)) for s in whole)
         found.append(replace(shared, signals=signals))
     return found
 
 
 def _files(workspace: Workspace) -> list[Path]:
-    return [path for path in sorted((workspace.root / BODIES).glob("*.json")) if _ELSEWHERE.fullmatch(f"@{path.stem}:")]
+    return [path for path in sorted((workspace.root / BODIES).glob("*.json")) if ELSEWHERE.fullmatch(f"@{path.stem}:")]
 
 
-def _of_body(place: Place, body: str) -> Place:
-    return replace(place, file=f"@{body}:{place.file.replace('../', '')}", quote="", private=True)
+def _of_body(place: Place, body: str, shared: Shared) -> Place:
+    name = place.file.replace("../", "") if shared.version >= _ALIASES_SINCE else alias_of(place.file)
+    return replace(place, file=f"@{body}:{name}", quote="", private=True)

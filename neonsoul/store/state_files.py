@@ -1,18 +1,19 @@
 """The state as three files: the evidence, the index of what was read, and the private words that git never sees."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
+from neonsoul.core.aliases import alias_of, renamed
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Place, Principle, Signal, Value
-from neonsoul.core.state import VERSION, SourceRecord, State
+from neonsoul.core.state import ALIASES_SINCE, INSTRUCTIONS_SINCE, VERSION, Recipe, SourceRecord, State
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
 
-_PRIVATE_VERSION = 2
+_PRIVATE_VERSION = 3
 _REMEDY = "restore it from git, run `neon-soul rollback`, or delete it to start again"
 
 
@@ -23,6 +24,7 @@ class _Index(Value, frozen=True):
 
 class _Private(Value, frozen=True):
     files: tuple[str, ...] = ()  # the private sources that this machine has read
+    names: tuple[str, ...] = ()  # the other private sources and folders, which the committed files know by aliases
     quotes: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     lessons: dict[str, str] = {}  # noqa: RUF012
     texts: dict[str, str] = {}  # noqa: RUF012 (those of private principles)
@@ -57,21 +59,43 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     if (data := read(STATE)) is None:
         return Stored(State(), exists=False)
     state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION)
-    if state.version < VERSION:
+    if state.version < INSTRUCTIONS_SINCE:
         old = versioned.decode(folder / STATE, data, _State2, _REMEDY, VERSION).principles
         moved = (
             replace(p, source=p.source or was.wording.source) for p, was in zip(state.principles, old, strict=True)
         )
         state = replace(state, principles=tuple(moved))
     _check(state, folder / STATE)
-    index, private = _Index(), _Private()
-    if data := read(SOURCES):
-        index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY)
-    if data := read(PRIVATE):
-        private = versioned.decode(folder / PRIVATE, data, _Private, _REMEDY, _PRIVATE_VERSION)
+    index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY) if (data := read(SOURCES)) else _Index()
+    private = _private(read(PRIVATE), folder)
+    state = with_names(replace(state, **asdict(index)), (*private.files, *private.names))
     signals = tuple(_with_private_words(signal, private) for signal in state.signals)
     principles = tuple(replace(p, text=private.texts.get(p.key, p.text)) if p.private else p for p in state.principles)
-    return Stored(replace(state, signals=signals, principles=principles, **asdict(index)), frozenset(private.files))
+    return Stored(replace(state, signals=signals, principles=principles), frozenset(private.files))
+
+
+class _Recorded(Value, frozen=True):
+    recipe: Recipe = Recipe()
+    private_folders: tuple[str, ...] = ()
+
+
+def load_recipe(folder: Path) -> Recipe | None:
+    """Without the cost of loading the rest of the state."""
+    if not (data := read_if_present(folder / STATE)):
+        return None
+    recorded = versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION)
+    names = _private(read_if_present(folder / PRIVATE), folder).names if recorded.private_folders else ()
+    return with_names(State(**asdict(recorded)), names).recipe
+
+
+def with_names(state: State, names: Iterable[str]) -> State:
+    """The state with each of these names in place of its alias."""
+    known = {alias_of(name): name for name in names}
+    return renamed(state, lambda name: known.get(name, name)) if known else state
+
+
+def _private(data: bytes | None, folder: Path) -> _Private:
+    return versioned.decode(folder / PRIVATE, data, _Private, _REMEDY, _PRIVATE_VERSION) if data else _Private()
 
 
 def dump(stored: Stored) -> dict[str, bytes]:
@@ -85,8 +109,10 @@ def dump(stored: Stored) -> dict[str, bytes]:
     }
     lessons = {signal.key: signal.lesson for signal in state.signals if signal.private and signal.lesson}
     texts = {p.key: p.text for p in state.principles if p.private and p.text != PRIVATE_TEXT}
-    if stored.read_here or quotes or texts:
-        private = _Private(tuple(sorted(stored.read_here)), quotes, lessons, texts)
+    hidden = {*state.private_folders, *(name for name, is_private in state.files.items() if is_private)}
+    names = sorted(name for name in hidden - stored.read_here if alias_of(name) != name)
+    if stored.read_here or names or quotes or texts:
+        private = _Private(tuple(sorted(stored.read_here)), tuple(names), quotes, lessons, texts)
         files[PRIVATE] = versioned.encode(asdict(private), _PRIVATE_VERSION)
     return files
 
@@ -94,7 +120,8 @@ def dump(stored: Stored) -> dict[str, bytes]:
 def public(state: State) -> State:
     """The state as git may see it."""
     signals = tuple(map(_without_private_words, state.signals))
-    return replace(state, signals=signals, principles=tuple(map(public_principle, state.principles)))
+    state = replace(state, signals=signals, principles=tuple(map(public_principle, state.principles)))
+    return renamed(state, alias_of) if state.version >= ALIASES_SINCE else state
 
 
 def public_principle(principle: Principle) -> Principle:

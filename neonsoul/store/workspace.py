@@ -59,8 +59,16 @@ class Workspace:
         return self.folder / "requests"
 
     @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
     def scan(self) -> Path:
-        return self.folder / "cache" / "scan.json"
+        return self.cache / "scan.json"
+
+    @property
+    def memory(self) -> Path:
+        return self.folder / "memory"
 
     def holds(self, path: Path) -> bool:
         """Whether the path, with every link followed, lies inside the workspace."""
@@ -80,6 +88,14 @@ class Workspace:
         present = ignore.read_text(encoding="utf-8", errors="replace").splitlines() if ignore.exists() else []
         if missing := [line for line in _GITIGNORE.splitlines() if line not in present]:
             ignore.write_text("\n".join([*present, *missing]) + "\n", encoding="utf-8", newline="\n")
+
+    def prepare_memory(self) -> Path:
+        """What is in it comes from conversations, so git is told to leave all of it."""
+        self.prepare()
+        if not (ignore := self.memory / ".gitignore").exists():
+            self.memory.mkdir(0o700, exist_ok=True)
+            ignore.write_bytes(b"*\n")
+        return self.memory
 
     def _refuse_links(self) -> None:
         """Our folder may come from a pull request, and a link in it would steer our reads and writes."""

@@ -13,9 +13,9 @@ from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, MINUTE, milliseconds_of, now, stamp
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.settings import Settings
 from neonsoul.core.text import clip
 from neonsoul.memory.perception import Perceived, perceive
-from neonsoul.memory.users import prepare_folder
 from neonsoul.run.catch_up import catch_up
 from neonsoul.sources.people import find_people
 from neonsoul.store import homes, shared_evidence, state_files
@@ -112,7 +112,7 @@ class Cycle:
         agent = spec.loaded(self.repository.read(theirs, spec.AGENT))
         head, lost = unite(self.repository, body, theirs, seed=self._seed)
         if self._seed and not body.adopting:
-            refuse_another_name(find_people(self.workspace, ()).agent, agent, body.remote)
+            refuse_another_name(find_people(self.workspace, Settings()).agent, agent, body.remote)
         for path, data in lost.items():
             self._bridge.set_aside(path, data, "gave way to the repository's")
         news = commits(self.repository, f"{body.seen}..{theirs}" if body.seen else theirs)
@@ -122,7 +122,7 @@ class Cycle:
             body.agent, self._seed = agent["id"], False
         save_body(self.workspace, body)
         for name, count in counts.items():
-            prepare_folder(self.workspace)
+            self.workspace.prepare_memory()
             perceive(self.workspace.root, Perceived(now(), name, count))
             self.result.pulled[name] = self.result.pulled.get(name, 0) + count
 
@@ -212,4 +212,8 @@ def opened_cycle(workspace: Workspace) -> Iterator[Cycle]:
 def _name_of(workspace: Workspace) -> str:
     texts = (read_if_present(workspace.root / name) or b"" for name in ("personality.md", spec.SOUL))
     title = next(filter(None, (re.search(rb"^# (?!SOUL)([^\n]{1,40})$", text, re.MULTILINE) for text in texts)), None)
-    return find_people(workspace, ()).agent or (title[1].decode(errors="replace").strip() if title else "") or "Agent"
+    return (
+        find_people(workspace, Settings()).agent
+        or (title[1].decode(errors="replace").strip() if title else "")
+        or "Agent"
+    )

@@ -10,7 +10,8 @@ from neonsoul.core.settings import Options
 from neonsoul.run.recipe import choose, recorded_recipe
 from neonsoul.sources import saved_sessions
 from neonsoul.sources.decode import decode
-from neonsoul.sources.discover import discover, ignored_by_git
+from neonsoul.sources.discover import discover
+from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import Kind, read_bytes
 from neonsoul.store.scan import Scan
 from neonsoul.store.settings_files import load_consent, load_settings

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal, Statement
-from neonsoul.core.state import VERSION, State
+from neonsoul.core.state import ALIASES_SINCE, INSTRUCTIONS_SINCE, State
 from neonsoul.core.terms import stems
 from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Provenance, Stance, Verdict
@@ -17,10 +17,10 @@ Linked = Sequence[tuple[Signal, Link]]
 
 def ground(state: State) -> State:
     """Give each principle a source that still stands, and drop one whose words nothing is left to say."""
-    if state.version < VERSION:
+    if state.version < INSTRUCTIONS_SINCE:
         return state
     linked = links_by_principle(state)
-    principles = tuple(found for p in state.principles if (found := _grounded(p, linked[p.key])))
+    principles = tuple(found for p in state.principles if (found := _grounded(p, linked[p.key], state.version)))
     if len(principles) == len(state.principles):
         return replace(state, principles=principles)
     kept = {principle.key for principle in principles}
@@ -29,15 +29,21 @@ def ground(state: State) -> State:
 
 
 def without_fallen_words(state: State, before: State) -> State:
-    """Take out what was worded from lines that are gone or have become private. `ground` words it anew."""
+    """Take out what was worded from lines that are gone or private. `ground` words it anew."""
     now, earlier = links_by_principle(state), links_by_principle(before)
+    checked = {p.text for p in before.principles if not p.private and before.version >= ALIASES_SINCE}
     principles, fallen = [], dict[str, set[str]]()
     for principle in state.principles:
-        was, remains = (_public_texts(linked[principle.key]) for linked in (earlier, now))
-        if principle.decided or principle.private or was <= remains:
+        usable = all_texts if principle.private else public_texts
+        remains = usable(now[principle.key])
+        gone = usable(earlier[principle.key]) - remains
+        private = set() if principle.text in checked else all_texts(now[principle.key]) - remains
+        if principle.decided or not (gone or private):
             principles.append(principle)
             continue
-        lost = fallen[principle.key] = stems(" ".join(was - remains)) - stems(" ".join(remains))
+        # A sentence that only private lines back is private itself, and may keep their words.
+        borrowed = stems(" ".join(private)) & stems(principle.text) if remains else set()
+        lost = fallen[principle.key] = (stems(" ".join(gone)) | borrowed) - stems(" ".join(remains))
         if lost & stems(principle.text):
             principle = principle.reworded("")
         elif principle.wording and lost & stems(f"{principle.wording.detail} {principle.wording.notation}"):
@@ -51,17 +57,24 @@ def without_fallen_words(state: State, before: State) -> State:
     return replace(state, principles=tuple(principles), essence=essence, tensions=tuple(filter(stands, state.tensions)))
 
 
-def _public_texts(linked: Linked) -> set[str]:
+def public_texts(linked: Linked) -> set[str]:
     public = [signal for signal, _ in linked if not signal.private]
-    return {*(signal.lesson for signal in public), *(p.quote for s in public for p in s.places if not p.private)}
+    return {*(s.lesson for s in public), *(p.quote for s in public for p in s.places if not p.private)} - {""}
 
 
-def _grounded(principle: Principle, linked: Linked) -> Principle | None:
+def all_texts(linked: Linked) -> set[str]:
+    return {text for signal, _ in linked for text in (signal.lesson, *(place.quote for place in signal.places))} - {""}
+
+
+def _grounded(principle: Principle, linked: Linked, version: int) -> Principle | None:
     if principle.decided:
         return principle
     support = [(s, link) for s, link in linked if link.stance is not Stance.DENY and not s.purged]
     if not support:
-        return None if principle.quoted or not principle.text else principle
+        if principle.quoted or not principle.text:
+            return None
+        only_private = version >= ALIASES_SINCE and all_texts(linked) and not public_texts(linked)
+        return replace(principle, private=True) if only_private else principle
     eligible = _eligible(principle, support, linked)
     source = next((signal for signal in eligible if signal.key == principle.source), eligible[0])
     given = any(link.instructs for _, link in support)
@@ -74,7 +87,8 @@ def _grounded(principle: Principle, linked: Linked) -> Principle | None:
             principle = replace(principle, quoted=True, unsure=True)
     if moved and principle.wording and principle.wording.detail:  # it was taken from the source
         principle = replace(principle, wording=None)
-    return replace(principle, source=source.key, private=bound and source.private)
+    worded_here = version >= ALIASES_SINCE and bool(source.text)  # another body sends only what may be committed
+    return replace(principle, source=source.key, private=source.private and (bound or worded_here))
 
 
 def _eligible(principle: Principle, support: Linked, linked: Linked) -> list[Signal]:

@@ -4,20 +4,27 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision
-from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal, Wording
+from neonsoul.core.decisions import FORGETTING, GIVING_LEAVE, VERDICTS, Decision, erased_passages
+from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Link, Principle, Signal, Wording
 from neonsoul.core.markup import unescape
-from neonsoul.core.state import VERSION, State
+from neonsoul.core.state import INSTRUCTIONS_SINCE, State
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Act, Provenance, Stance, Subject
-from neonsoul.synthesis.grounding import ground
+from neonsoul.synthesis.converge import links_by_principle
+from neonsoul.synthesis.grounding import ground, without_fallen_words
 from neonsoul.synthesis.wording import plain_notation
 
 _FULL_FORCE = 100
+_LINES_SHOWN = 3
 
 
 def obey(state: State, decisions: Sequence[Decision]) -> State:
     return ground(purge(rule(_with_lost_evidence(state, decisions), decisions), decisions))
+
+
+def obey_after(state: State, before: State, decisions: Sequence[Decision]) -> State:
+    """As `obey`, and with nothing left that was worded from lines which only `before` has."""
+    return obey(without_fallen_words(rule(_with_lost_evidence(state, decisions), decisions), before), decisions)
 
 
 def rule(state: State, decisions: Sequence[Decision]) -> State:
@@ -26,8 +33,8 @@ def rule(state: State, decisions: Sequence[Decision]) -> State:
     forgotten = {d.about.principle for d in decisions if d.act in FORGETTING}
     bound = {key: d.about.principle for d in decisions if d.act in FORGETTING for key in d.about.signals}
     struck = {(d.about.target, d.about.principle) for d in decisions if d.act is Act.STRIKE}
-    signals = []
-    for signal in _with_the_owners(state, decisions):
+    signals, erased = [], erased_passages(decisions)
+    for signal in (signal for signal in _with_the_owners(state, decisions) if signal.key not in erased):
         links = signal.links
         # A near copy that denies the forgotten belief is another rule, as "in English" is beside "in German".
         denied = {link.principle for link in links if link.instructs and link.stance is Stance.DENY}
@@ -79,8 +86,22 @@ def purge(state: State, decisions: Sequence[Decision]) -> State:
 def veiled(earlier: State, decisions: Sequence[Decision]) -> State:
     """A state from git or a backup, without the words that have since been purged."""
     kept = {decision.about.principle: decision.text for decision in decisions if decision.act is Act.PURGE}
-    principles = tuple(replace(p, text=kept.get(p.key, p.text)) for p in earlier.principles)
+    principles = tuple(p.reworded(kept.get(p.key, p.text)) for p in earlier.principles)
     return purge(replace(earlier, principles=principles), decisions) if kept else earlier
+
+
+def recognisable(state: State) -> State:
+    """For an engine: a forgotten belief that has no sentence here is shown by its lines, while they can be read."""
+    wordless = {p.key for p in state.principles if p.forgotten and p.text in (PRIVATE_TEXT, PURGED_TEXT)}
+    if not wordless:
+        return state
+    linked = links_by_principle(state)
+
+    def shown(principle: Principle) -> Principle:
+        lines = [signal.own_words for signal, link in linked[principle.key] if link.stance is Stance.ASSERT]
+        return replace(principle, text=" ".join(list(filter(None, lines))[:_LINES_SHOWN]) or PRIVATE_TEXT)
+
+    return replace(state, principles=tuple(shown(p) if p.key in wordless else p for p in state.principles))
 
 
 def loosen_answers(state: State) -> tuple[State, list[str]]:
@@ -112,9 +133,9 @@ def _in_force(state: State, decisions: Sequence[Decision]) -> list[Decision]:
 def _with_lost_evidence(state: State, decisions: Sequence[Decision]) -> State:
     """A confirmed principle that regrouping has left without memory gets back the lines that the owner saw."""
     backed = {link.principle for signal in state.signals if not signal.act for link in signal.links}
-    confirmed = (d.about for d in _in_force(state, decisions) if d.act in (Act.CONFIRM, Act.ADOPT, Act.ALLOW))
+    confirmed = (d.about for d in _in_force(state, decisions) if d.act in GIVING_LEAVE)
     lost = {key: about.principle for about in confirmed if about.principle not in backed for key in about.signals}
-    if not lost or state.version < VERSION:
+    if not lost or state.version < INSTRUCTIONS_SINCE:
         return state
 
     def returned(signal: Signal) -> Signal:
@@ -134,7 +155,7 @@ def _with_the_owners(state: State, decisions: Sequence[Decision]) -> list[Signal
     placed = {
         s.key: replace(answers[s.key], links=s.links, copy_of=s.copy_of) for s in state.signals if s.key in answers
     }
-    if state.version < VERSION:  # a decision was then evidence, and no instruction
+    if state.version < INSTRUCTIONS_SINCE:  # a decision was then evidence, and no instruction
         return [*memory, *placed.values(), *verdicts.values()]
     return [*memory, *map(_instructing, (*(answers | placed).values(), *verdicts.values()))]
 
@@ -168,8 +189,9 @@ def _principles(stored: Sequence[Principle], decisions: Sequence[Decision]) -> d
     """A principle that was ruled on keeps the sentence that the owner saw or gave."""
     principles = {p.key: replace(p, decided=False, forgotten=False) if p.decided or p.forgotten else p for p in stored}
     for undo in (decision for decision in decisions if decision.act is Act.UNDO):
-        if (principle := principles.get(undo.about.principle)) and principle.text == undo.text:
-            principles[principle.key] = _reworded(principle, undo.about.was)
+        if (principle := principles.get(undo.about.principle)) and principle.text == undo.text != PRIVATE_TEXT:
+            was = "" if undo.about.was == PRIVATE_TEXT else undo.about.was  # `ground` words it anew
+            principles[principle.key] = _reworded(principle, was) if was else principle.reworded("")
     strongest_last = ((*VERDICTS, Act.ALLOW), (Act.REWORD,), FORGETTING)
     for key, ruling in {d.about.principle: d for acts in strongest_last for d in decisions if d.act in acts}.items():
         principle = principles.get(key) or Principle(key, ruling.text, ruling.about.dimension, private=True)

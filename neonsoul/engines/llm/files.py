@@ -42,9 +42,10 @@ class FileTransport:
             if path.stem not in wanted and path.suffix in (".md", ".json"):
                 path.unlink()
         paths = []
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
         for request in waiting:
             self._budget.spend()
             paths.append(self._folder / f"{request.id}.md")
             note = f"\nWrite that JSON to the file `{request.id}.json`, in the folder of this file.\n"
-            write_atomically(paths[-1], (request.prompt + note).encode())
+            write_atomically(paths[-1], (request.prompt + note).encode(), private=True)
         return list(map(str, paths))

@@ -31,7 +31,7 @@ class RowCache:
         missing = [one for one in keys if one not in rows]
         for batch in compute(missing) if missing else ():
             rows |= {one: row.astype("<f2").tobytes() for one, row in batch.items()}
-            self._layer.put({keys[one]: rows[one] for one in batch})
+            self._layer.put({keys[one]: rows[one] for one in batch}, wordless=True)
             if len(missing) > len(batch):
                 self.progress(stage, len(rows), len(keys))
         return [np.frombuffer(rows[one], "<f2").astype(np.float32) for one in inputs]

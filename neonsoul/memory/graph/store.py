@@ -1,4 +1,4 @@
-"""Every user's graph in one SQLite file. Fragments can't change, and leave only when the user has them forgotten."""
+"""Every user's graph in one SQLite file. Fragments can't change, and leave only when they are forgotten."""
 
 import sqlite3
 import uuid
@@ -14,7 +14,7 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.graph.shapes import Baseline, Fragment, Memory
-from neonsoul.memory.users import memory_folder, prepare_folder
+from neonsoul.store.atomic import private_database
 from neonsoul.store.workspace import Workspace
 
 VERSION = 1
@@ -135,6 +135,13 @@ class Graph:
                     self._sql.execute(f"DELETE FROM {table} WHERE user = ? AND id = ?", (user, name))
                 self._sql.execute("DELETE FROM connections WHERE user = ? AND other = ?", (user, name))
 
+    def unsee(self, user: str, sentences: Iterable[str]) -> None:
+        """These are read again at the next update, if they are there."""
+        with self._sql:
+            self._sql.executemany(
+                "DELETE FROM seen WHERE user = ? AND sentence = ?", ((user, key) for key in sentences)
+            )
+
     def rename(self, user: str, name: str) -> None:
         """Give a user's graph another id, unless that id has a graph of its own."""
         if name not in self.users():
@@ -164,7 +171,7 @@ class Graph:
 
 
 def graph_path(workspace: Workspace) -> Path:
-    return memory_folder(workspace) / "graph.sqlite"
+    return workspace.memory / "graph.sqlite"
 
 
 @contextmanager
@@ -172,7 +179,8 @@ def open_graph(workspace: Workspace, *, create: bool = False) -> Iterator[Graph]
     """Without `create`, a workspace that has no graph gets an empty one that is not stored."""
     path = graph_path(workspace)
     if create:
-        prepare_folder(workspace)
+        workspace.prepare_memory()
+        private_database(path)
     try:
         with closing(sqlite3.connect(path if create or path.exists() else ":memory:", timeout=30)) as connection:
             if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > VERSION:

@@ -19,6 +19,7 @@ class LedgerForgotten(Struct, frozen=True, kw_only=True):
     memories: int
     items: int  # of a persona store
     written: bool
+    passages: int = 0  # lines of the memory that the soul and recall now leave out
 
 
 def open_book(workspace: Workspace, user: str | None, display_name: str | None = None) -> files.Book:
@@ -48,7 +49,7 @@ def write(workspace: Workspace, value: object, user: str | None) -> bool:
 
 
 def forget(workspace: Workspace, thing: str, user: str | None, progress: Progress) -> LedgerForgotten:
-    from neonsoul.memory.absorb import drop_caches
+    from neonsoul.memory.forget import drop_replies, sweep
     from neonsoul.memory.graph.store import open_graph
     from neonsoul.memory.ledger import forgetting
     from neonsoul.memory.persona.forgetting import forget_items
@@ -62,8 +63,11 @@ def forget(workspace: Workspace, thing: str, user: str | None, progress: Progres
             raise WorkspaceError(f"say whose it is with --user, one of: {', '.join(known)}. Nothing was forgotten")
         book = files.load(workspace, user)
         entries, memories = forgetting.forget(book, graph, thing, progress)
-        drop_caches(workspace)
+        drop_replies(workspace)
         written = files.save(book)
     traces = book.provenance.forgotten if book.user == load_users(workspace).default else []
     items = len(forget_items(Store(workspace.root), traces, progress))
-    return LedgerForgotten(user=book.user, entries=entries, memories=memories, items=items, written=written)
+    passages = sweep(workspace, progress)
+    return LedgerForgotten(
+        user=book.user, entries=entries, memories=memories, items=items, written=written, passages=passages
+    )

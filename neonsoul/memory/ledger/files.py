@@ -18,8 +18,10 @@ from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.graph.store import open_graph
 from neonsoul.memory.ledger.shape import Ledger, Provenance, skeleton, texts, validated
-from neonsoul.memory.users import checked_id, is_valid_id, load_users, prepare_folder, save_users
+from neonsoul.memory.users import checked_id, is_valid_id, load_users, save_users
 from neonsoul.sources.decode import decode
+from neonsoul.sources.people import stand_ins
+from neonsoul.sources.privacy import private_among
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.git import Git
@@ -27,6 +29,7 @@ from neonsoul.store.workspace import Workspace
 
 RETRY_AFTER = (1, 2, 4, 8)  # seconds
 PLAIN = "soul_ledger.json"
+_RECORDS = "soul_ledger*.provenance"
 _log = logging.getLogger("neonsoul")
 _held: dict[Path, tuple[Ledger, Provenance]] = {}  # what could not be written, for as long as this process lives
 
@@ -51,7 +54,7 @@ def memory_lock(workspace: Workspace) -> Iterator[None]:
 
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(prepare_folder(workspace) / "lock", timeout=120))
+            stack.enter_context(FileLock(workspace.prepare_memory() / "lock", timeout=120))
         except Timeout:
             raise WorkspaceError("another run is updating the ledger or the graph; try again when it ends") from None
         except OSError:
@@ -91,15 +94,20 @@ def load(workspace: Workspace, user: str | None, display_name: str | None = None
 def save(book: Book) -> bool:
     """False if every try failed. The ledger is then held in memory, and is what `load` gives in this process."""
     book.ledger["last_updated"] = stamp(now())
+    folded = {interaction["summary"] for interaction in book.provenance.folded}
     book.provenance.entries = [
-        entry for entry in book.provenance.entries if entry.text in texts(book.ledger, entry.field)
+        entry
+        for entry in book.provenance.entries
+        if entry.text in folded or entry.text in texts(book.ledger, entry.field)
     ]
     for wait in (*RETRY_AFTER, None):
         try:
             # The ledger goes first: after a crash between the two, its new entries are only met again.
-            write_atomically(book.path, f"{json.dumps(book.ledger, indent=2, ensure_ascii=False)}\n".encode())
+            write_atomically(
+                book.path, f"{json.dumps(book.ledger, indent=2, ensure_ascii=False)}\n".encode(), private=True
+            )
             if book.provenance != Provenance() or _beside(book.path).exists():
-                write_atomically(_beside(book.path), versioned.encode(asdict(book.provenance)))
+                write_atomically(_beside(book.path), versioned.encode(asdict(book.provenance)), private=True)
         except OSError as error:
             if wait is None:
                 _log.warning("%s could not be written (%s); it is held in memory", book.path, error.strerror or error)
@@ -120,17 +128,43 @@ def known_users(workspace: Workspace) -> list[str]:
     return sorted(map(unquote, names))
 
 
+def all_books(workspace: Workspace) -> list[Book]:
+    """Those that have a record of ours beside them. The caller holds the lock."""
+    names = (path.stem.removeprefix("soul_ledger").removeprefix("_") for path in workspace.root.glob(_RECORDS))
+    return [load(workspace, unquote(name) or None) for name in sorted(names, reverse=True)]
+
+
+def with_private_words(folder: Path, workspace: Workspace) -> list[str]:
+    """The ledgers in a folder, and their records, that hold something from a private source of the workspace."""
+    found = []
+    for path in sorted(folder.glob("soul_ledger*.json")):
+        records = [read_if_present(_beside(place)) for place in (path, workspace.root / path.name)]
+        entries = [
+            e for data in records if data for e in versioned.decode(path, data, Provenance, "restore it").entries
+        ]
+        private = private_among(
+            workspace, {c.file for entry in entries for c in entry.evidence if c.file} | {"USER.md"}
+        )
+        words = [entry.text for entry in entries if any(c.file in private for c in entry.evidence)]
+        words += stand_ins(workspace, private & {"USER.md"})
+        text = path.read_text(encoding="utf-8", errors="replace")
+        if any(json.dumps(word, ensure_ascii=False) in text for word in words):
+            found += [place.name for place in (path, _beside(path)) if place.exists()]
+    return found
+
+
 def keep_out_of_git(workspace: Workspace) -> None:
-    """For a ledger with words from a private source. The rule goes in this clone's own list, which is not committed."""
+    """See that no `git add` takes a ledger with words from a private source, now or after a `git init`."""
     with suppress(WorkspaceError, OSError):
-        if git := Git.around(workspace.root):
-            exclude = workspace.root / git.text("rev-parse", "--git-path", "info/exclude")
-            if b"soul_ledger*" not in (rules := read_if_present(exclude) or b"").split(b"\n"):
-                write_atomically(exclude, rules + b"\nsoul_ledger*\n")
-            if tracked := git.names("ls-files", "-z", "soul_ledger*"):
-                _log.warning(
-                    "%s holds words from private sources, and git tracks it; run `git rm --cached` on it", tracked[0]
-                )
+        if not (names := with_private_words(workspace.root, workspace)):
+            return
+        git = Git.around(workspace.root)
+        path = workspace.root / (git.text("rev-parse", "--git-path", "info/exclude") if git else ".gitignore")
+        if b"soul_ledger*" not in (rules := read_if_present(path) or b"").splitlines():
+            write_atomically(path, rules + b"\nsoul_ledger*\n")
+        if git and (tracked := git.names("ls-files", "-z", *(f":(literal){name}" for name in names))):
+            git.run("update-index", "--skip-worktree", "--", *tracked)
+            _log.warning("%s now holds private words, so git no longer sees changes to it", tracked[0])
 
 
 def path_of(workspace: Workspace, user: str) -> Path:

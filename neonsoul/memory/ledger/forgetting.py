@@ -1,29 +1,27 @@
-"""Removing a thing and its paraphrases from what is known of a user, and knowing it again without keeping its words.
-
-Whatever the engine, this uses a paraphrase encoder on this machine, so the thing is never sent anywhere.
-"""
+"""Removing a thing and its paraphrases from what is known of a user."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-import numpy as np
 from msgspec.structs import replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import stems
-from neonsoul.core.text import digest
+from neonsoul.core.text import clip
+from neonsoul.core.trace import Trace
+from neonsoul.engines.local.traces import recognised, trace_of
 from neonsoul.engines.observer import Kind
+from neonsoul.memory.citation import Citation
 from neonsoul.memory.graph.store import Graph
 from neonsoul.memory.ledger.files import Book
-from neonsoul.memory.ledger.shape import FORGETTING_NOTE, LISTS, STYLE, Ledger, Trace, holder, skeleton, texts
+from neonsoul.memory.ledger.shape import FORGETTING_NOTE, LISTS, STYLE, Ledger, holder, skeleton, texts
 from neonsoul.memory.ledger.trimming import FOLDED, sum_up_folded
-from neonsoul.memory.recall.vectors import Floats
-from neonsoul.sources.sentences import sentences_in
 
 _THING, _ENTRY = 0.45, 0.65  # cosines with what the user named, and with an entry that was removed for it
 _WITHHELD = "An interaction about something that the user asked to have forgotten."
-_FRAME = re.compile(r"^(?:User(?:'s aim:| dislikes:| responds well to:)? |says |(?:Fact|Decided|Open|Closed): )+|[“”]")
+_HISTORY = "interaction_history"
+_FIELDS = (*LISTS, "growth_notes", "preferred_tone", "detail_level")
 _REQUEST = re.compile(
     r"(?:^\W*(?:(?:ok|oh|actually|and|also|just),? )*|\b(?:please|can you|could you|want you to) )"
     r"(?:forget|stop remembering|don'?t remember)"
@@ -62,34 +60,16 @@ def recognised_among(traces: Sequence[Trace], said: Sequence[tuple[Kind, int, st
     return {text for held, texts_said in groups.values() for text in recognised(held, texts_said, progress)}
 
 
-def trace_of(text: str, progress: Progress, reach: float = _THING) -> Trace:
-    hashed = sorted(digest(stem, size=6) for stem in stems(_FRAME.sub("", text)))
-    return Trace(_vectors([text], progress)[0].astype("<f2").tobytes(), hashed, reach)
-
-
-def recognised(traces: Sequence[Trace], candidates: Sequence[str], progress: Progress) -> set[str]:
-    """The texts in which any sentence is about a forgotten thing."""
-    parts = [(text, part) for text in dict.fromkeys(candidates) for part in sentences_in(text.replace("” ", "”. "))]
-    if not traces or not parts:
-        return set()
-    known = np.array([np.frombuffer(trace.vector, "<f2") for trace in traces], np.float32)
-    reaches = np.array([trace.reach for trace in traces])
-    near = np.flatnonzero((_vectors([part for _, part in parts], progress) @ known.T >= reaches).any(1))
-    found = {parts[number][0] for number in near}
-    hashed = {text: {digest(stem, size=6) for stem in stems(text)} for text in candidates}
-    return found | {text for text in candidates if any(t.stems and hashed[text].issuperset(t.stems) for t in traces)}
-
-
 def forget(book: Book, graph: Graph, thing: str, progress: Progress, when: int = 0) -> tuple[int, int]:
     """Returns how many entries and how many memories went. `when` is the time of a request in a conversation."""
     ledger, provenance = book.ledger, book.provenance
-    traces = [trace_of(thing, progress)]
+    traces = [trace_of(thing, _THING, progress)]
     listed = {text: [text] for name in LISTS for text in texts(ledger, name)}
     for entry in (entry for entry in provenance.entries if entry.field in LISTS and entry.text in listed):
         listed[entry.text] += [citation.quote for citation in entry.evidence]
     hits = recognised(traces, [text for each in listed.values() for text in each], progress)
     traces += [
-        trace_of(text, progress, _ENTRY)
+        trace_of(text, _ENTRY, progress)
         for each in listed.values()
         if hits & {*each}
         for text in dict.fromkeys(each[:2])
@@ -113,28 +93,51 @@ def sweep(book: Book, traces: Sequence[Trace], progress: Progress) -> int:
     """Remove whatever the traces recognise, whoever wrote it. Returns the number of entries."""
     if not traces:
         return 0
-    ledger, provenance = book.ledger, book.provenance
-    fields = (*LISTS, "growth_notes", "preferred_tone", "detail_level")
+    ledger, provenance, ours = book.ledger, book.provenance, _our_own(book)
     interactions = [*ledger["interaction_history"], *provenance.folded]
-    ours = {_WITHHELD, *(entry.text for entry in provenance.entries if entry.conversation == FOLDED)}
-    present = [text for name in fields[:-2] for text in texts(ledger, name) if FORGETTING_NOTE not in text]
+    present = [text for name in _FIELDS[:-2] for text in texts(ledger, name) if FORGETTING_NOTE not in text]
     present += [interaction.get(part) or "" for interaction in interactions for part in ("summary", "delta")]
-    extras = _extras(ledger)
-    present += [text for _, _, found in extras for text in found]
+    present += [text for _, _, found in _extras(ledger) for text in found]
     quotes = [citation.quote for entry in provenance.entries for citation in entry.evidence]
-    hits = recognised(traces, [text for text in (*present, *quotes) if text not in ours], progress)
+    return _remove(book, recognised(traces, [text for text in (*present, *quotes) if text not in ours], progress))
+
+
+def withdraw(book: Book, fallen: Set[Citation]) -> None:
+    """Remove what came from these lines. An entry stays if its other lines say all of it."""
+    ledger, entries = book.ledger, book.provenance.entries
+    gone = []
+    for entry in (entry for entry in entries if not fallen.isdisjoint(entry.evidence)):
+        lost = stems(" ".join(citation.quote for citation in entry.evidence if citation in fallen))
+        entry.evidence = [citation for citation in entry.evidence if citation not in fallen]
+        lost -= stems(" ".join(citation.quote for citation in entry.evidence))
+        if not entry.evidence or entry.field == _HISTORY or lost & stems(entry.text):
+            gone.append(entry.text)
+    history = [*ledger[_HISTORY], *book.provenance.folded]
+    for interaction in (one for one in history if any(clip(text, 60) in (one.get("delta") or "") for text in gone)):
+        del interaction["delta"]
+    ledger[_HISTORY] = [interaction for interaction in ledger[_HISTORY] if interaction["summary"] not in gone]
+    _remove(book, set(gone))
+
+
+def _our_own(book: Book) -> set[str]:
+    return {_WITHHELD, *(entry.text for entry in book.provenance.entries if entry.conversation == FOLDED)}
+
+
+def _remove(book: Book, hits: set[str]) -> int:
+    """Remove these texts, and each entry that quotes one."""
+    ledger, provenance, ours = book.ledger, book.provenance, _our_own(book)
     tainted = {
         (entry.field, entry.text) for entry in provenance.entries if any(c.quote in hits for c in entry.evidence)
     }
     count = 0
-    for name in fields:
+    for name in _FIELDS:
         kept = [text for text in texts(ledger, name) if text in ours or not (text in hits or (name, text) in tainted)]
         count += len(texts(ledger, name)) - len(kept)
         holder(ledger, name)[name] = "".join(kept) if isinstance(ledger[STYLE].get(name), str) else kept
-    for place, name, found in (extra for extra in extras if hits & {*extra[2]}):
+    for place, name, found in (extra for extra in _extras(ledger) if hits & {*extra[2]}):
         count += len(hits & {*found})
         place[name] = _without(place[name], hits)
-    for interaction in interactions:
+    for interaction in (*ledger[_HISTORY], *provenance.folded):
         if (
             hits & {interaction["summary"], interaction.get("delta")}
             or ("interaction_history", interaction["summary"]) in tainted
@@ -166,10 +169,3 @@ def _without(value: object, hits: set[str]) -> object:
     if isinstance(value, list):
         return [_without(part, hits) for part in value if not (isinstance(part, str) and part in hits)]
     return "" if value in hits else value
-
-
-def _vectors(candidates: Sequence[str], progress: Progress) -> Floats:
-    from neonsoul.engines.local.parts import MULTILINGUAL
-    from neonsoul.engines.local.plain import plain_vectors
-
-    return plain_vectors(MULTILINGUAL, [_FRAME.sub("", text) for text in candidates], progress)[:, 1]

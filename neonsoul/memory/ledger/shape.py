@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from neonsoul.core.clock import now, stamp
+from neonsoul.core.trace import Trace
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, Kind
 from neonsoul.memory.citation import Citation
@@ -60,15 +61,6 @@ class Derived(Struct):
     @property
     def time(self) -> int:
         return max((citation.time for citation in self.evidence), default=0)
-
-
-class Trace(Struct):
-    """What is kept of a forgotten thing, to know it again: a vector and hashed word stems, and none of its text."""
-
-    vector: bytes
-    stems: list[str]
-    reach: float  # the cosine from which a text is taken to be about it
-    asked: int = 0  # when, if that was in a conversation
 
 
 class Provenance(Struct):

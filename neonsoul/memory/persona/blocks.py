@@ -165,7 +165,7 @@ class Blocks:
         for name, data in self.changed().items():
             if (self._root / name).is_symlink():
                 raise WorkspaceError(f"{self._root / name} is a symbolic link; put the file itself there")
-            write_atomically(self._root / name, data)
+            write_atomically(self._root / name, data, private=True)
 
 
 def source_of(item: Item) -> str:

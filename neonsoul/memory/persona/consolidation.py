@@ -12,6 +12,7 @@ from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.engines.protocol import Usage
 from neonsoul.memory.absorb import opened_observer
+from neonsoul.memory.forget import sweep
 from neonsoul.memory.ledger.access import open_book
 from neonsoul.memory.persona import jobs, queue, records
 from neonsoul.memory.persona.forgetting import forget_items
@@ -61,6 +62,7 @@ def consolidate(
             gone = forget_items(store, open_book(workspace, None).provenance.forgotten, progress)
             changes = [change for change in changes if change.id not in {item.id for item in gone}]
             changes += [Change("forgotten", item.id, "", item.project) for item in gone]
+            sweep(workspace, progress)
             if any(candidate.stage in ("new", "persisted") for candidate in queue.queued(store)):
                 with lease() as napping:
                     if not napping:

@@ -57,7 +57,7 @@ def conversation_of(session: str) -> str:
 
 def leave(store: Store, conversation: str, event: Literal["prompt", "end", "try"], record: Record) -> Path:
     path = store.folder("jobs") / f"{conversation}.{time.time_ns()}.{os.getpid()}.{event}.json"
-    write_atomically(path, versioned.encode(asdict(record)))
+    write_atomically(path, versioned.encode(asdict(record)), private=True)
     return path
 
 

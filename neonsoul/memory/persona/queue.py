@@ -117,7 +117,7 @@ def log(store: Store, what: str, candidate: Candidate, reason: str = "") -> None
 
 
 def put(store: Store, candidate: Candidate) -> None:
-    write_atomically(_path(store, candidate), versioned.encode(asdict(candidate)))
+    write_atomically(_path(store, candidate), versioned.encode(asdict(candidate)), private=True)
 
 
 def drop(store: Store, candidate: Candidate) -> None:

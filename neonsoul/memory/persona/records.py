@@ -56,7 +56,7 @@ def notice_edits(store: Store) -> list[Change]:
 
 def write_index(store: Store, items: Sequence[Item]) -> None:
     listed = [Listed(i.id, i.kind, i.project, i.block, i.line, source_of(i), digest(i.text, size=8)) for i in items]
-    write_atomically(store.folder("index") / _INDEX, versioned.encode({"items": listed}))
+    write_atomically(store.folder("index") / _INDEX, versioned.encode({"items": listed}), private=True)
 
 
 def sum_up(store: Store, changes: Sequence[Change]) -> None:
@@ -66,12 +66,14 @@ def sum_up(store: Store, changes: Sequence[Change]) -> None:
     summary = f"# What changed at {moment}\n\n" + "".join(f"- {escape(line)}\n" for line in described(changes))
     with store.locked():
         write_index(store, Blocks(store.root).read)
-        write_atomically(store.root / WHAT_CHANGED, summary.encode())
+        write_atomically(store.root / WHAT_CHANGED, summary.encode(), private=True)
         snapshot = store.folder("snapshots") / moment[:10]
         shutil.rmtree(snapshot / "blocks", ignore_errors=True)
         shutil.copytree(store.root / "blocks", snapshot / "blocks", symlinks=True)
         write_atomically(
-            snapshot / WHAT_CHANGED, (read_if_present(snapshot / WHAT_CHANGED) or b"") + f"{summary}\n".encode()
+            snapshot / WHAT_CHANGED,
+            (read_if_present(snapshot / WHAT_CHANGED) or b"") + f"{summary}\n".encode(),
+            private=True,
         )
         for old in sorted(snapshot.parent.glob("????-??-??"))[:-_SNAPSHOTS_KEPT]:
             shutil.rmtree(old)

@@ -1,10 +1,10 @@
 """A source as entries of the index, by the same readers that the soul uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from datetime import UTC, date, datetime, time
 
-from neonsoul.core.evidence import Passage
+from neonsoul.core.evidence import Passage, Place
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import one_line, words
 from neonsoul.core.vocabulary import Speaker
@@ -28,15 +28,27 @@ _SPEECH = r"(?:[:：,，]|said|says|wrote|told me|说|反馈)[*\s]*[\"“「]([^
 
 
 def entries_of(
+    source: Source, cursor: Cursor | None, workspace: Workspace, settings: Settings, hidden: Set[str] = frozenset()
+) -> tuple[list[Entry], bool, Cursor | None]:
+    """Without the `hidden` passages. With whether they follow on from the cursor, and the next cursor."""
+    entries, resumed, cursor = _read(source, cursor, workspace, settings)
+    return [entry for entry in entries if not hidden or passage_of(entry.row).key not in hidden], resumed, cursor
+
+
+def passage_of(row: Row) -> Passage:
+    day = datetime.fromtimestamp(row.time / 1000, UTC).date() if row.time else None
+    return Passage.at(Place(row.file, row.line, row.end_line, row.conversation, row.text, day), Speaker(row.speaker))
+
+
+def _read(
     source: Source, cursor: Cursor | None, workspace: Workspace, settings: Settings
 ) -> tuple[list[Entry], bool, Cursor | None]:
-    """With whether they follow on from the cursor, and the next cursor."""
     if source.kind is Kind.BLOCK:
         name = f"blocks/{source.path.as_posix().rpartition('/blocks/')[2]}"
         with contained():
             return [_of_item(item, source.name) for item in parse(name, decode(read_bytes(source.path)))], False, None
     if not source.transcript:
-        names = [re.escape(name.split()[0]) for name in find_people(workspace, settings.owners).owners if name.strip()]
+        names = [re.escape(name.split()[0]) for name in find_people(workspace, settings).owners if name.strip()]
         speech = re.compile(rf"(?:{'|'.join(names)})[^\"“「.]{{0,40}}?{_SPEECH}") if names else None
         return [_of_note(passage, speech) for passage in passages_of(source, settings)], False, None
     with contained():

@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property
 from math import log
@@ -23,6 +23,7 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.terms import terms
 from neonsoul.core.text import word_count
 from neonsoul.memory.recall.vectors import WIDTH, Floats, WordVectors, load_vectors, prepare_vectors
+from neonsoul.store.atomic import OWNER_ONLY, private_database
 
 VERSION = 1
 LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER, PROJECT = range(8)  # the columns of a row of facts
@@ -68,6 +69,7 @@ def code_of(name: str) -> int:
 class Index:
     def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
         self.folder, self.sql = folder, connection
+        self.lost_words = False  # since it was opened
 
     def get(self, name: str) -> str:
         found = self.sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
@@ -99,6 +101,7 @@ class Index:
             yield
 
     def start_over(self, rules: str, progress: Progress) -> None:
+        self.lost_words = True
         for table in ("meta", "sources", "passages", "terms"):
             self.sql.execute(f"DELETE FROM {table}")
         for path in (*map(self.folder.joinpath, _FILES), *self.folder.glob("*.npy")):
@@ -130,17 +133,26 @@ class Index:
             self._write(name, first, rows)
         self.put("size", first + len(entries))
 
-    def remove(self, source: str) -> None:
-        ids = self.sql.execute("SELECT id FROM passages WHERE source = ?", (source,)).fetchall()
+    def remove(self, source: str, staying: Set[str] = frozenset()) -> None:
+        """`staying` are the texts that are about to be added again."""
+        rows = self.sql.execute("SELECT id, text FROM passages WHERE source = ?", (source,)).fetchall()
+        ids = [(number,) for number, _ in rows]
+        self.lost_words |= any(text not in staying for _, text in rows)
         self.sql.executemany("DELETE FROM terms WHERE rowid = ?", ids)
         self.sql.execute("DELETE FROM passages WHERE source = ?", (source,))
         self.sql.execute("DELETE FROM sources WHERE name = ?", (source,))
         if ids:
             np.memmap(self.folder / "facts", np.float32, "r+").reshape(-1, _FILES["facts"])[np.ravel(ids), LIVE] = 0
+            np.memmap(self.folder / "vectors", np.float32, "r+").reshape(-1, WIDTH)[np.ravel(ids)] = 0
             self.put("removed", int(self.get("removed") or 0) + len(ids))
 
+    def wipe_removed(self) -> None:
+        """Full-text search only marks a term as deleted until its segments are merged, and the log keeps old pages."""
+        if self.lost_words:
+            self.sql.executescript("INSERT INTO terms (terms) VALUES ('optimize'); PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _write(self, name: str, first: int, rows: Floats) -> None:
-        (path := self.folder / name).touch()
+        (path := self.folder / name).touch(OWNER_ONLY)
         with path.open("r+b") as file:
             file.seek(4 * first * _FILES[name])
             file.write(rows.tobytes())
@@ -154,12 +166,12 @@ class Index:
 
 @contextmanager
 def open_index(folder: Path) -> Iterator[Index]:
-    folder.mkdir(parents=True, exist_ok=True)
+    path = private_database(folder / "index.sqlite")
     try:
-        with closing(sqlite3.connect(folder / "index.sqlite", timeout=120, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=120, isolation_level=None)) as connection:
             if connection.execute("PRAGMA user_version").fetchone()[0] != VERSION:
                 connection.executescript(f"PRAGMA journal_mode = WAL; {_SCHEMA} PRAGMA user_version = {VERSION}")
-            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
             yield Index(folder, connection)
     except sqlite3.Error as error:
         if isinstance(error, sqlite3.OperationalError) and "no such" not in str(error):

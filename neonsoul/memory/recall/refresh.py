@@ -1,7 +1,8 @@
 """Bringing the index up to date. Only what changed is read, and a transcript only from where it was left."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -11,8 +12,9 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options, Settings
 from neonsoul.memory.graph.store import graph_path, open_graph
 from neonsoul.memory.persona.store import Store
-from neonsoul.memory.recall.index import Entry, Index, Row, open_index
+from neonsoul.memory.recall.index import Entry, Index, Row, drop_index, open_index
 from neonsoul.memory.recall.vectors import Floats
+from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.recipe import choose, recorded_recipe
 from neonsoul.run.survey import rules_of
 from neonsoul.sources.discover import Listing, discover
@@ -21,34 +23,39 @@ from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.workspace import Workspace
 
+_Read = Callable[[Source, scans.Cursor | None], tuple[list[Entry], bool, scans.Cursor | None]]
 _MEMORIES = "/graph/"  # before a memory's id, as the name of its source
 _MOST_WASTED = 20_000  # rows of removed passages, before the index is built anew
 
 
 def index_folder(workspace: Workspace) -> Path:
-    return workspace.folder / "cache" / "recall"
+    return workspace.cache / "recall"
 
 
 @contextmanager
 def fresh_index(
-    workspace: Workspace, progress: Progress, *, rebuild: bool = False
+    workspace: Workspace, progress: Progress, *, rebuild: bool = False, on_loss: Callable[[], None] | None = None
 ) -> Iterator[tuple[Index, list[str]]]:
-    """The index, and warnings about what is missing from it."""
-    settings, folder = load_settings(workspace), index_folder(workspace)
+    """The index, and warnings about what is missing from it. `on_loss` is called if a source has lost words."""
+    settings, folder, hidden = load_settings(workspace), index_folder(workspace), hidden_passages(workspace)
     choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
-    # The inode ties an index to this copy of the folder, so one that came with a checkout is never believed.
     workspace.prepare()
-    folder.mkdir(parents=True, exist_ok=True)
-    rules = f"{rules_of(settings)} {folder.stat().st_ino}"
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    rules = _rules(folder, settings, hidden)
     scan = scans.load(folder / "scan.json", rules)
     known = dict(scan.digests)
-    listing = discover(workspace, choices.memory, settings, choices.output, None, scan, ask_git=False)
+    read = partial(_entries, workspace=workspace, settings=settings, hidden=hidden)
+    list_sources = partial(discover, workspace, choices.memory, settings, choices.output, None, scan, ask_git=False)
     with open_index(folder) as index:
         if rebuild or _worn_out(index, rules):
             with index.writing():
                 index.start_over(rules, progress)
-        _refresh_sources(index, listing, workspace, settings, progress)
+        _refresh_sources(index, listing := list_sources(), read, progress)
+        if index.lost_words and on_loss:
+            on_loss()
+            _refresh_sources(index, listing := list_sources(), read, progress)
         _refresh_memories(index, workspace)
+        index.wipe_removed()
         if scan.digests != known:
             with index.writing():
                 scans.save(folder / "scan.json", scan, {source.name for source in listing.sources})
@@ -64,14 +71,38 @@ def word_embedder(workspace: Workspace, progress: Progress) -> Callable[[list[st
         return index.words.embed if index.words else None
 
 
+def prune_index(workspace: Workspace, progress: Progress) -> None:
+    """Take what may no longer be recalled out of the index, if there is one."""
+    if not (folder := index_folder(workspace)).exists():
+        return
+    with open_index(folder) as index:
+        worn_out = _worn_out(index, _rules(folder, load_settings(workspace), hidden_passages(workspace)))
+    if worn_out:
+        drop_index(folder)
+        return
+    with fresh_index(workspace, progress):
+        pass
+
+
+def _rules(folder: Path, settings: Settings, hidden: Set[str]) -> str:
+    """The inode ties an index to this copy of the folder, so one that came with a checkout is never believed."""
+    return f"{rules_of(settings, hidden)} {folder.stat().st_ino}"
+
+
+def _entries(
+    source: Source, cursor: scans.Cursor | None, workspace: Workspace, settings: Settings, hidden: Set[str]
+) -> tuple[list[Entry], bool, scans.Cursor | None]:
+    from neonsoul.memory.recall.entries import entries_of  # the readers are loaded only if a source has changed
+
+    return entries_of(source, cursor, workspace, settings, hidden)
+
+
 def _worn_out(index: Index, rules: str) -> bool:
     wasted = int(index.get("removed") or 0) > max(_MOST_WASTED, index.size // 2)
     return wasted or index.get("rules") != rules or not index.is_whole()
 
 
-def _refresh_sources(
-    index: Index, listing: Listing, workspace: Workspace, settings: Settings, progress: Progress
-) -> None:
+def _refresh_sources(index: Index, listing: Listing, read: _Read, progress: Progress) -> None:
     stored = dict(index.sql.execute("SELECT name, digest FROM sources WHERE name NOT LIKE '/%'"))
     changed = [source for source in listing.sources if stored.get(source.name) != source.digest]
     for name in stored.keys() - {source.name for source in listing.sources}:
@@ -80,26 +111,22 @@ def _refresh_sources(
                 index.remove(name)
     for done, source in enumerate(changed, 1):
         with index.writing():
-            _refresh_source(index, source, workspace, settings)
+            _refresh_source(index, source, read)
         progress("Indexing", done, len(changed))
 
 
-def _refresh_source(index: Index, source: Source, workspace: Workspace, settings: Settings) -> None:
-    from neonsoul.memory.recall.entries import entries_of
-
+def _refresh_source(index: Index, source: Source, read: _Read) -> None:
     query = "SELECT digest, cursor FROM sources WHERE name = ?"
     digest, stopped = index.sql.execute(query, (source.name,)).fetchone() or ("", "null")
     if digest == source.digest:  # another process was quicker
         return
     try:
-        entries, resumed, cursor = entries_of(
-            source, msgspec.json.decode(stopped, type=scans.Cursor | None), workspace, settings
-        )
+        entries, resumed, cursor = read(source, msgspec.json.decode(stopped, type=scans.Cursor | None))
         warning = ""
     except UnreadableError as error:
         entries, resumed, cursor, warning = [], True, None, str(error)
     if not resumed:
-        index.remove(source.name)
+        index.remove(source.name, staying={entry.row.text for entry in entries})
     index.add(source.name, entries)
     values = (source.name, source.digest, msgspec.json.encode(cursor).decode(), warning)
     index.sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", values)

@@ -39,7 +39,7 @@ def recall(
         raise WorkspaceError("the limit and the budget must be at least 1")
     results: list[Recalled] = []
     spent, seen, users = 0, set[object](), load_users(workspace)
-    with fresh_index(workspace, progress, rebuild=reindex) as (index, warnings):
+    with fresh_index(workspace, progress, rebuild=reindex, on_loss=partial(_sweep, workspace)) as (index, warnings):
         index.sql.execute("BEGIN")  # one snapshot, whatever another process adds meanwhile
         live = index.size - int(index.get("removed") or 0)
         if not live:
@@ -66,6 +66,13 @@ def recall(
         with open_graph(workspace) as graph:
             graph.touch(touched)
     return Recall(results=results, tokens=spent, passages=live, warnings=warnings)
+
+
+def _sweep(workspace: Workspace) -> None:
+    """Memories and persona items are recalled too, so they must go with their lines."""
+    from neonsoul.memory.forget import sweep_views
+
+    sweep_views(workspace)
 
 
 def _whose(row: Row, users: Users) -> str | None:

@@ -60,7 +60,7 @@ def _from_database(source: Source, cursor: Cursor | None) -> Transcript:
 
     with open_store(source.path) as store:
         if cursor and [session.digest for session in store.sessions(source.session, cursor.line)] != [cursor.digest]:
-            cursor = None  # rows were undone or removed
+            cursor = None  # rows were edited, undone or removed
         talk = msgspec.json.decode(cursor.talk, type=Talk) if cursor else store.talk(source.session)
         broken: list[int] = []
 

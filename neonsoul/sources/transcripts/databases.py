@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -40,8 +41,10 @@ class Store:
 
     def sessions(self, only: str | None = None, up_to: int = _LAST_ROW) -> list[Session]:
         undone = "total(active = 0 AND compacted = 0)" if {"active", "compacted"} <= self._columns(self._table) else "0"
+        words = (name for name in ("event_json", "event_zstd", "content") if name in self._columns(self._table))
+        edited = " + ".join(f"total(crc32(CAST(ifnull({name}, '') AS BLOB)))" for name in words) or "0"
         rows = self._connection.execute(
-            f"SELECT session_id, max({self._row}), count(*), {undone} FROM {self._table} "
+            f"SELECT session_id, max({self._row}), count(*), {undone}, {edited} FROM {self._table} "
             f"WHERE {self._row} <= :last {'AND session_id = :id' * (only is not None)} GROUP BY session_id",
             {"last": up_to, "id": only},
         ).fetchall()
@@ -113,6 +116,7 @@ def open_store(path: Path) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro{'&immutable=1' * closed}", uri=True)) as connection:
             connection.text_factory = bytes
+            connection.create_function("crc32", 1, lambda data: zlib.crc32(data or b""), deterministic=True)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.RECORD_BYTES)
             connection.executescript("PRAGMA trusted_schema = OFF; BEGIN")
             yield Store(connection)
