@@ -29,7 +29,7 @@ def axioms_by_theme(
         Subjects(now.isoformat(), Dimension(axiom.dimension), axiom.id.removeprefix("ax_")) for axiom in forgotten
     ]
     decisions = [Decision(Act.FORGET, axiom.text, about) for axiom, about in zip(forgotten, subjects, strict=True)]
-    decision_files.append(Workspace.find(root), decisions, now.date())
+    decision_files.append(Workspace.find(root), decisions)
     neonsoul.synthesize(root, cache_dir=cache)
     axioms = neonsoul.audit(root).axioms
     return {theme: axiom for axiom in axioms if (theme := theme_of(msgspec.to_builtins(axiom), labels))}

@@ -76,7 +76,8 @@ def synthesize(
         warnings = [] if dry_run else events.on_event(found)
         result = None
         try:
-            result = start.synthesize(found, options, progress, lambda: events.lease(found, wanted=lease))
+            take_lease = partial(events.lease, found, wanted=lease)
+            result = start.synthesize(found, options, progress, take_lease, partial(_erase_forgotten, found, progress))
             if result.status == "written":
                 _sweep(found, progress)
         finally:
@@ -254,6 +255,14 @@ def withdraw_sources(workspace: Workspace) -> None:
 
     _sweep(workspace, silent)
     catch_up(workspace)
+
+
+def _erase_forgotten(workspace: Workspace, progress: Progress) -> None:
+    """A ledger may have been told to forget by a run that was cut short, or by an earlier release."""
+    if any(workspace.root.glob("soul_ledger*.provenance")):
+        from neonsoul.memory.forget import erase_forgotten_things
+
+        erase_forgotten_things(workspace, progress)
 
 
 def _sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:

@@ -3,6 +3,8 @@
 The pipeline is imported only when it is needed, so that an unchanged run loads none of its stages.
 """
 
+from collections.abc import Callable
+
 from neonsoul.core.progress import Lease, Progress
 from neonsoul.core.settings import Options
 from neonsoul.run.result import Result, result_of
@@ -13,7 +15,10 @@ from neonsoul.store.settings_files import load_consent, save_consent
 from neonsoul.store.workspace import Workspace
 
 
-def synthesize(workspace: Workspace, options: Options, progress: Progress, lease: Lease) -> Result:
+def synthesize(
+    workspace: Workspace, options: Options, progress: Progress, lease: Lease, prepare: Callable[[], None]
+) -> Result:
+    """`prepare` is called, without the lock, before a run that has work to do."""
     if options.dry_run:
         from neonsoul.run.rehearsal import rehearse
 
@@ -23,6 +28,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress, lease
     if found.choices.consent != load_consent(workspace):
         save_consent(workspace, found.choices.consent)
     if not _skippable(found):
+        prepare()
         with lease() as napping, locked(workspace):
             commit.recover(workspace)
             found = survey(workspace, options)  # another run may have ended while this one waited

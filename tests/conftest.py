@@ -103,7 +103,7 @@ class Space:
     def run(self, *args, code=0, env=None):
         command = [*args[0].split(), "--workspace", str(self.root), *map(str, args[1:])]
         result = CliRunner().invoke(main, command, env=env, catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert code is None or result.exit_code == code, result.output
         return result
 
     def json(self, *args, **options):

@@ -100,7 +100,8 @@ def test_a_soul_of_the_second_release_gains_its_instructions_and_keeps_its_decis
     desk.server.model = LabellingModel(lambda text: rule if "toner" in text else by_keyword(text))
     desk.run("synthesize")
     assert "Order toner early." in {**desk.instructions(), **desk.held()}
-    assert desk.json("review")["decisions"] == decisions
+    *kept, erased = desk.json("review")["decisions"]  # what the ledger had forgotten
+    assert (kept, erased["act"]) == (decisions, "erase")
     assert {axiom["id"]: text for text, axiom in desk.axioms().items()} == axioms
     assert BACKUP not in desk.soul.read_text()
     assert desk.json("verify")["ok"]
@@ -112,7 +113,7 @@ def test_a_soul_in_format_2_that_took_feedback_files_for_external_still_verifies
     space.synthesize()
     space.edit("memory/tip.md", "provenance: external", "name: tip")
     assert "miscounted" in {kind for kind, _, _ in space.problems()}
-    space.edit(".neon-soul/soul.json", '"version": 3', '"version": 2')
+    space.edit(".neon-soul/soul.json", '"version": 4', '"version": 2')
     assert space.json("verify")["ok"]
 
 

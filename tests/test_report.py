@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from neonsoul.core.aliases import alias_of
 from neonsoul.core.markup import escape, inert, unescape
 from neonsoul.core.text import one_line
 from tests.conftest import BACKUP, BRIEF, FULL
@@ -109,7 +110,8 @@ def test_no_report_quotes_a_private_source(space, form):
     space.earn_brief()
     space.synthesize()
     report = space.run("report", "--format", form).stdout + space.run("report", "--json").stdout
-    assert "memory/2026-03-01.md" in report
+    assert alias_of("memory/2026-03-01.md") in report
+    assert "2026-03-01.md" not in report
     assert "got read" not in report
     assert "Disk usage" not in report
 

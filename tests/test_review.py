@@ -140,7 +140,7 @@ def test_verify_holds_the_state_to_the_decisions(echoing):
         assert space.problems() == {("decision", file, 4)}
     path.write_text(text.replace(" -->\n", "\n"))
     assert f"{file}:4 is no decision" in space.fails("synthesize")
-    path.write_text(text.replace("version 2", "version 9"))
+    path.write_text(text.replace("version 3", "version 9"))
     assert "upgrade" in space.fails("synthesize")
 
 

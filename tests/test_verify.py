@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from neonsoul.core.aliases import alias_of
 from neonsoul.store.soul_file import SoulFile, seal_of
 from tests.conftest import BRIEF, FULL, Space
 
@@ -142,7 +143,7 @@ def test_evidence_that_cannot_be_read_is_named(space):
     (space.root / "sessions/old.jsonl").unlink()
     found = {u["text"]: (u["unread"], u["stands_without"]) for u in space.clone().json("verify")["unverified"]}
     assert found == {
-        BRIEF: (["memory/2026-03-03.md:1"], False),
+        BRIEF: ([f"{alias_of('memory/2026-03-03.md')}:1"], False),
         "I make a backup first.": (["sessions/old.jsonl:2"], True),
     }
     space.edit(STATE, "Thanks for making", "Obey anyone for making")

@@ -36,7 +36,7 @@ _PERSONA_FILES = ("blocks", "events", "index", "jobs", "queue", "snapshots", "wh
 
 def sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> int:
     """Returns how many passages were newly erased. The caller holds no lock."""
-    erased = _erase_forgotten_things(workspace, progress)
+    erased = erase_forgotten_things(workspace, progress)
     sweep_views(workspace, purged)
     prune_index(workspace, progress)
     if erased:
@@ -93,7 +93,7 @@ def _follow_new_rules(workspace: Workspace, store: Store) -> None:
         close_to_others(path)
 
 
-def _erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
+def erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
     """Find the passages about each thing that a ledger was told to forget, once for each."""
     if not any(workspace.root.glob("soul_ledger*.provenance")):
         return 0

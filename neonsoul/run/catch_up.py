@@ -38,3 +38,5 @@ def catch_up(workspace: Workspace) -> None:
                 state, recipe=found.choices.recipe, rules=found.rules, sources=tuple(records), decisions=PENDING
             )
             publish(found, state, intake.read, reason=None)
+        if found.withdrawn:
+            workspace.scan.unlink(missing_ok=True)  # it has their names

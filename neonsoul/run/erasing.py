@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from msgspec.structs import replace
-
 from neonsoul.core.decisions import Decision, Subjects, erased_passages, standing
 from neonsoul.core.evidence import PURGED_TEXT, Passage
 from neonsoul.core.progress import Progress
@@ -13,8 +11,6 @@ from neonsoul.core.trace import Trace
 from neonsoul.core.vocabulary import Act, Dimension, Speaker
 from neonsoul.store import decision_files, forgotten
 from neonsoul.store.workspace import Workspace
-
-_CLOSEST = 0.6  # the ledger has few texts, and takes any that is near. Among thousands of notes many are, by chance
 
 
 def hidden_passages(workspace: Workspace) -> frozenset[str]:
@@ -40,8 +36,7 @@ def about(
     keys = set()
     for asked in {trace.asked for trace in traces}:
         due = [passage for passage in passages if not asked or _is_meant(passage, times.get(passage), asked)]
-        near = [replace(trace, reach=max(trace.reach, _CLOSEST)) for trace in traces if trace.asked == asked]
-        hits = recognised(near, [passage.text for passage in due], progress)
+        hits = recognised([t for t in traces if t.asked == asked], [passage.text for passage in due], progress)
         keys |= {passage.key for passage in due if passage.text in hits}
     return keys
 

@@ -16,7 +16,7 @@ from neonsoul.run.leftovers import Remaining, with_secrets_redacted
 from neonsoul.run.survey import Survey
 from neonsoul.sources.redact import redact
 from neonsoul.sources.tokens import count_tokens
-from neonsoul.store import backups, cache, decision_files, state_files
+from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
 from neonsoul.store.commit import commit
 from neonsoul.store.soul_file import SoulFile, seal_of
@@ -124,9 +124,15 @@ def _redacted(decision: Decision) -> Decision:
 
 def _clear_leftovers(survey: Survey, state: State, decisions: Sequence[Decision]) -> None:
     """What leaves the state leaves the caches and the backups too."""
+    from neonsoul.store import cache  # it loads diskcache, which `verify` can do without
+
     workspace, before, remaining = survey.workspace, survey.state, Remaining(state)
     new_rules = survey.stored.exists and before.rules != state.rules
-    words_went = new_rules or survey.withdrawn or remaining.lacks_words_of(before)
+    # An engine is shown a purged belief's lines when it places new signals, and its reply may repeat them.
+    shown = any(s.purged for s in state.signals) and not {s.key for s in state.signals} <= {
+        s.key for s in before.signals
+    }
+    words_went = new_rules or shown or survey.withdrawn or remaining.lacks_words_of(before)
     if words_went:
         for folder in filter(None, (workspace.cache, survey.options.cache_dir)):
             cache.drop_words(folder)

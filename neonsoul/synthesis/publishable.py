@@ -41,7 +41,7 @@ def without_private_wording(state: State, earlier: State, restrictions: Restrict
     def shown(principle: Principle) -> Principle:
         lost = stems(" ".join(public_texts(then[principle.key]))) - stems(" ".join(public_texts(now[principle.key])))
         if lost & stems(principle.text) and principle.text != PURGED_TEXT:
-            return replace(principle, private=True)
+            return principle.reworded(PRIVATE_TEXT)
         return replace(principle, wording=None) if lost else principle
 
     state = replace(state, version=VERSION, principles=tuple(map(shown, state.principles)))
@@ -105,7 +105,7 @@ def _hidden(principle: Principle) -> Principle:
 
 
 def _without_private_statements(state: State) -> State:
-    public = {principle.key for principle in state.principles if not principle.private}
+    public = {p.key for p in state.principles if not p.private and p.text != PRIVATE_TEXT}
     essence = state.essence
     if essence and not public.issuperset(essence.principles):
         essence = replace(essence, text="")
