@@ -162,8 +162,7 @@ def test_a_forgotten_thing_reaches_no_engine_when_it_comes_up_again(known):
 
 def test_a_purged_belief_stays_out_when_its_lines_are_deleted_and_it_is_said_anew(known):
     _purge(known)
-    known.says(2, HABIT)
-    known.synthesize()
+    _edit(known)
     known.says(9, "Never book anything over the therapist.")
     known.server.bodies.clear()
     known.synthesize()

@@ -19,7 +19,7 @@ from neonsoul.review.lookup import stored_state
 from neonsoul.review.verify import verify, verify_change
 from neonsoul.sources.privacy import private_among
 from neonsoul.store.git import Git
-from neonsoul.store.workspace import FOLDER, REPORT, SOURCES, STATE, Workspace
+from neonsoul.store.workspace import DECISIONS, FOLDER, REPORT, SOURCES, STATE, Workspace
 
 BRANCH = "neon-soul/regenerate"
 _TITLE = "Regenerate the soul"
@@ -113,6 +113,7 @@ def _regenerated_tree(workspace: Workspace, git: Git) -> str | None:
     output = stored_state(workspace).recipe.output
     telling = [output, f"{FOLDER}/{STATE}"]
     names = [*telling, *(f"{FOLDER}/{name}" for name in (SOURCES, REPORT, ".gitignore"))]
+    names += git.names("ls-files", "-z", DECISIONS)  # a run may take words out of them
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
         git.run("read-tree", "HEAD", env=index)

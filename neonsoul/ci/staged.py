@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Options
 from neonsoul.core.state import VERSION
 from neonsoul.memory.ledger import files as ledgers
 from neonsoul.review.findings import Problem, Verification
 from neonsoul.review.verify import verify_change
-from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.restrictions import restrictions_on
 from neonsoul.run.survey import survey
 from neonsoul.store import state_files
@@ -59,7 +59,7 @@ def _breaches(workspace: Workspace, copy: Workspace) -> Iterator[str]:
         state
     ):
         yield "it holds a name that only a private source gives"
-    forgotten = hidden_passages(workspace)
+    forgotten = hidden_passages(now.decisions)
     if any(signal.key in forgotten and signal.text for signal in state.signals):
         yield "it holds words that were purged"
     if state.output_ignored and any(state.files.values()) and copy.path(state.recipe.output).exists():

@@ -53,6 +53,11 @@ def erased_passages(decisions: Iterable[Decision]) -> frozenset[str]:
     return frozenset(key for decision in decisions if decision.act is Act.ERASE for key in decision.about.signals)
 
 
+def hidden_passages(decisions: Iterable[Decision]) -> frozenset[str]:
+    """The keys of those that were erased or purged, which nothing may recall."""
+    return frozenset(key for d in decisions if d.act in (Act.ERASE, Act.PURGE) for key in d.about.signals)
+
+
 def fingerprint(decisions: Iterable[Decision]) -> str:
     parts = [f"{d.id} {d.act} {d.text} {d.place and (d.place.file, d.place.line)}" for d in decisions]
     return digest(*parts) if parts else ""

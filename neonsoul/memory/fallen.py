@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.text import words
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.conversations import sentence_key
 from neonsoul.memory.persona.store import EVENTS
 from neonsoul.memory.recall.entries import entries_of
-from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.survey import Survey, rules_of, was_removed
 from neonsoul.sources import layout
 from neonsoul.sources.discover import content_digest
@@ -43,7 +43,7 @@ class Checker:
     def __init__(self, found: Survey, purged: Sequence[str]) -> None:
         """`purged` are quotes that go even if their source can't be read any more."""
         self._found, self._workspace = found, found.workspace
-        self._hidden, self._purged = hidden_passages(found.workspace), " | ".join(map(_plain, purged))
+        self._hidden, self._purged = hidden_passages(found.decisions), " | ".join(map(_plain, purged))
         self._listed = {source.name: source for source in found.listing.sources}
         data = read_if_present(self._path)
         self._last = versioned.decode(self._path, data, _Record, "delete it") if data else _Record()

@@ -6,6 +6,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Place
 from neonsoul.core.settings import Options
@@ -18,7 +19,6 @@ from neonsoul.render.markdown import templates
 from neonsoul.render.views import audit_of
 from neonsoul.reports import charts
 from neonsoul.reports.comparison import Comparison
-from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.survey import survey
 from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.read import passages_of
@@ -106,7 +106,7 @@ class _Excerpts:
         usable = (s for s in found.listing.sources if not (s.transcript or s.text) and digests.get(s.name) == s.digest)
         # What --quote-private lets out is the quotes, not the lines around them.
         self._sources = {source.name: source for source in usable if not source.private}
-        self._settings, self._forgotten = found.settings, hidden_passages(workspace)
+        self._settings, self._forgotten = found.settings, hidden_passages(found.decisions)
         self._hidden: set[tuple[str, int]] = set()
         self._lines = cache(self._read)
 

@@ -1,12 +1,13 @@
 """Forgetting a belief, listing what was forgotten, and taking that back."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import FORGETTING, standing
-from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.evidence import PURGED_TEXT
 from neonsoul.core.vocabulary import Act
 from neonsoul.review import purge as purging
@@ -53,7 +54,7 @@ def forget(
         left = purging.sweep(workspace, open_soul.state, candidate, text, cache_dir)
     sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
     if text == PURGED_TEXT:
-        with locked(workspace):
+        with locked(workspace), suppress(EngineError):  # a purge must work where the model can't be had
             purging.keep_traces(workspace, candidate)
     files = list(purging.holders(workspace, left.marks))
     return replace(done, source_lines=left.source_lines, other_files=files, commits=left.commits)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from neonsoul.core.decisions import Decision, Subjects, erased_passages, standing
+from neonsoul.core.decisions import Decision, Subjects, standing
 from neonsoul.core.evidence import PURGED_TEXT, Passage
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import State
@@ -11,13 +11,6 @@ from neonsoul.core.trace import Trace
 from neonsoul.core.vocabulary import Act, Dimension, Speaker
 from neonsoul.store import decision_files, forgotten
 from neonsoul.store.workspace import Workspace
-
-
-def hidden_passages(workspace: Workspace) -> frozenset[str]:
-    """The keys of those that were erased or purged."""
-    decisions, purged = standing(decision_files.load(workspace)), forgotten.load(workspace).purged
-    purges = [decision.about for decision in decisions if decision.act is Act.PURGE]
-    return erased_passages(decisions).union(*((*about.signals, *purged.get(about.principle, ())) for about in purges))
 
 
 def erase(workspace: Workspace, key: str, passages: Iterable[str]) -> None:
@@ -69,12 +62,3 @@ def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], p
     for key in filter(found.get, found):
         erase(workspace, key, found[key])
     return len(set[str]().union(*found.values()))
-
-
-def note_purged(workspace: Workspace, state: State) -> None:
-    """So that recall can leave those passages out without loading the state. The caller holds the lock."""
-    known = forgotten.load(workspace)
-    for signal in (signal for signal in state.signals if signal.purged):
-        for link in signal.links:
-            known.purged[link.principle] = sorted({*known.purged.get(link.principle, ()), signal.key})
-    forgotten.save(workspace, known)

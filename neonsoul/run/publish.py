@@ -11,7 +11,6 @@ from neonsoul.core.evidence import Place
 from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
 from neonsoul.render.provenance import render_provenance
 from neonsoul.render.soul import render_soul
-from neonsoul.run.erasing import note_purged
 from neonsoul.run.leftovers import Remaining, with_secrets_redacted
 from neonsoul.run.survey import Survey
 from neonsoul.sources.redact import redact
@@ -141,7 +140,6 @@ def _clear_leftovers(survey: Survey, state: State, decisions: Sequence[Decision]
     if new_rules:
         close_to_others(workspace.cache)
         close_to_others(workspace.folder / "backups")
-    note_purged(workspace, state)
 
 
 def clear_backups(workspace: Workspace, state: State, decisions: Sequence[Decision]) -> None:

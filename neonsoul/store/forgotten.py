@@ -15,7 +15,6 @@ class Forgotten(Struct):
     things: dict[str, list[Trace]] = {}  # what the user had forgotten, by the key of its decisions
     applied: list[str] = []  # the keys of the ledgers' traces that the memory has been searched for
     beliefs: dict[str, list[Trace]] = {}  # the purged ones, by their keys
-    purged: dict[str, list[str]] = {}  # the keys of each one's passages
 
 
 def load(workspace: Workspace) -> Forgotten:

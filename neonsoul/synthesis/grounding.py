@@ -38,14 +38,16 @@ def without_fallen_words(state: State, before: State) -> State:
         remains = usable(now[principle.key])
         gone = usable(earlier[principle.key]) - remains
         private = set() if principle.text in checked else all_texts(now[principle.key]) - remains
-        if principle.decided or not (gone or private):
+        # A forgotten belief keeps its sentence on this machine, to be known by.
+        kept = principle.decided and (principle.forgotten or not principle.private)
+        if kept or not (gone or private):
             principles.append(principle)
             continue
         # A sentence that only private lines back is private itself, and may keep their words.
         borrowed = stems(" ".join(private)) & stems(principle.text) if remains else set()
         lost = fallen[principle.key] = (stems(" ".join(gone)) | borrowed) - stems(" ".join(remains))
         if lost & stems(principle.text):
-            principle = principle.reworded("")
+            principle = principle.reworded(PRIVATE_TEXT if principle.decided else "")
         elif principle.wording and lost & stems(f"{principle.wording.detail} {principle.wording.notation}"):
             principle = replace(principle, wording=None)
         principles.append(principle)

@@ -13,7 +13,7 @@ from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Principle, Signal,
 from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.state import VERSION, State
 from neonsoul.core.terms import stems
-from neonsoul.core.vocabulary import Act
+from neonsoul.core.vocabulary import Act, Stance
 from neonsoul.synthesis.converge import links_by_principle
 from neonsoul.synthesis.grounding import all_texts, public_texts
 from neonsoul.synthesis.rulings import obey_after
@@ -28,9 +28,9 @@ def publishable(
     marked = replace(restricted(state, restrictions), version=VERSION)
     state = obey_after(marked, state, standing(decisions))
     kept = _without_private_sentences(decisions, state, before, restrictions)
-    if hidden := {new.about.principle for old, new in zip(decisions, kept, strict=True) if new.text != old.text}:
-        principles = tuple(_hidden(p) if p.key in hidden and p.decided else p for p in state.principles)
-        state = obey_after(replace(state, principles=principles), state, standing(kept))
+    kept = _with_purged_lines(kept, state)
+    if kept != list(decisions):
+        state = obey_after(state, before, standing(kept))
     return _without_private_statements(_without_names(state, restrictions)), kept
 
 
@@ -99,9 +99,21 @@ def _replacing(name: re.Pattern[str], stand_in: str) -> Callable[[str], str]:
     return lambda text: name.sub(lambda found: stand_in if found.start() else stand_in.capitalize(), text)
 
 
-def _hidden(principle: Principle) -> Principle:
-    """This machine keeps a forgotten belief's sentence, to know the idea by."""
-    return replace(principle if principle.forgotten else principle.reworded(PRIVATE_TEXT), private=True)
+def _with_purged_lines(decisions: list[Decision], state: State) -> list[Decision]:
+    """A purge lists every line that has joined its belief, so that no rebuilt state and no search brings one back."""
+    in_force, linked = set(standing(decisions)), links_by_principle(state)
+
+    def listed(decision: Decision) -> Decision:
+        if decision.act is not Act.PURGE or decision not in in_force:
+            return decision
+        lines = {s.key for s, link in linked[decision.about.principle] if not s.act and link.stance is not Stance.DENY}
+        if lines <= set(decision.about.signals):
+            return decision
+        return replace(
+            decision, about=replace(decision.about, signals=tuple(sorted({*decision.about.signals, *lines})))
+        )
+
+    return list(map(listed, decisions))
 
 
 def _without_private_statements(state: State) -> State:

@@ -197,6 +197,8 @@ def _principles(stored: Sequence[Principle], decisions: Sequence[Decision]) -> d
         principle = principles.get(key) or Principle(key, ruling.text, ruling.about.dimension, private=True)
         if ruling.text != PRIVATE_TEXT or ruling.act is Act.PURGE:
             principle = replace(_reworded(principle, ruling.text), private=False)
+        else:
+            principle = replace(principle, private=True)
         principles[key] = replace(principle, decided=True, forgotten=ruling.act in FORGETTING)
     return principles
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from neonsoul.core.decisions import hidden_passages, standing
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options, Settings
@@ -14,11 +15,11 @@ from neonsoul.memory.graph.store import graph_path, open_graph
 from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.index import Entry, Index, Row, drop_index, open_index
 from neonsoul.memory.recall.vectors import Floats
-from neonsoul.run.erasing import hidden_passages
 from neonsoul.run.recipe import choose, recorded_recipe
 from neonsoul.run.survey import rules_of
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.source import Source
+from neonsoul.store import decision_files
 from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.workspace import Workspace
@@ -37,7 +38,7 @@ def fresh_index(
     workspace: Workspace, progress: Progress, *, rebuild: bool = False, on_loss: Callable[[], None] | None = None
 ) -> Iterator[tuple[Index, list[str]]]:
     """The index, and warnings about what is missing from it. `on_loss` is called if a source has lost words."""
-    settings, folder, hidden = load_settings(workspace), index_folder(workspace), hidden_passages(workspace)
+    settings, folder, hidden = load_settings(workspace), index_folder(workspace), _hidden(workspace)
     choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
     workspace.prepare()
     folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -76,12 +77,16 @@ def prune_index(workspace: Workspace, progress: Progress) -> None:
     if not (folder := index_folder(workspace)).exists():
         return
     with open_index(folder) as index:
-        worn_out = _worn_out(index, _rules(folder, load_settings(workspace), hidden_passages(workspace)))
+        worn_out = _worn_out(index, _rules(folder, load_settings(workspace), _hidden(workspace)))
     if worn_out:
         drop_index(folder)
         return
     with fresh_index(workspace, progress):
         pass
+
+
+def _hidden(workspace: Workspace) -> frozenset[str]:
+    return hidden_passages(standing(decision_files.load(workspace)))
 
 
 def _rules(folder: Path, settings: Settings, hidden: Set[str]) -> str:
