@@ -54,7 +54,10 @@ _SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "k
 def remember(text: tuple[str, ...], workspace: Path | None, as_json: bool, **choices: Any) -> None:  # noqa: ANN401
     """Keep a preference, fact, decision or open thread for later conversations."""
     kept = api.remember(" ".join(text), workspace, **choices)
-    print_result(as_json, kept, [f"{_SAID[kept.status]} {kept.kind} {kept.id}, for {kept.project or 'every project'}."])
+    lines = [f"{_SAID[kept.status]} {kept.kind} {kept.id}, for {kept.project or 'every project'}."]
+    if kept.redacted:
+        lines.append(f"What looked like a secret was redacted. The memory reads: {kept.text}")
+    print_result(as_json, kept, lines)
 
 
 @click.command()

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 from neonsoul import api
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.redact import redact, redact_json
 from neonsoul.store.soul_file import SoulFile
 
 P = ParamSpec("P")
@@ -60,7 +61,10 @@ def build(given: Path | None) -> MCPServer:
         everywhere: bool | None = None,
         replaces: str | None = None,
     ) -> Json:
-        """Keep one lasting thing, as a whole sentence. `done` closes a thread; `replaces` is an item's id."""
+        """Keep one lasting thing, as a whole sentence. `done` closes a thread; `replaces` is an item's id.
+
+        If `redacted` is true in the result, a secret was taken out of the text: tell the user.
+        """
         kept = api.remember(text, given, kind=kind, confidence=confidence, everywhere=everywhere, replaces=replaces)
         return _plain(kept)
 
@@ -78,7 +82,7 @@ def build(given: Path | None) -> MCPServer:
             file = SoulFile.read(opened.root / "SOUL.md")
             audit = api.audit(opened.root) if (opened.folder / "soul.json").exists() else None
         return {
-            "text": file.to_bytes().decode(file.encoding, "replace"),
+            "text": redact(file.to_bytes().decode(file.encoding, "replace")),
             "instructions": [{"id": one.id, "text": one.text} for one in (audit.instructions if audit else ())],
             "axioms": [{"id": one.id, "text": one.text} for one in (audit.axioms if audit else ())],
         }
@@ -87,7 +91,8 @@ def build(given: Path | None) -> MCPServer:
     @_explained
     def read_soul_ledger(user: str | None = None) -> Json:
         """What is known of how the user works and likes to be answered. Act on it; do not recite it."""
-        return api.read_soul_ledger(workspace(), user=user)
+        ledger: Json = redact_json(api.read_soul_ledger(workspace(), user=user))
+        return ledger
 
     @server.tool()
     @_explained

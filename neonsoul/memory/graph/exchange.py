@@ -15,7 +15,7 @@ from neonsoul.memory.graph.evolution import evolve
 from neonsoul.memory.graph.shapes import Baseline, Memory, Share
 from neonsoul.memory.graph.store import Cited, Graph
 from neonsoul.sources.decode import decode
-from neonsoul.sources.redact import redact
+from neonsoul.sources.redact import redact, redact_json
 from neonsoul.sources.source import read_bytes
 
 
@@ -97,11 +97,15 @@ def _loads(text: str) -> object:
 
 def _completed(memory: Memory) -> Memory:
     created = memory.creation_date or min(fragment.timestamp for fragment in memory.fragments)
-    fragments = tuple(replace(fragment, content=_safe(fragment.content)) for fragment in memory.fragments)
+    fragments = tuple(
+        replace(fragment, content=_safe(fragment.content), context=redact_json(fragment.context))
+        for fragment in memory.fragments
+    )
     return replace(
         memory,
         core_memory=_safe(memory.core_memory),
         fragments=fragments,
+        metadata=replace(memory.metadata, topic_tags=tuple(map(_safe, memory.metadata.topic_tags))),
         creation_date=created,
         last_accessed=memory.last_accessed or created,
     )

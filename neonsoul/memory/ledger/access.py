@@ -10,6 +10,7 @@ from neonsoul.memory.ledger import files
 from neonsoul.memory.ledger.shape import validated
 from neonsoul.memory.ledger.trimming import trim
 from neonsoul.memory.users import load_users
+from neonsoul.sources.redact import redact_json
 from neonsoul.store.workspace import Workspace
 
 
@@ -30,7 +31,8 @@ def open_book(workspace: Workspace, user: str | None, display_name: str | None =
 def write(workspace: Workspace, value: object, user: str | None) -> bool:
     try:
         ledger = validated(value)
-    except ValueError as error:
+        ledger = redact_json(ledger) | {"user_id": ledger["user_id"]}
+    except (ValueError, RecursionError) as error:
         raise WorkspaceError(f"that is no ledger ({error}); nothing was written") from None
     with files.memory_lock(workspace):
         named = ledger["user_id"] if ledger["user_id"] != UNKNOWN_USER else None

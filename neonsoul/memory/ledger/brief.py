@@ -18,7 +18,7 @@ def brief(ledger: Ledger) -> str:
     """A few lines that tune an agent's tone, worded as facts. The newest entries of each kind come first."""
     style = ledger[STYLE]
     wants = [
-        f"{value} {name}"
+        f"{redact(value)} {name}"
         for name, value in (("tone", style["preferred_tone"]), ("detail", style["detail_level"]))
         if value
     ]

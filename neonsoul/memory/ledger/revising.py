@@ -9,6 +9,7 @@ from neonsoul.engines.observer import Claim, Kind, Relation, Remark
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.files import Book
 from neonsoul.memory.ledger.shape import FIELD_OF, LISTS, STYLE, Derived, holder, texts
+from neonsoul.sources.redact import redact
 
 _EVIDENCE_KEPT = 10  # the newest citations of an entry
 _FIRM = 0.7
@@ -52,7 +53,7 @@ class Revision:
             for remark, citation in heard.said
             if _is_entry(remark)
         ]
-        return [Claim(entry.kind, entry.text, entry.detail) for entry in self._entries], first
+        return [Claim(entry.kind, redact(entry.text), entry.detail) for entry in self._entries], first
 
     def apply(self, relations: Sequence[Relation]) -> None:
         number = len(self._entries) - sum(_is_entry(remark) for heard in self.heard for remark, _ in heard.said)

@@ -16,6 +16,7 @@ from neonsoul.memory.persona import assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
 
@@ -104,8 +105,8 @@ def memory_section(store: Store, project: Project, hints: str, room: int) -> str
 
 
 def _line(item: Item) -> str:
-    text = one_line(item.text) + f" ({item.day})" * bool(item.day)
-    return _cut(f"- {text}" + f"; this replaced: {one_line(item.replaces)}" * bool(item.replaces), _ITEM)
+    text = redact(one_line(item.text)) + f" ({item.day})" * bool(item.day)
+    return _cut(f"- {text}" + f"; this replaced: {redact(one_line(item.replaces))}" * bool(item.replaces), _ITEM)
 
 
 def _soul(store: Store) -> str:
@@ -144,7 +145,7 @@ def _ledger_path(store: Store) -> Path:
 
 def _plain(store: Store, name: str) -> str:
     text = (store.root / name).read_bytes()[:100_000].decode(errors="replace") if (store.root / name).is_file() else ""
-    return re.sub(r"\n\s*\n", "\n\n", _MARKUP.sub("", text)).strip()
+    return re.sub(r"\n\s*\n", "\n\n", redact(visible(_MARKUP.sub("", text)))).strip()
 
 
 def _cut(text: str, limit: int) -> str:

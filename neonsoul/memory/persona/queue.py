@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.text import digest, one_line, words
+from neonsoul.core.text import digest, one_line, visible, words
 from neonsoul.memory.persona import cues
 from neonsoul.memory.persona.blocks import Blocks, Item, item_id
 from neonsoul.memory.persona.cues import CandidateKind
@@ -52,6 +52,7 @@ class Remembered(Struct, frozen=True, kw_only=True):
     kind: str
     project: str | None
     confidence: float
+    redacted: bool  # whether a secret was taken out of the text
 
 
 def remember(
@@ -63,7 +64,8 @@ def remember(
     everywhere: bool | None,
     replaces: str | None,
 ) -> Remembered:
-    text = one_line(redact(text))
+    given = one_line(text)
+    text = redact(one_line(redact(visible(text))))
     if not words(text) or len(text) > LONGEST:
         raise WorkspaceError(f"a memory needs some words, and at most {LONGEST} characters; give one fact at a time")
     if not 0 <= confidence <= 1 or kind not in (None, *cues.ENGINE_KINDS):
@@ -89,7 +91,13 @@ def remember(
     )
     status = offer(store, candidate)
     return Remembered(
-        status=status, id=candidate.id, text=text, kind=kind, project=candidate.project or None, confidence=confidence
+        status=status,
+        id=candidate.id,
+        text=text,
+        kind=kind,
+        project=candidate.project or None,
+        confidence=confidence,
+        redacted=text != given,
     )
 
 

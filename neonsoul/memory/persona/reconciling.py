@@ -19,6 +19,7 @@ from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.queue import Candidate
 from neonsoul.memory.persona.results import Change
 from neonsoul.memory.persona.store import Bookkeeping, Store
+from neonsoul.sources.redact import redact
 
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words
@@ -124,7 +125,8 @@ class _Turn:
 
 
 def _claim(known: _Known) -> Claim:
-    return Claim(kind := ENGINE_KINDS[known.kind], known.text, detail_of(known.text, kind))
+    kind, text = ENGINE_KINDS[known.kind], redact(known.text)
+    return Claim(kind, text, detail_of(text, kind))
 
 
 def _shortlist(items: Sequence[Item], new: Sequence[Candidate]) -> list[Item]:

@@ -61,7 +61,7 @@ def _of_item(item: Item, file: str) -> Entry:
     row = Row(
         file, item.line, item.end_line, redact(one_line(item.text)), "note", "user", item.id, _ms(find_day(item.day))
     )
-    return Entry(row._replace(project=item.project), f"{item.kind} {item.replaces}", 0.8)
+    return Entry(row._replace(project=item.project), f"{item.kind} {redact(item.replaces)}", 0.8)
 
 
 def _of_note(passage: Passage, speech: re.Pattern[str] | None) -> Entry:

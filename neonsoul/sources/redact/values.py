@@ -1,0 +1,141 @@
+"""What a piece of text looks like by itself: a reference to a secret, a plain word, a password or an issued key."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from neonsoul.core.text import REDACTED
+from neonsoul.sources.redact.words import listed
+
+Span = tuple[int, int]
+
+
+class Look(IntEnum):
+    """From least to most like a secret."""
+
+    HARMLESS = 0  # a placeholder, a variable, a path, a version, a date, an amount or a product
+    WORD = 1  # sunflower
+    NAME = 2  # db-prod-01, blue-otter-canyon, pty=true
+    NUMBER = 3  # 4821
+    MIXED = 4  # hunter22
+    PASSWORD = 5  # Tiger99x, $ummer!
+    RANDOM = 6  # what a machine issues
+
+
+_STANDS_IN = re.compile(
+    r"""
+      \$\{.* | \$\(.* | \$[A-Z][A-Z_]*(?:_[A-Z\d]+|\d)? | \$[a-z]+(?:_[a-z]+)+ | \$\d | \$env:.*    # a variable
+    | (?i:\$(?:pass\w{0,4}|pwd?|token|secret|key)) | %\w+% | %s | %\(.* | \{.*\} | \{\{.* | \#\{.*
+    | <[^>]*>? | \[[^\]\d]*\]? | \[[A-Z][A-Z_\d ]+\] | .*\[(?i:redacted).*                                # a placeholder
+    | (?:[\w-]{0,12}[-_])?(?:[xX*•●._…#?-]{3,}|…)\w{0,4} | [\w-]{0,24}(?:\.\.\.|…|\*{3,}|[xX]{5,})\w{0,4}
+    | (?i:(?:\w{1,8}[-_]){0,2}(?:your|insert|replace|enter|dein|tu|votre)[-_ ][a-z_ -]+ | [a-z_-]+[-_]here
+         | your(?:pass|api|token|secret|key)[a-z]* | change[-_]me | placeholder)
+    | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+(?:_\d+|=)?                                                      # a variable's name
+    | (?:os|process|env|self|this|config|settings|secrets|var|vars|req|request|args|ENV|import|System)[.\[].+
+    | [A-Za-z_][\w.]*\((?:["'].*|[a-z_., ]*\)?)                                                      # a call
+    | [a-z][a-z\d+]*://.* | www\..* | arn:.* | (?:vault|op|env|file|ssm):[\w/.#-]+
+    | (?:~|\.{1,2})/.* | /[\w.-]{1,15}(?:/.*)? | [A-Z]:\\.* | \.[a-z][a-z._-]+ | --[a-z-]+.*          # a path or a flag
+    | [\w./-]+\.(?:json|md|txt|py|env|pem|ya?ml|toml|sh|[jt]sx?|key|kdbx|conf|cfg|ini|gpg|pub|pdf|xlsx|csv|go|rb|rs)(?::\d+)?
+    """,
+    re.VERBOSE,
+)
+_FACT = re.compile(
+    r"""
+      (?:[A-Za-z][\w/@.-]*?(?:[=<>~]=|[@:-]))?[v^~=<>]{0,2}\d+(?:\.[\dx]+)+(?:[-+.]?[a-z]+[\d.]*)?(?::\d+|/\d+)?  # a version
+    | \d{4}[-/]\d\d(?:[-/]\d\d(?:T.*)?)? | \d\d?/\d\d?(?:/\d{2,4})? | \d\d?:\d\d(?::\d\d)?(?:[ap]m)?  # a day or a time
+    | [~≈<>≥+$€£¥]?\d{1,3}(?:(?:,\d{3})+|[.,]\d+)?(?:[kKMB%+x]|ms|[smhd]|[KMG]i?B|min|st|nd|rd|th|[ap]m)?\+?(?:/[a-zA-Z]+)?
+    | \d+\+?-[^\W\d_]+(?:-[^\W\d_]+)? | \d\d?[-–]\d\d?\+? | [~>-]?[$€£¥][\d.,$KkM+-]+(?:[/-][\w-]+)?
+    | \d{1,3}[-–]\d{1,3}[kKM%] | [a-z]+=(?:true|false|\d\d?) | (?:amd|arm|x|win)(?:64|86|32)                                 # an amount
+    | (?:CVE|GHSA|CWE|RUSTSEC|PYSEC|RFC|ISO|NIST|FIPS)-?[\w-]+ | [A-Z]{2,6}-\d{1,5} | \#\d+ | Q[1-4]    # a public id
+    | (?i:(?:hmac-|pbkdf2-)*(?:sha|aes|rsa|hs|rs|es|tls|scram-sha)-?\d{1,4}(?:-[a-z]+)?) | (?i:sha\d+)[:-].+
+    | [\w.+-]+@(?:[\w-]+\.)+[a-z]{2,} | (?:[a-z\d-]+\.)+(?:com|org|net|io|dev|ai|app|ru|de|cn|fr|es|jp|kr|su|co|uk|tw|me|local|lan|internal)(?:[:/].*)?
+    | [a-z][a-z\d_.-]*(?:/[a-z][a-z_.-]*\d?)+/? | pk_(?:live|test)_\w+
+    """,
+    re.VERBOSE,
+)
+_NUMBER = re.compile(r"[#*]?\d+(?:[ *#-]\d+)*[#*]?")
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
+_NAME = re.compile(r"(?:[^\W\d_]+\d{0,2}|\d+)(?:[-_.:/'’]+(?:[^\W\d_]+\d{0,2}|\d+))+")
+_SYMBOL = re.compile(r"[!@#$%^&*]")
+_SOURCE_CODE = re.compile(r"[=/|\\<>()\[\]{}\"']|[-_.]\*|\*\.|^[^\W\d]+\*+$|^[@#*-][^\W\d]+$")
+_KEY_ALPHABET = re.compile(r"[\w+/=.:~|%-]+", re.ASCII)
+_SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}")
+_CHANGE = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+HEX = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
+
+
+def stands_in(text: str) -> bool:
+    """Whether it says where a secret is, or marks its place."""
+    return not text or REDACTED in text or bool(_STANDS_IN.fullmatch(text))
+
+
+@lru_cache(4096)
+def look_of(text: str) -> Look:
+    bare = text.rstrip("!?")
+    if stands_in(text) or stands_in(bare) or bare.lower() in listed("products") or _FACT.fullmatch(bare):
+        return Look.HARMLESS
+    if _NUMBER.fullmatch(bare):
+        return Look.NUMBER
+    if is_random(bare):
+        return Look.RANDOM
+    if _WORD.fullmatch(bare):
+        return Look.WORD
+    if not any(character.isalnum() for character in bare):
+        return Look.HARMLESS
+    if _NAME.fullmatch(bare) or _SOURCE_CODE.search(bare):
+        return Look.NAME
+    if len(text) < 5:
+        return Look.WORD
+    if _SYMBOL.search(text) or (not bare.islower() and not bare.isupper()):
+        return Look.PASSWORD
+    return Look.MIXED
+
+
+def is_random(text: str) -> bool:
+    """Whether it is long, and too little of it can be read for it to be a name."""
+    if len(text) < 16 or not _KEY_ALPHABET.fullmatch(text):
+        return False
+    if UUID.search(text):
+        return True
+    readable = sum(len(word) for word in _SYLLABLES.findall(text) if _can_be_said(word))
+    return len(_CHANGE.findall(text)) >= 4 and readable < 0.6 * len(text)
+
+
+def is_made_up(text: str) -> bool:
+    """Whether it is more like a password than like the name of a user, a machine or a model."""
+    if len(text) < 6 or look_of(text) is not Look.PASSWORD:
+        return False
+    if re.search(r"[!#$%^&*]|@(?![a-z\d.-]+$)", text) and not text.islower():
+        return True
+    return "@" not in text and bool(re.search(r"[^\W\d_A-Z]{3}.*\d\d|\d[^\W\d]+\d|[a-z]\d[a-z]", text))
+
+
+def meets_password_rules(text: str) -> bool:
+    """Whether it has all that such rules ask for, as little else has: both cases, a digit and a symbol."""
+    if len(text) < 8 or look_of(text) is not Look.PASSWORD or text in (text.lower(), text.upper()):
+        return False
+    is_reference = re.fullmatch(
+        r"[\w.-]+[#@](?:\d{1,3}|[a-z\d.-]*[a-z][\w.:-]*)|.*%[\dA-F]{2}.*|.*\d%.*|[@#].*|.*[,;:].*", text
+    )
+    return bool(re.search(r"\d", text) and _SYMBOL.search(text.strip("*")) and not is_reference)
+
+
+def describes(word: str) -> bool:
+    """Whether a word is one with which people talk about a password."""
+    word = word.lower().rstrip("!?").replace("’", "'")
+    if word in listed("common") or word in listed("products") or word in listed("topic"):
+        return True
+    if word.endswith("'s") or re.match(r"(?:[ldcjns]|qu)'|ge\w{3,}t$", word):  # possessives, elisions, participles
+        return True
+    if "-" in word and word.count("-") < 2:
+        return any(map(describes, word.split("-")))
+    return (
+        word.isalpha()
+        and len(word) <= 14
+        and any(word.endswith(ending) and len(word) > len(ending) + 2 for ending in listed("endings"))
+    )
+
+
+def _can_be_said(word: str) -> bool:
+    return not re.search(r"[^aeiouy]{4}|^[^aeiouy]+$", word.lower())
