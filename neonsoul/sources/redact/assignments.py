@@ -4,8 +4,8 @@ import re
 
 from neonsoul.sources.redact.judging import Place, is_value
 from neonsoul.sources.redact.labels import Kind, Label
-from neonsoul.sources.redact.tokens import Token, span_of, trimmed
-from neonsoul.sources.redact.values import Span, describes
+from neonsoul.sources.redact.tokens import Token, span_of
+from neonsoul.sources.redact.values import Span, describes, trimmed
 from neonsoul.sources.redact.words import listed
 
 _ASSIGNMENT = re.compile(

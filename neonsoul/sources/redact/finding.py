@@ -13,6 +13,9 @@ from neonsoul.sources.redact.seeds import seed_phrases
 from neonsoul.sources.redact.values import Span
 
 _MOST_PASSES = 6
+_OPENS_PUBLIC_BLOCK = re.compile(r"-----BEGIN [A-Z ]{0,20}(?:PUBLIC KEY|CERTIFICATE|SIGNATURE)")
+_IN_PUBLIC_BLOCK = re.compile(r"\s*+[A-Za-z\d+/=]*+\s*+")
+_MAY_HOLD_A_PAIR = re.compile(r"[/／@]|:[^\s*]|root|admin")
 _LOGINS = (Kind.LOGIN, Kind.PASSWORD, Kind.PLURAL)
 
 
@@ -26,23 +29,25 @@ def without_secrets(text: str) -> str:
 
 
 def _one_pass(text: str) -> str:
-    if "PRIVATE KEY" in text or "Private-Lines" in text:
-        keys = (key.span() for key in shapes.PRIVATE_KEY.finditer(text) if re.search(r"[\w+/]{16}", key[0]))
-        text = _replaced(text, keys)
+    text = _replaced(text, shapes.private_keys(text))
     lines = _replaced(text, seed_phrases(text)).split("\n")
-    labels = {
-        number: found
-        for number, line in enumerate(lines)
-        if line and (found := list(labels_in(line, lines[number - 1] if number else "")))
-    }
-    spans: dict[int, list[Span]] = defaultdict(list)
+    labels = {}
+    for number, line in enumerate(lines):
+        if line and (found := list(labels_in(line, lines[max(0, number - 2) : number]))):
+            labels[number] = found
+    laid_out: dict[int, list[Span]] = defaultdict(list)
     answers = layout.answers(lines) if asks_a_question(text) else ()
     for number, span in (*layout.in_tables(lines, labels), *layout.below(lines, labels), *answers):
-        spans[number].append(span)
+        laid_out[number].append(span)
+    public = False
     for number, line in enumerate(lines):
-        if line:
-            found_here = [*spans.get(number, ()), *_in_line(line, labels.get(number, ()), labels.get(number - 1, ()))]
-            lines[number] = _replaced(line, [*found_here, *issued(line, found_here)])
+        public = bool(
+            ("-----" in line and _OPENS_PUBLIC_BLOCK.search(line)) or (public and _IN_PUBLIC_BLOCK.fullmatch(line))
+        )
+        if line and (not public or "-----" in line):
+            spans = [*laid_out.get(number, ()), *_in_line(line, labels.get(number, ()), labels.get(number - 1, ()))]
+            if spans := [*spans, *(() if public else issued(line, spans))]:
+                lines[number] = _replaced(line, spans)
     return "\n".join(lines)
 
 
@@ -51,7 +56,7 @@ def _in_line(line: str, labels: Sequence[Label], above: Sequence[Label]) -> Iter
         yield from named(line, labels)
     if "/" in line:
         yield from shapes.in_addresses(line)
-    if "/" in line or ":" in line or "／" in line:
+    if _MAY_HOLD_A_PAIR.search(line):
         yield from logins.pairs(line, login=any(label.kind in _LOGINS for label in (*labels, *above)))
     yield from shapes.in_commands(line)
     yield from shapes.cards(line)

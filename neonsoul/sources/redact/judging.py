@@ -22,7 +22,6 @@ class Place(IntEnum):
 
 SHORTEST_SEED = 6  # words
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_DIRECT = (Place.BESIDE, Place.LINKED, Place.ASSIGNED)
 _COMMIT_LENGTHS = (7, 8, 12, 40)
 
 
@@ -52,7 +51,8 @@ def is_value(text: str, label: Label, place: Place, *, quoted: bool = False) -> 
 def _is_issued(text: str, label: Label, place: Place) -> bool:
     is_uuid, is_hex = bool(UUID.search(text)), bool(HEX.fullmatch(text))
     if label.kind in (Kind.VAGUE_CODE, Kind.LOGIN):
-        return place >= Place.BESIDE and not is_uuid and not is_hex and not text.isupper()
+        is_id = is_uuid or is_hex or text.isupper() or label.word in listed("naming")
+        return place >= Place.LINKED and not is_id
     if label.kind is Kind.FIELD:
         return not is_uuid
     if place >= Place.BESIDE:
@@ -87,7 +87,7 @@ def _is_password(text: str, look: Look, place: Place, *, plain: bool) -> bool:
     if place is Place.ASSIGNED or (plain and place >= Place.BESIDE):
         return len(text) >= 3 or is_unspaced(text)
     if look is Look.NUMBER:
-        return len(text) >= 4 and (place in _DIRECT or (place >= Place.NEAR and not _YEAR.fullmatch(text)))
+        return len(text) >= 4 and (place >= Place.BESIDE or (place >= Place.NEAR and not _YEAR.fullmatch(text)))
     if look is Look.NAME:
         has_digit = bool(re.search(r"\d", text))
         if place < Place.BESIDE:
@@ -101,7 +101,7 @@ def _is_password(text: str, look: Look, place: Place, *, plain: bool) -> bool:
 def _is_code(text: str, look: Look, place: Place) -> bool:
     digits = sum(character.isdigit() for character in text)
     if re.fullmatch(r"\d{3}|#\d{4,}|\d\d(?:\.\d\d){2,}", text) or _YEAR.fullmatch(text):
-        return place in _DIRECT
+        return place >= Place.BESIDE
     if look is Look.NUMBER:
         return digits >= 4 and place >= Place.NEAR
     if place < Place.BESIDE:
@@ -126,6 +126,6 @@ def _is_key(text: str, look: Look, label: Label, place: Place) -> bool:
     if label.kind is Kind.VAGUE_KEY:
         assigned = place is Place.ASSIGNED and label.in_name
         if look is Look.NAME:
-            return assigned and has_digit and "token" in label.word
+            return place >= Place.LINKED and has_digit and label.word == "token" and "/" not in text
         return assigned or (len(text) >= 8 and not re.fullmatch(r"(?:[a-z]+\d*[_:.-])+[a-z]+\d*", text))
     return look >= Look.MIXED or (has_digit and place >= Place.LINKED and "/" not in text)

@@ -1,7 +1,7 @@
 """Finding the words for a secret, in prose and in compound names such as `dbPassword`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
@@ -37,48 +37,84 @@ class Label(NamedTuple):
 
 
 _NEAR = 80  # characters
-_ENDS_A_COMPOUND = re.compile(r"passw|kennw|pwd|secret|token|api.?key|schlüssel|geheimzahl|kombination")
-_NAME_BEFORE = re.compile(rf"(?:[^\W{UNSPACED}]|[.-])*$")
+_ENDS_A_COMPOUND = re.compile(r"passw|kennw|pwd|secret|token|api.?key|schlüssel|geheimzahl|kombination|(?:tür|tor)code")
+_NAME_BEFORE = re.compile(rf"(?:[^\W{UNSPACED}]|[.-])*")  # read backwards
 _REST_OF_NAME = re.compile(rf"(?:[_-][^\W_{UNSPACED}]{{1,20}}|[A-Z][a-z]{{1,20}}|\d{{1,2}}(?=\s?[:=])){{0,4}}")
 _PARTS = re.compile(rf"[{UNSPACED}]+|[A-Z]?[^\W_A-Z{UNSPACED}]+|[A-Z]+\d*(?![a-z])")
-_NEXT_WORD = re.compile(rf" ?(?P<word>[{UNSPACED}]{{1,8}}|[^\W\d_]+\b(?![-@#$!]))(?P<to> (?:to|->|→) )?")
-_LAST_WORD = re.compile(rf"([{UNSPACED}]+|[^\W_]+)[ _.-]?$")
-_INTRODUCES = re.compile(r"(?:\b(?:with|using|mit|con|avec|and|und|y|et|env|setx)(?: \w{2,3})?|[,;/(]|@\S+) ?$")
-_WITH_A_LOCK = {Kind.VAGUE: Kind.PASSWORD, Kind.VAGUE_CODE: Kind.CODE}
+_NEXT_WORD = re.compile(rf"(?: resets?\b)? ?(?P<word>[{UNSPACED}]{{1,8}}|[^\W\d_]+\b(?![-@#$!]))")
+_LAST_WORD = re.compile(rf"[ _.-]?([{UNSPACED}]+|[^\W_]+)")  # read backwards
+_OBJECT = re.compile(r" (?:(?:19|20)\d\d )?([a-z]+|[A-Z][a-z]+)\b(?![:：=]| ?[:=] | \d{4,8}\b(?![.-]\w))")
+_INTRODUCES = re.compile(
+    r"(?:\b(?:with|using|mit|con|avec|and|und|y|et|env|setx|мой|наш|wi-?fi|wlan|root|admin)(?: \w{2,3})?|[,;/(]|@\S+) ?$"
+)
+_VAGUE = (Kind.VAGUE, Kind.VAGUE_CODE, Kind.VAGUE_KEY, Kind.VAGUE_ANSWER)
 _MAY_BE_PUBLIC = (Kind.VAGUE, Kind.VAGUE_CODE, Kind.VAGUE_KEY, Kind.SEED)
 
 
-def labels_in(line: str, above: str = "") -> Iterator[Label]:
-    """`above` is the line before, where a security question may stand."""
+def labels_in(line: str, above: Sequence[str] = ()) -> Iterator[Label]:
+    """The lines `above` help to tell what a vague word means."""
     for match in _pattern().finditer(lowered(line)):
         start, end = match.span()
         if _stands_alone(line, start, end, match[0]) and (label := _label(line, start, end, match[0], above)):
             yield label
 
 
-def _label(line: str, start: int, end: int, word: str, above: str) -> Label | None:
-    kind = _kinds()[_joined(word)]
-    before = line[max(0, start - 40) : start]
+def _label(line: str, start: int, end: int, word: str, above: Sequence[str]) -> Label | None:
     rest = _REST_OF_NAME.match(line, end)
     stop = rest.end() if rest else end
     if any(words.starts_with(part, "topic") for part in _PARTS.findall(line[end:stop])) or _is_a_topic(line, stop):
         return None
-    if kind in _MAY_BE_PUBLIC and (last := _LAST_WORD.search(before)):
-        if any(words.ends_with(part, "public") for part in (last[1], *_PARTS.findall(last[1])[-1:])):
-            return None
-    prefix = _NAME_BEFORE.search(before)
-    name = (prefix[0] if prefix else "") + line[start:stop]
+    kind, before = _kinds()[_joined(word)], line[max(0, start - 40) : start]
+    if (kind in _MAY_BE_PUBLIC and _is_public(before, line[end : end + 30])) or _is_the_verb_pin(line, start, end):
+        return None
+    prefix = _NAME_BEFORE.match(before[::-1])
+    opening = before[: len(before) - prefix.end()] if prefix else before
+    name = before[len(opening) :] + line[start:stop]
     in_name = bool(re.search(r"[_.]\w|[a-z][A-Z]", name)) or (name.isupper() and len(name) > len(word))
-    near = line[max(0, start - _NEAR) : start] + " " + line[end : end + _NEAR]
+    if kind in _VAGUE:
+        nearby = [other[-_NEAR:] for other in above] if len(opening.strip(" *-")) < 12 else []
+        near = " ".join([*nearby, line[max(0, start - _NEAR) : start], line[end : end + _NEAR]])
+        kind = _meant(kind, word, name, line[stop : stop + 30], near)
     if kind is Kind.VAGUE_ANSWER:
-        return Label(Kind.PHRASE, start, stop, word) if asks_a_question(f"{above[:200]} {near}") else None
-    setting = kind is Kind.VAGUE and "_" in name and bool(re.match(r"[\"']? ?[:=]", line[stop : stop + 3]))
-    if kind in _WITH_A_LOCK and (setting or words.mentions(f"{above[-_NEAR:]} {near}", "lock")):
-        kind = _WITH_A_LOCK[kind]
-    if word in listed("wireless_key") and words.mentions(f"{above[-_NEAR:]} {near}", "wireless"):
-        kind = Kind.PASSWORD
-    introduced = bool(_INTRODUCES.search(lowered(before.removesuffix(prefix[0] if prefix else ""))))
-    return Label(kind, start, stop, word, in_name, introduced)
+        return None
+    return Label(kind, start, stop, word, in_name, bool(_INTRODUCES.search(lowered(opening))))
+
+
+def _meant(kind: Kind, word: str, name: str, after: str, near: str) -> Kind:
+    """What a vague word stands for here."""
+    if kind is Kind.VAGUE_ANSWER:
+        return Kind.PHRASE if asks_a_question(near) else kind
+    if kind is Kind.VAGUE_CODE:
+        return Kind.CODE if words.mentions(near, "lock") else kind
+    if kind is Kind.VAGUE_KEY:
+        return Kind.PASSWORD if word in listed("wireless_key") and words.mentions(near, "wireless") else kind
+    is_setting = "_" in name and re.match(r"[\"']? ?[:=]", after)
+    owner = re.match(r" (\w+) [A-Z]", after)
+    if is_setting or (owner and owner[1] in listed("of")):
+        return Kind.PASSWORD
+    opens_something = words.mentions(near, "lock") or words.mentions(near, "account")
+    return Kind.PASSWORD if opens_something and "_" not in name else kind
+
+
+def _is_public(before: str, after: str) -> bool:
+    """As in "cache key", `maxTokens` and "clave de caché"."""
+    if (following := re.match(r" (?:de |du |d')(\w+)", after)) and following[1].lower() in listed("public"):
+        return True
+    last = _LAST_WORD.match(before[::-1])
+    word = last[1][::-1] if last else ""
+    return any(words.ends_with(part, "public") for part in (word, *_PARTS.findall(word)[-1:]))
+
+
+def _is_the_verb_pin(line: str, start: int, end: int) -> bool:
+    """As in "pin torch to 2.5" and "pin 2025 goals"."""
+    if line[start:end] not in ("pin", "Pin", "pins"):
+        return False
+    following = _OBJECT.match(line, end)
+    if not following:
+        return False
+    word = following[1].lower()
+    goes_with_a_code = any(word in listed(name) for name in ("link", "of", "filler", "change", "and"))
+    return word in ("to", "the") or not goes_with_a_code
 
 
 def asks_a_question(text: str) -> bool:
@@ -104,9 +140,9 @@ def _stands_alone(line: str, start: int, end: int, word: str) -> bool:
 
 
 def _is_a_topic(line: str, end: int) -> bool:
-    """As in "password policy", but not in "password reset to"."""
+    """As in "password policy" and "password reset link"."""
     following = _NEXT_WORD.match(line, end)
-    return bool(following and not following["to"] and words.starts_with(following["word"], "topic"))
+    return bool(following and words.starts_with(following["word"], "topic"))
 
 
 def _joined(word: str) -> str:

@@ -16,14 +16,17 @@ Found = tuple[int, Span]  # with the number of its line
 Labels = dict[int, list[Label]]
 
 _LONGEST_LEAD, _LONGEST_ROW, _LONGEST_CELL = 200, 1000, 40  # characters
-_LONGEST_LIST = 30  # lines
+_LONGEST_LIST, _MOST_TOKENS = 30, 60  # lines, and tokens of one
 _RULER = re.compile(r"[\s|:+]*+-[\s|:+-]*")
 _AFTER_HEADING = re.compile(r"[\s*`:：?？]*(?:$|[(（/]|(?P<word>\w+))")
 _MARKER = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,2}[.)])\s+(?:\[[ x]\] )?)?")
 _FENCE = re.compile(r"[\s>]*(?:```|~~~)[\w-]*\s*$")
 _FIELD = re.compile(r"(?P<name>[^:：=]{1,40}?)(?:[:：]\**\s|：| [-–—=→] )\s*")
 _ANNOUNCES = re.compile(r"(?:[:：=?？→↓👇是为為は는은]|: ?[|>]-?|\b(?:is|ist|lautet|es|est))[\s*.。\"]*$")
-_BEFORE_ANSWER = re.compile(r"(?:[?？][\"”»)）]?|[:：=→]|->| [-–—] )[\s*]*+(?![:：?？=→>—–-]|\w[:：])")
+_BEFORE_ANSWER = re.compile(r"(?:[?？][\"”»)）]?|[:：=→]|->| [-–—] |\) is )[\s*]*+(?![:：?？=→>—–-]|\w[:：])")
+_OPENS_ANSWER = re.compile(r"[\s>*-]*(?:\w[:：.]\**\s*|→ ?)?")
+_IN_GROUPS = re.compile(r"\s*+(?:(?=\w{0,5}\d|[A-Z]{4})\w{3,6}(?: ++|$)){2,}")
+_NAMES_A_VARIABLE = re.compile(r"[\s-]*+\"?(?:name|key)\"?: \"?[A-Z_]+\"?,?")  # with `value:` on the next line
 _NO_HEADING = (Kind.LOGIN, Kind.FIELD)
 
 
@@ -42,7 +45,7 @@ def in_tables(lines: Sequence[str], labels: Labels) -> Iterator[Found]:
         if separator in "|\t" and not ruled:
             for column in heads.keys() - {len(cells) - 1}:
                 if column + 1 not in heads:
-                    yield from _whole(lines, number, cells[column + 1], heads[column], beside=True)
+                    yield from _whole(lines, number, cells[column + 1], heads[column])
         is_first_row = not number or separator not in lines[number - 1]
         if ruled or (is_first_row and not re.search(r"[:=.]|\w \w+ \w+ ", line)):
             yield from _columns(lines, number, separator, heads)
@@ -69,45 +72,40 @@ def _heading(line: str, span: Span) -> Label | None:
     cell = line[slice(*span)].strip()
     if len(cell) > _LONGEST_CELL or len(cell.split()) > 4 or re.search(r"[:：=]\s*[^\s*]|,", cell):
         return None
-    found = [label for label in labels_in(cell, line) if label.kind not in _NO_HEADING]
+    found = [label for label in labels_in(cell, [line]) if label.kind not in _NO_HEADING]
     after = _AFTER_HEADING.match(cell, found[-1].end) if found else None
     if (
         not after
-        or (cell == "PASS" and not words.mentions(line, "lock"))
+        or (cell == "PASS" and not words.mentions(line, "account"))
         or (after["word"] and after["word"].lower() not in words.listed("of"))
     ):
         return None
     return found[-1]
 
 
-def _whole(
-    lines: Sequence[str], number: int, span: Span, label: Label, *, plain: bool = True, beside: bool = False
-) -> Iterator[Found]:
+def _whole(lines: Sequence[str], number: int, span: Span, label: Label, *, plain: bool = True) -> Iterator[Found]:
     """The values that fill a cell or a line, with at most a remark after them."""
-    text = lines[number][slice(*span)]
-    tokens = list(islice(tokens_from(text, 0), 60))
-    if not tokens or tokens[0].type not in ("word", "quoted", "unspaced") or (beside and tokens[0].is_a("topic")):
+    for start, end in _values(lines[number][slice(*span)], label, plain=plain):
+        yield number, (span[0] + start, span[0] + end)
+
+
+def _values(text: str, label: Label, *, plain: bool) -> Iterator[Span]:
+    tokens = list(islice(tokens_from(text, 0), _MOST_TOKENS))
+    if not tokens or tokens[0].type not in ("word", "quoted", "unspaced"):
         return
+    end = None
     if plain and label.kind in (Kind.PASSWORD, Kind.PHRASE, Kind.SEED):
         end = phrase_end(tokens, 0, label, Place.LINKED)
-        if end is not None:
-            yield number, (span[0] + tokens[0].start, span[0] + span_of(tokens[end], text)[1])
-            return
-    if label.kind is Kind.CODE and re.fullmatch(r"\s*\w{3,6}(?: +\w{3,6})+\s*", text) and re.search(r"\d.*\d", text):
-        if not re.search(r"\b[^\W\dA-Z]{3,}\b", text):  # groups, as in `4821 9930`
-            yield number, (span[0] + tokens[0].start, span[0] + tokens[-1].end)
-            return
+    elif label.kind is Kind.CODE and _IN_GROUPS.fullmatch(text):
+        end = len(tokens) - 1
+    if end is not None:
+        yield tokens[0].start, span_of(tokens[end], text)[1]
+        return
     for token in tokens:
-        if token.text.isdigit() and len(tokens) > 1 and len(token.text) < 4:
-            return
         may_be = plain or label.kind is Kind.CODE or look_of(token.text) > Look.NAME
-        if (
-            may_be
-            and token.type != "unspaced"
-            and is_value(token.text, label, Place.LINKED, quoted=token.type == "quoted")
-        ):
-            start, stop = span_of(token, text)
-            yield number, (span[0] + start, span[0] + stop)
+        is_a_count = token.text.isdigit() and len(token.text) < 4 and len(tokens) > 1
+        if may_be and not is_a_count and is_value(token.text, label, Place.LINKED, quoted=token.type == "quoted"):
+            yield span_of(token, text)
         elif token.text not in (",", "/", REDACTED):
             return
 
@@ -120,20 +118,32 @@ def below(lines: Sequence[str], labels: Labels) -> Iterator[Found]:
         rest = line[label.end :].strip(" *\"'")
         if len(line) > _LONGEST_LEAD or REDACTED in rest or label.kind is Kind.FIELD or "|" in line[:-2]:
             continue
-        is_title = len(line.split()) <= 6 and len(rest.split()) <= 3 and not re.search(r"[:：=.。]", rest)
+        is_title = len(line.split()) <= 6 and len(rest.split()) <= 3 and not re.search(r"[:：=]|[.。]$", line)
         if label.kind in (Kind.VAGUE_CODE, Kind.VAGUE_KEY) and is_title and not line.startswith("#"):
             continue
-        if is_title or _ANNOUNCES.search(line) or words.mentions(rest[-16:], "below"):
+        if (
+            is_title
+            or _NAMES_A_VARIABLE.fullmatch(line)
+            or _ANNOUNCES.search(line)
+            or words.mentions(rest[-16:], "below")
+        ):
             plain = not words.mentions(line, "rule") and not (is_title and rest) and not line.endswith(("?", "？"))
-            yield from _block(lines, number, label, plain=plain)
+            yield from _block(lines, _reach(number, len(lines), labels), label, plain=plain)
         elif label.kind is Kind.PASSWORD:
             yield from _made_up(lines, number + 1)
 
 
-def _block(lines: Sequence[str], lead: int, label: Label, *, plain: bool) -> Iterator[Found]:
+def _reach(lead: int, total: int, labels: Labels) -> range:
+    """The lines that a lead may speak for. Three in a row with a word for a secret each speak for themselves."""
+    later = range(lead + 2, min(total, lead + _LONGEST_LIST))
+    end = next((at for at in later if at in labels and at - 1 in labels and at - 2 in labels), later.stop)
+    return range(lead + 1, end)
+
+
+def _block(lines: Sequence[str], numbers: range, label: Label, *, plain: bool) -> Iterator[Found]:
     """`plain` says whether an ordinary word may be the value."""
     started = False
-    for number in range(lead + 1, min(len(lines), lead + _LONGEST_LIST)):
+    for number in numbers:
         line = lines[number]
         if not line.strip() or _FENCE.match(line):
             if started:
@@ -186,22 +196,15 @@ def _is_one_of_bullets(lines: Sequence[str], number: int) -> bool:
 
 
 def answers(lines: Sequence[str]) -> Iterator[Found]:
-    """What follows a security question, at the end of its line or of the next."""
+    """What follows a security question, at the end of its line or on the next."""
     label = Label(Kind.PHRASE, 0, 0)
-    for number, line in enumerate(lines):
-        if len(line) > _LONGEST_LEAD or REDACTED in line or not asks_a_question(line):
+    for number, line in enumerate(map(str.rstrip, lines)):
+        if len(line) > _LONGEST_LEAD or REDACTED in line or not asks_a_question(line) or words.mentions(line, "rule"):
             continue
-        marks = [mark for mark in _BEFORE_ANSWER.finditer(line.rstrip() + " ") if asks_a_question(line[: mark.start()])]
-        asked = bool(re.search(r"[?？]", line))
-        if marks and marks[-1].end() < len(line.rstrip()) and not line.rstrip().endswith(("?", "？", ")")):
-            spells_it_out = asked or (
-                not words.is_unspaced(line[marks[0].start() - 1]) and words.mentions(line, "asked")
-            )
-            if spells_it_out and not words.mentions(line, "rule"):
-                yield from _whole(lines, number, (marks[-1].end(), len(line)), label)
-        elif (
-            asked
-            and number + 1 < len(lines)
-            and (opening := re.match(r"[\s>*-]*(?:\w[:：.]\**\s*|→ ?)?", lines[number + 1]))
-        ):
+        if not re.search(r"[?？]", line) and not words.mentions(line, "asked"):
+            continue
+        marks = [mark for mark in _BEFORE_ANSWER.finditer(line) if asks_a_question(line[: mark.start()])]
+        if marks and not line.endswith(("?", "？", ")", ":")):
+            yield from _whole(lines, number, (marks[-1].end(), len(line)), label)
+        elif number + 1 < len(lines) and (opening := _OPENS_ANSWER.match(lines[number + 1])):
             yield from _whole(lines, number + 1, (opening.end(), _LONGEST_LEAD), label)

@@ -3,28 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from neonsoul.sources.redact.tokens import trimmed
-from neonsoul.sources.redact.values import Look, Span, describes, is_made_up, look_of, meets_password_rules
-from neonsoul.sources.redact.words import UNSPACED, listed
+from neonsoul.sources.redact.values import Look, Span, describes, is_made_up, look_of, meets_password_rules, trimmed
+from neonsoul.sources.redact.words import UNSPACED, ends_with, listed
 
 _ENDS = rf"\s`{UNSPACED}，。；、（）"
 _PAIR = re.compile(
     rf"""
     (?<![^\s:：(（`*{UNSPACED}]) (?P<user>[A-Za-z\d][A-Za-z\d_.@+\\-]{{1,59}}+) [`*]{{0,2}}
-    (?P<mark>\ /\ |\ ?／\ ?|[/:]) [`*]{{0,2}} (?P<password>[^{_ENDS}/]{{4,100}}+) (?![^{_ENDS}]|\ /\ )
+    (?P<mark>\ /\ |\ ?／\ ?|[/:]|\ [-–—|]\ |,\ ) [`*]{{0,2}}
+    (?P<password>[^{_ENDS}/]{{4,100}}+) (?![^{_ENDS}]|\ /\ )
     """,
     re.VERBOSE,
 )
 _USUAL_USER = re.compile(r"root|admin(?:istrator|\d*)|postgres|guest|ubuntu|pi|sa|[\w.+-]+@[\w.-]+", re.IGNORECASE)
 _OPENS_ENTRY = re.compile(r"(?:^|[:：—–→,(是は-]|\b(?:is|are|as|with|mit|con|avec|ist|es|est))[ *`]*$")
-_HAS_A_SYMBOL = re.compile(r"[!#$%&@^*](?:(?<=\w.)|(?=\w))")
+_HAS_A_SYMBOL = re.compile(r"[!#$%&@^*](?:(?<=\w.)(?!\*)|(?<!\*.)(?=\w))")
 _WORD = re.compile(rf"[^{_ENDS}\"'“”「」(|：]{{8,}}")
 
 
 def pairs(line: str, *, login: bool) -> Iterator[Span]:
     """The password of `user / password`. `login` says whether a word for a login or a password is near."""
-    for pair in _PAIR.finditer(line):
-        text = trimmed(pair["password"])
+    position = 0
+    while pair := _PAIR.search(line, position):
+        text, position = trimmed(pair["password"]), pair.start("password")
         if _is_password(pair, text, login=login):
             yield pair.start("password"), pair.start("password") + len(text)
 
@@ -34,7 +35,11 @@ def _is_password(pair: re.Match[str], text: str, *, login: bool) -> bool:
     spaced, usual = len(pair["mark"]) > 1 or pair["mark"] == "／", bool(_USUAL_USER.fullmatch(user))
     if look is Look.HARMLESS or (not usual and look_of(user) in (Look.HARMLESS, Look.NUMBER, Look.RANDOM)):
         return False
-    opens = bool(_OPENS_ENTRY.search(line[max(0, pair.start() - 12) : pair.start()]))
+    if pair["mark"].strip() not in "/／:":
+        return usual and is_made_up(text)
+    before = line[max(0, pair.start() - 16) : pair.start()]
+    follows_label = look > Look.NAME and ends_with(before.strip().rpartition(" ")[2], "login")
+    opens = follows_label or bool(_OPENS_ENTRY.search(before))
     following = re.match(r"`? ([^\W\d]+)", line[pair.end() : pair.end() + 20])
     closes = text != pair["password"] or not following or following[1] in listed("and")
     has_digit = bool(re.search(r"\d", text))

@@ -16,7 +16,9 @@ from neonsoul.sources.redact.values import Look, Span, describes, is_made_up, lo
 _REACH, _REACH_OF_SEED = 24, 80  # tokens after the word
 _SHORT_SENTENCE = 7  # tokens
 _REACH_BACK, _LINK_BACK = 100, 6  # characters before the word, and tokens in which a link is looked for
+_TAKE_WORDS = (Kind.PASSWORD, Kind.PHRASE, Kind.SEED, Kind.CODE)
 _INSIDE_A_PATH = re.compile(r"/[\w.-]+/|\.\w|@\w|[}\]?&]\S|\\")
+_MAY_PRECEDE = re.compile(r"[\d!#$%&@`\"'“«]| (?:is|was|as|ist|es|est|als|como|comme) ")
 _GROUP = re.compile(r"\d{1,6}[#*]?|[#*]|[A-Z\d]{4,6}|(?=.*\d)[a-z\d]{4}")
 
 
@@ -30,7 +32,7 @@ def named(line: str, labels: Sequence[Label]) -> Iterator[Span]:
             later = (other.start for other in labels[number + 1 : number + 3] if _takes_over(other, label))
             spans = list(_after(line, label, _sentence(line, label, next(later, len(line)))))
             if not spans:
-                yield from _before(line, label, labels[number - 1].end if number else 0)
+                yield from _before(line, label, labels[number - 1].start if number else 0)
         if spans:
             yield from spans
             done = spans[0][1]
@@ -62,7 +64,11 @@ def _after(line: str, label: Label, tokens: Sequence[Token]) -> Iterator[Span]:
     for number, token in enumerate(tokens):
         if number <= done or token.type not in ("word", "quoted", "unspaced"):
             continue
+        if label.kind not in _TAKE_WORDS and token.text.isalpha() and len(token.text) < 16 and token.text.islower():
+            continue
         place, end = _place(tokens, number, label), None
+        if place is Place.CHANGED and not found and not _speaks_of_a_change(line, label, token):
+            place = Place.QUALIFYING
         if found:
             place = Place.LINKED if _continues(tokens, number, label) else min(place, Place.QUALIFYING)
         elif place >= Place.BESIDE and may_be_plain(line, label, tokens[:number], place):
@@ -77,23 +83,34 @@ def _after(line: str, label: Label, tokens: Sequence[Token]) -> Iterator[Span]:
 
 def _place(tokens: Sequence[Token], number: int, label: Label) -> Place:
     before = list(tokens[:number])
-    while before and before[-1].is_a("filler") and not before[-1].links:
+    while before and before[-1].is_a("filler") and not before[-1].links and not before[-1].is_a("again"):
         before.pop()
     if not before or (len(before) == 1 and before[0].text in "(（,，、"):
         return Place.BESIDE
     last = before[-1]
     if last.is_a("naming") or (last.links and _opens_a_named_field(before[:-1])):
         return Place.NAMING
-    if last.links or (len(before) > 1 and last.is_a("definite") and before[-2].links and label.kind is Kind.CODE):
+    if (
+        last.links
+        or last.is_a("again")
+        or (len(before) > 1 and last.is_a("definite") and before[-2].links and label.kind is Kind.CODE)
+    ):
         return Place.LINKED
     linked_later = _has_link(tokens[number + 1 :])
     if (last.is_a("to") or last.is_a("from")) and not linked_later and _is_a_change(tokens[number - 1 :]):
         return Place.CHANGED
-    if last.is_a("with") and label.kind is Kind.LOGIN:
+    if label.kind is Kind.CODE and number == len(tokens) - 1 and number <= 3 and last.is_a("lock"):
+        return Place.BESIDE
+    if last.is_a("with") and label.kind in (Kind.LOGIN, Kind.CODE):
         return Place.NEAR
     if last.is_a("of") or last.is_a("definite") or last.is_a("rule") or last.text in "#№":
         return Place.QUALIFYING
     return Place.QUALIFYING if linked_later and not _has_link(before) else Place.NEAR
+
+
+def _speaks_of_a_change(line: str, label: Label, value: Token) -> bool:
+    before, after = line[max(0, label.start - 60) : value.start], line[value.end : value.end + 40]
+    return words.mentions(before, "change") or words.mentions(after, "changed")
 
 
 def _is_a_change(tokens: Sequence[Token]) -> bool:
@@ -150,8 +167,10 @@ def _before(line: str, label: Label, limit: int) -> Iterator[Span]:
         return
     if re.match(rf"[\s*]*(?:[:：=]|{re.escape(REDACTED)})", line[label.end : label.end + 14]):
         return
-    start = max(0, label.start - _REACH_BACK, limit - 30)
+    start = max(0, label.start - _REACH_BACK, limit - 12)
     window = line[start : label.start]
+    if not _MAY_PRECEDE.search(window):
+        return
     tokens = list(tokens_from(window, window.find(" ") + 1 if start else 0))
     for number in reversed(range(len(tokens))):
         token = tokens[number]
@@ -166,12 +185,12 @@ def _before(line: str, label: Label, limit: int) -> Iterator[Span]:
 
 
 def _is_named_by(token: Token) -> bool:
-    return token.is_a("naming") or token.is_a("of")
+    return token.is_a("naming") or (token.is_a("of") and not token.is_a("with"))
 
 
 def _only_says_whose(between: Sequence[Token]) -> bool:
     """As in "the Proxmox8 admin password"."""
-    return all(token.type in ("word", "unspaced") and not token.links and not token.is_a("of") for token in between)
+    return len(between) < 3 and all(token.type in ("word", "unspaced") and not token.links for token in between)
 
 
 def _is_subject(tokens: Sequence[Token], number: int, label: Label) -> bool:
@@ -180,7 +199,10 @@ def _is_subject(tokens: Sequence[Token], number: int, label: Label) -> bool:
         return False
     link, whose = between[0], between[1:]
     is_verb = (link.links and link.text not in (":", "：")) or words.starts_with(link.text, "subject")
-    if not is_verb and link.text not in "(（":
+    if label.kind is Kind.CODE and number and tokens[number - 1].is_a("enter"):
+        return is_value(value.text, label, Place.NEAR)
+    is_used_for = link.is_a("of") and number > 0 and tokens[number - 1].is_a("enter")
+    if not is_verb and not is_used_for and link.text not in "(（":
         return False
     if any(token.is_a("rule") or token.text.endswith(("ing", "ed")) for token in whose[:1]):
         return False

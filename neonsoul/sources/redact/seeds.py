@@ -11,7 +11,7 @@ from pathlib import Path
 from neonsoul.sources.redact.values import Span
 from neonsoul.sources.redact.words import listed
 
-_SHORTEST, _SHORTEST_LISTED = 11, 8  # words. A phrase has at least 12, but people miscopy some
+_SHORTEST = 11  # words. A phrase has at least 12, but people miscopy some
 _LISTED_SHARE = 0.65
 _WORD = r"(?:[A-Za-zà-ÿа-яё]{3,10}+|[\u4e00-\u9fff]|[ぁ-ゟ]{3,8}|[가-힣]{2,5})"
 _LIST = re.compile(rf"(?<![^\W\d])(?:{_WORD}(?:[\s\d,，、.)|*-]{{1,12}}+|(?![^\W\d]))){{{_SHORTEST},}}+")
@@ -25,8 +25,9 @@ def seed_phrases(text: str) -> Iterator[Span]:
             found = list(group)
             if breaks or len(found) < _SHORTEST:
                 continue
-            known = [word for word in found if _is_listed(word[0])]
-            if len(known) >= _SHORTEST_LISTED and len(known) >= _LISTED_SHARE * len(found):
+            known = sum(_is_listed(word[0]) for word in found)
+            common = sum(word[0] in listed("common") for word in found)
+            if known == len(found) or (known >= _LISTED_SHARE * len(found) and common <= len(found) // 4):
                 yield found[0].start(), found[-1].end()
 
 

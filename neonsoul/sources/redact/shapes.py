@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from neonsoul.sources.redact import words
-from neonsoul.sources.redact.tokens import trimmed
-from neonsoul.sources.redact.values import Span, stands_in
+from neonsoul.sources.redact.values import Span, stands_in, trimmed
 
-PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = re.compile(
     r"""
       -{4,5}\ ?BEGIN\ [A-Z\d ]{0,30}PRIVATE\ KEY[A-Z ]{0,8}-{4,5}
-      (?: [\s>] | \\n | [\w+/=]{16,}+ | [\w+/=]++(?=(?:\s{0,40}|\\n)-----END) | (?:Proc-Type|DEK-Info|Version|Comment):\ .* | \.\.\. )*+
+      (?: [\s>] | \\n | \.\.\. | [\w+/=]{16,}+ | [\w+/=]++(?=(?:\s{0,40}|\\n)-----END)
+        | (?:Proc-Type|DEK-Info|Version|Comment):\ .* )*+
       (?:-{4,5}\ ?END\ [A-Z\d ]{0,44}-{4,5})?
     | Private-Lines:\ \d+(?:\s+[\w+/=]{16,}+)++
     """,
@@ -18,45 +18,57 @@ PRIVATE_KEY = re.compile(
 )
 _IN_ADDRESS = re.compile(
     r"""
-      ://[^\s:/@]{0,100}:(?!\d+/)(?P<password>[^\s/]{1,60}/[^\s/@]{1,30}(?=@[\w.-]+[/:])|[^\s/]{1,200}|[^\s@]{1,60})@(?=[\w\[$<{])
+      ://[^\s:/@]{0,100}:(?!\d+/)
+      (?P<password>[^\s/]{1,60}/[^\s/@]{1,30}(?=@[\w.-]{1,100}[/:]) | [^\s/]{1,200} | [^\s@]{1,60}) @(?=[\w\[$<{])
     | ://(?P<token>[A-Za-z\d_-]{20,200})@
     | (?: discord(?:app)?\.com/api/(?:v\d+/)?webhooks | hooks\.slack\.com/\w+ | hooks\.zapier\.com/hooks/catch
-        | webhook\.office\.com/webhookb2 | /bot/v2/hook | hc-ping\.com | hook\.[\w.]{0,20}make\.com | /with/key
+        | webhook\.office\.com/webhookb2 | hc-ping\.com | hook\.[\w.]{0,20}make\.com | /with/key
       )/(?P<hook>[\w/@-]{12,})
     | /(?:web)?hooks?/(?P<other_hook>(?=[\w-]{0,40}\d)[\w-]{20,})
     """,
     re.VERBOSE | re.ASCII,
 )
 _ARGUMENT = r"""(?:"(?P<double>[^"]{1,200})"|'(?P<single>[^']{1,200})'|(?P<bare>[^\s"'`-][^\s`，。]{0,200}))"""
-_SAME_COMMAND = r"\b[^|;]{0,200}?"
+_THEN = r"\b[^|;]{0,200}?"  # other arguments of the same command
 _IN_COMMAND = re.compile(
     rf"""
-    \b(?: (?:mysql\w*|mariadb[\w-]*|7za?|rar|unrar){_SAME_COMMAND}\ -p
-        | (?:sshpass|(?:docker|podman|helm|az|oc|cf|skopeo|registry)\ login|mongo(?:sh|dump|restore|export)?|twine){_SAME_COMMAND}\ -p\ ?
-        | redis-cli{_SAME_COMMAND}\ -a\ +
-        | (?:zip|unzip|sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|ssh-keygen(?=[^|;]{{0,200}}\ -P)){_SAME_COMMAND}\ -(?-i:P)\ ?
-        | ssh-keygen{_SAME_COMMAND}\ -N\ +
-        | (?:ldap\w+|security\ add-\w+-password){_SAME_COMMAND}\ -w\ +
-        | openssl{_SAME_COMMAND}\ (?:-k\ |pass:)
-        | (?:curl|wget|https?|lftp|smbclient){_SAME_COMMAND}\ (?:-[uUa]|--user|--auth)[ =]?["']?[^\s:%,]{{1,100}}[:%,](?!//)
-        | htpasswd\ -\w*b\w*\ (?:\S+\ ){{1,2}}(?=\S+$)
-        | (?:net\ user|rabbitmqctl\ (?:add_user|change_password))\ \S+\ +
-        | echo\ ["']?\w+:(?=\S{{1,100}}\ ?\|\ ?(?:sudo\ )?chpasswd)
+    \b(?: (?:mysql\w{{0,9}}|mariadb[\w-]{{0,9}}|7za?|rar|unrar){_THEN}\ -p
+        | (?:sshpass|mongo(?:sh|dump|restore|export)?|twine){_THEN}\ -p\ ?
+        | (?:docker|podman|helm|az|oc|cf|skopeo|registry)\ login{_THEN}\ -p\ ?
+        | redis-cli{_THEN}\ -a\ +
+        | (?:zip|unzip|sqlcmd|bcp|ipmitool|mosquitto_[ps]ub){_THEN}\ -P\ ?
+        | ssh-keygen{_THEN}\ -[NP]\ +
+        | (?:ldap\w{{1,9}}|security\ add-\w{{1,9}}-password){_THEN}\ -w\ +
+        | openssl{_THEN}\ (?:-k\ |pass:)
+        | (?:curl|wget|https?(?=\ )|lftp|smbclient){_THEN}\ (?:-[uUa]|--user|--auth)
+          [ =]?["']?[^\s:%,]{{1,100}}[:%,](?!//)
+        | htpasswd\ -[a-zB]{{0,3}}b[a-zB]{{0,3}}\ (?:\S{{1,100}}\ ){{1,2}}(?=\S{{1,100}}$)
+        | (?:net\ user|rabbitmqctl\ (?:add_user|change_password))\ \S{{1,100}}\ +
+        | echo\ ["']?\w{{1,40}}:(?=\S{{1,100}}\ ?\|\ ?(?:sudo\ )?chpasswd)
         | echo\ (?:-n\ )?(?=\S{{1,100}}\ ?\|[^|]{{0,100}}(?:sudo\ -S|-stdin))
+        | (?:u|l|user|login):\ ?\S{{1,60}}[ ,/]{{1,3}}p:\ ?
+        | sqlplus\ \w{{1,30}}/
         | ConvertTo-SecureString\ (?:-String\ )?
-        | (?<=--)(?:[a-z]{{1,20}}-){{0,3}}(?:password|passwd|passphrase|pass|pwd|secret|token|api-?key|requirepass)\ (?=\S+(?:\ -|\ *$|\ \S*[./]))
+        | (?<=--)(?:[a-z]{{1,20}}-){{0,3}}(?:password|passwd|passphrase|pass|pwd|secret|token|api-?key|requirepass)
+          \ (?=\S{{1,200}}(?:\ -|\ ?$|\ \S{{0,100}}[./]))
         | (?<=\ -)(?:storepass|keypass|pw)\ +
-        | (?:login|connect)\ \S+\ password\ +(?=\S+\s*$)
+        | (?:login|connect)\ \S{{1,100}}\ password\ +(?=\S{{1,100}}\ ?$)
         | (?:auth=|login|BasicAuth)\(["'][^"']{{1,100}}["'],\ ?(?=["'])
     ){_ARGUMENT}
     """,
     re.VERBOSE,
 )
-_MAY_BE_A_COMMAND = re.compile(r" -|--|echo |net user|ctl |SecureString| password |\([\"\']")
+_MAY_BE_A_COMMAND = re.compile(r" -[a-zA-Z]|--[a-z]|echo |p:|sqlplus|net user|ctl |SecureString| password |\([\"\']")
 _CARD = re.compile(
     r"(?<![A-Za-z\d.#-])(?:[2-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{3,4}|3[47]\d\d[ -]\d{6}[ -]\d{5})(?![A-Za-z\d-])"
 )
 _BESIDE_CARD = re.compile(r"(?<![\d/.-])(?:\d{3,4}|\d\d/\d{2,4})(?![\d/-])")
+
+
+def private_keys(text: str) -> Iterator[Span]:
+    """A span may cross lines. A header that is only spoken of is left."""
+    if "PRIVATE KEY" in text or "Private-Lines" in text:
+        yield from (key.span() for key in _PRIVATE_KEY.finditer(text) if re.search(r"[\w+/]{16}", key[0]))
 
 
 def in_addresses(line: str) -> Iterator[Span]:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from neonsoul.sources.redact.values import Span
+from neonsoul.sources.redact.values import Span, trimmed
 from neonsoul.sources.redact.words import UNSPACED, ends_with
 
 _LONGEST = 300  # characters of a token that are judged
 _IN_A_WORD = rf"[^\s{UNSPACED}，。；、（）：！？「」『』“”«»【】→—]"
 _TOKEN = re.compile(
     rf"""
-      (?P<quoted> `[^`]{{1,200}}` | (?<![^\W{UNSPACED}])(?:"[^"\s][^"]{{0,199}}" | '[^'\s][^']{{0,199}}')(?![^\W{UNSPACED}])
+      (?P<quoted> `[^`]{{1,200}}`
+                | (?<![^\W{UNSPACED}])(?:"[^"\s][^"]{{0,199}}" | '[^'\s][^']{{0,199}}')(?![^\W{UNSPACED}])
                 | [“„][^“”]{{1,200}}[”“] | ‘[^’]{{1,200}}’ | «[^»]{{1,200}}» | [「『【][^」』】]{{1,200}}[」』】] )
     | (?P<link> (?:[-=]{{1,2}}>|:=|(?<![:=]\ )[:=]|[：＝→⇒—]|[-–]{{1,2}}(?=\s)|<-|←)
                 | (?<![はを])[はを] | [是为為] | (?<=[^\s])[은는을를](?![가-힣]) )
@@ -56,20 +57,6 @@ def tokens_from(line: str, position: int) -> Iterator[Token]:
                 yield Token("stop", "", position, position)
         elif match.lastgroup != "skipped":
             yield Token(match.lastgroup, match[0], start, position)  # type: ignore[arg-type]
-
-
-def trimmed(word: str) -> str:
-    """Without the punctuation and markup that close it. `!` and `?` stay, as passwords often end in them."""
-    if word.endswith("..."):
-        return word
-    while True:
-        shorter = word.rstrip(".,;:\"'`").removesuffix("**")
-        for opening, closing in ("()", "[]", "{}"):
-            if opening not in shorter:
-                shorter = shorter.rstrip(closing)
-        if shorter == word:
-            return word
-        word = shorter
 
 
 def span_of(token: Token, line: str) -> Span:

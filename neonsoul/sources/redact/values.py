@@ -24,32 +24,49 @@ class Look(IntEnum):
 
 _STANDS_IN = re.compile(
     r"""
-      \$\{.* | \$\(.* | \$[A-Z][A-Z_]*(?:_[A-Z\d]+|\d)? | \$[a-z]+(?:_[a-z]+)+ | \$\d | \$env:.*    # a variable
+    # a variable
+      \$[{(].* | \$[A-Z][A-Z_]*(?:_[A-Z\d]+|\d)? | \$[a-z]+(?:_[a-z]+)+ | \$\d | \$env:.*
     | (?i:\$(?:pass\w{0,4}|pwd?|token|secret|key)) | %\w+% | %s | %\(.* | \{.*\} | \{\{.* | \#\{.*
-    | <[^>]*>? | \[[^\]\d]*\]? | \[[A-Z][A-Z_\d ]+\] | .*\[(?i:redacted).*                                # a placeholder
-    | (?:[\w-]{0,12}[-_])?(?:[xX*•●._…#?-]{3,}|…)\w{0,4} | [\w-]{0,24}(?:\.\.\.|…|\*{3,}|[xX]{5,})\w{0,4}
-    | (?i:(?:\w{1,8}[-_]){0,2}(?:your|insert|replace|enter|dein|tu|votre)[-_ ][a-z_ -]+ | [a-z_-]+[-_]here
-         | your(?:pass|api|token|secret|key)[a-z]* | change[-_]me | placeholder)
-    | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+(?:_\d+|=)?                                                      # a variable's name
+    | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+(?:_\d+|=)?
     | (?:os|process|env|self|this|config|settings|secrets|var|vars|req|request|args|ENV|import|System)[.\[].+
-    | [A-Za-z_][\w.]*\((?:["'].*|[a-z_., ]*\)?)                                                      # a call
+    # a call
+    | [A-Za-z_][\w.]*\((?:["'].*|[a-z_]+=.*|[a-z_., ]*\)?)
+    # a placeholder, or a value that is already masked
+    | <[^>]*>? | \[[^\]\d]*\]? | \[[A-Z][A-Z_\d ]+\] | .*\[(?i:redacted).*
+    | (?:[\w-]{0,12}[-_])?(?:[xX*•●._…#?-]{3,}|…)\w{0,4} | [\w-]{0,24}(?:\.\.\.|…|\*{3,}|[xX]{5,})\w{0,4}
+    | (?i: (?:\w{1,8}[-_]){0,2}(?:your|insert|replace|enter|dein|tu|votre)[-_ ][a-z_ -]+
+         | [a-z_-]+[-_]here | your(?:pass|api|token|secret|key)[a-z]* | change[-_]me | placeholder )
+    # an address, a path or a flag
     | [a-z][a-z\d+]*://.* | www\..* | arn:.* | (?:vault|op|env|file|ssm):[\w/.#-]+
-    | (?:~|\.{1,2})/.* | /[\w.-]{1,15}(?:/.*)? | [A-Z]:\\.* | \.[a-z][a-z._-]+ | --[a-z-]+.*          # a path or a flag
-    | [\w./-]+\.(?:json|md|txt|py|env|pem|ya?ml|toml|sh|[jt]sx?|key|kdbx|conf|cfg|ini|gpg|pub|pdf|xlsx|csv|go|rb|rs)(?::\d+)?
+    | (?:~|\.{1,2})/.* | /[\w.-]{1,15}(?:/.*)? | [A-Z]:\\.* | \.[a-z][a-z._-]+ | --[a-z-]+.*
+    | [\w./-]+\.(?:json|md|txt|py|env|pem|ya?ml|toml|sh|[jt]sx?|key|kdbx|conf|cfg|ini|gpg|pub|pdf|xlsx|csv|go|rb|rs)
+      (?::[\d-]+)?
     """,
     re.VERBOSE,
 )
 _FACT = re.compile(
     r"""
-      (?:[A-Za-z][\w/@.-]*?(?:[=<>~]=|[@:-]))?[v^~=<>]{0,2}\d+(?:\.[\dx]+)+(?:[-+.]?[a-z]+[\d.]*)?(?::\d+|/\d+)?  # a version
-    | \d{4}[-/]\d\d(?:[-/]\d\d(?:T.*)?)? | \d\d?/\d\d?(?:/\d{2,4})? | \d\d?:\d\d(?::\d\d)?(?:[ap]m)?  # a day or a time
-    | [~≈<>≥+$€£¥]?\d{1,3}(?:(?:,\d{3})+|[.,]\d+)?(?:[kKMB%+x]|ms|[smhd]|[KMG]i?B|min|st|nd|rd|th|[ap]m)?\+?(?:/[a-zA-Z]+)?
-    | \d+\+?-[^\W\d_]+(?:-[^\W\d_]+)? | \d\d?[-–]\d\d?\+? | [~>-]?[$€£¥][\d.,$KkM+-]+(?:[/-][\w-]+)?
-    | \d{1,3}[-–]\d{1,3}[kKM%] | [a-z]+=(?:true|false|\d\d?) | (?:amd|arm|x|win)(?:64|86|32)                                 # an amount
-    | (?:CVE|GHSA|CWE|RUSTSEC|PYSEC|RFC|ISO|NIST|FIPS)-?[\w-]+ | [A-Z]{2,6}-\d{1,5} | \#\d+ | Q[1-4]    # a public id
-    | (?i:(?:hmac-|pbkdf2-)*(?:sha|aes|rsa|hs|rs|es|tls|scram-sha)-?\d{1,4}(?:-[a-z]+)?) | (?i:sha\d+)[:-].+
-    | [\w.+-]+@(?:[\w-]+\.)+[a-z]{2,} | (?:[a-z\d-]+\.)+(?:com|org|net|io|dev|ai|app|ru|de|cn|fr|es|jp|kr|su|co|uk|tw|me|local|lan|internal)(?:[:/].*)?
-    | [a-z][a-z\d_.-]*(?:/[a-z][a-z_.-]*\d?)+/? | pk_(?:live|test)_\w+
+    # a version or a platform
+      (?:[A-Za-z][\w/@.-]*?(?:[=<>~]=|[@:-]))? [v^~=<>]{0,2} \d+(?:\.[\dx]+)+ (?:[-+.]?[a-z]+[\d.]*)? (?:[:/]\d+)?
+    | (?:amd|arm|x|win)(?:64|86|32)
+    # a shortcut
+    | (?i:ctrl|cmd|alt|shift)[+-].+
+    # a day or a time
+    | \d{4}[-/]\d\d(?:[-/]\d\d(?:T.*)?)? | \d\d?/\d\d?(?:/\d{2,4})? | \d\d?:\d\d(?::\d\d)?(?:[ap]m)? | Q[1-4]
+    # an amount
+    | [~≈<>≥+]? \d{1,3}(?:(?:,\d{3})+|[.,]\d+)?
+      (?:[kKMB%+xsmhd]|ms|[KMG]i?B|min|rp[ms]|st|nd|rd|th|[ap]m)? \+? (?:/[a-zA-Z]+)?
+    | \d+\+?-[^\W\d_]+(?:-[^\W\d_]+)? | \d\d?[-–]\d\d?\+? | \d{1,3}[-–]\d{1,3}[kKM%]
+    | [~>-]?[$€£¥][\d.,$KkM+-]+(?:[/-][\w-]+)? | [a-z]+=(?:true|false|\d\d?)
+    # an advisory, a standard, a ticket or an algorithm
+    | (?:CVE|GHSA|CWE|RUSTSEC|PYSEC|RFC|ISO|NIST|FIPS)-?[\w-]+ | [A-Z]{2,6}-\d{1,5} | \#\d+
+    | (?i:(?:hmac-|pbkdf2-)*(?:sha|aes|rsa|hs|rs|es|tls|scram-sha)-?\d{1,4}(?:-[a-z]+)?)
+    # a digest or a public key
+    | (?i:sha\d+)[:-].+ | AAAA[BCE].{20,} | pk_(?:live|test)_\w+ | 0x[\da-fA-F]{40}
+    # an email address, a host or a relative path
+    | [\w.+-]+@(?:[\w-]+\.)+[a-z]{2,}
+    | (?:[a-z\d-]+\.)+(?:com|org|net|io|dev|ai|app|ru|su|de|cn|fr|es|jp|kr|co|uk|tw|local|lan|internal)(?:[:/].*)?
+    | [a-z][a-z\d_.-]*(?:/[a-z][a-z_.-]*\d?)+/?
     """,
     re.VERBOSE,
 )
@@ -74,6 +91,8 @@ def stands_in(text: str) -> bool:
 def look_of(text: str) -> Look:
     bare = text.rstrip("!?")
     if stands_in(text) or stands_in(bare) or bare.lower() in listed("products") or _FACT.fullmatch(bare):
+        return Look.HARMLESS
+    if bare.lower().partition("-")[0] in listed("products") and re.fullmatch(r"\w+-[a-z]+ed", bare):  # base64-encoded
         return Look.HARMLESS
     if _NUMBER.fullmatch(bare):
         return Look.NUMBER
@@ -126,6 +145,8 @@ def describes(word: str) -> bool:
     word = word.lower().rstrip("!?").replace("’", "'")
     if word in listed("common") or word in listed("products") or word in listed("topic"):
         return True
+    if word.endswith("eed"):
+        return False
     if word.endswith("'s") or re.match(r"(?:[ldcjns]|qu)'|ge\w{3,}t$", word):  # possessives, elisions, participles
         return True
     if "-" in word and word.count("-") < 2:
@@ -139,3 +160,17 @@ def describes(word: str) -> bool:
 
 def _can_be_said(word: str) -> bool:
     return not re.search(r"[^aeiouy]{4}|^[^aeiouy]+$", word.lower())
+
+
+def trimmed(word: str) -> str:
+    """Without the punctuation and markup that close it. `!` and `?` stay, as passwords often end in them."""
+    if word.endswith("..."):
+        return word
+    while True:
+        shorter = word.rstrip(".,;:\"'`").removesuffix("**")
+        for opening, closing in ("()", "[]", "{}"):
+            if opening not in shorter:
+                shorter = shorter.rstrip(closing)
+        if shorter == word:
+            return word
+        word = shorter

@@ -50,11 +50,18 @@ def unspaced(name: str) -> tuple[str, ...]:
 
 
 def pattern_of(entries: frozenset[str]) -> re.Pattern[str]:
-    """Finds the longest entry in lowered text. Entries share their first letter's branch, which is much faster."""
-    endings: dict[str, list[str]] = {}
-    for entry in sorted(entries, key=lambda entry: (-len(entry), entry)):
-        endings.setdefault(entry[0], []).append(re.escape(entry[1:]).replace("_", "[ _-]?"))
-    return re.compile("|".join(f"{re.escape(first)}(?:{'|'.join(rest)})" for first, rest in endings.items()))
+    """Finds the longest entry in lowered text."""
+    return re.compile(_branches(sorted(entries, key=lambda entry: (-len(entry.replace("_", "")), entry)), depth=3))
+
+
+def _branches(entries: list[str], depth: int) -> str:
+    """Entries that start alike share a branch, which makes the search several times faster."""
+    if not depth or len(entries) == 1 or any(entry.startswith("_") for entry in entries):
+        return "|".join(re.escape(entry).replace("_", "[ _-]?") for entry in entries)
+    rests: dict[str, list[str]] = {}
+    for entry in entries:
+        rests.setdefault(entry[:1], []).append(entry[1:])
+    return "|".join(f"{re.escape(first)}(?:{_branches(rest, depth - 1)})" for first, rest in rests.items())
 
 
 def lowered(text: str) -> str:

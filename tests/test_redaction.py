@@ -1,0 +1,106 @@
+"""Secrets are redacted in the forms that people write, on every way in, and facts that look like them are not."""
+
+import json
+import random
+import re
+import string
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import neonsoul
+from benchmarks.redaction import Case, passes
+from neonsoul.sources.redact import redact, redact_json
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+ALPHABETS = {
+    "A": ALPHANUMERIC,
+    "B": ALPHANUMERIC + "+/",
+    "D": string.digits,
+    "H": "0123456789abcdef",
+    "U": string.ascii_uppercase + "234567",
+}
+LINES = Path(__file__).with_name("redaction_cases.txt").read_text(encoding="utf-8").splitlines()
+MARKED = [line for line in LINES if line and not line.startswith("# ")]
+
+
+def case_of(marked):
+    chance = random.Random(marked)
+    text = re.sub(r"§(\w)(\d+)", lambda m: "".join(chance.choices(ALPHABETS[m[1]], k=int(m[2]))), marked)
+    text = text.replace("⏎", "\n")
+    return Case("", "", re.sub("[⟦⟧]", "", text), re.findall("⟦(.*?)⟧", text, re.DOTALL))
+
+
+def test_each_marked_value_is_gone_and_each_look_alike_is_whole():
+    assert [(case.text, redact(case.text)) for case in map(case_of, MARKED) if not passes(case)] == []
+
+
+def test_a_value_that_is_left_in_part_fails_the_benchmark():
+    assert not passes(Case("en", "", "PIN: 4821. Or try zebra", ["4821. Or try zebra"]))
+
+
+def test_a_vendors_format_is_known_without_a_word_or_mixed_case():
+    assert redact(case_of("use rubygems_§H48 now, not build_§H48").text).startswith("use [redacted] now, not build_")
+
+
+@settings(max_examples=300, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(MARKED), st.integers(0, 30), st.sampled_from(["\n", " ", ", ", ""]))))
+def test_lines_stay_put_and_a_second_redaction_changes_nothing(pieces):
+    text = "".join(case_of(marked).text[start:] + joint for marked, start, joint in pieces)
+    once = redact(text)
+    assert (once.count("\n"), redact(once)) == (text.count("\n"), once)
+
+
+@pytest.mark.parametrize("unit", ["password ", "password=", "a1B", "://a:", '"', "mysql -", "apple ", "| pw |\n"])
+def test_hostile_text_takes_time_in_proportion_to_its_length(unit):
+    def seconds(length):
+        start = time.process_time()
+        redact(unit * (length // len(unit)))
+        return time.process_time() - start
+
+    assert seconds(80_000) < 8 * seconds(20_000) + 0.5
+
+
+def test_ordinary_text_loads_no_vendors_rules():
+    code = (
+        "import sys; from neonsoul.sources.redact import redact;"
+        f"redact('Commit {'3f2a9c1d' * 5} is fine. The password is x9!kLm2.'); print('kingfisher_sdk' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_key_of_json_counts_as_the_word_before_its_value():
+    given = {"notes": [{"wifi_password": "sunflower", "city": "Lyon"}, 3]}
+    assert redact_json(given) == {"notes": [{"wifi_password": "[redacted]", "city": "Lyon"}, 3]}
+
+
+def test_remember_says_when_it_redacts(persona):
+    assert persona.remember("The wifi password is sunflower.")["redacted"]
+    assert not persona.remember("We pin torch to 2.5.1+cpu.")["redacted"]
+    assert "The memory reads: My PIN is [redacted]." in persona.run("remember", "My PIN is 4821.").stdout
+
+
+def test_hand_written_secrets_reach_no_context_and_no_model(persona):
+    block = "# User profile\n\n- The wifi password is sunflower.\n\nRouter password:\n\n- bluewhale\n"
+    persona.write("blocks/user-profile.md", block)
+    persona.write("personality.md", "Be calm. The door code is 48213.\n")
+    persona.write("SOUL.md", "I log in with DB_PASS=swordfish.\n")
+    persona.remember("The wifi is slow upstairs.")
+    persona.consolidate()
+    context, sent = persona.context(), json.dumps(persona.server.bodies)
+    assert "The wifi password is [redacted]." in context
+    assert "The wifi password is [redacted]." in sent
+    assert not re.search("sunflower|bluewhale|48213|swordfish", context + sent)
+    assert "sunflower" in (persona.root / "blocks/user-profile.md").read_text()
+
+
+def test_a_ledger_is_redacted_before_it_is_stored(space):
+    neonsoul.write_soul_ledger({"traits": ["Her password is Tiger99x"], "own": {"pin": "4821"}}, space.root)
+    ledger = neonsoul.read_soul_ledger(space.root)
+    assert (ledger["traits"], ledger["own"]) == (["Her password is [redacted]"], {"pin": "[redacted]"})
+    assert all(b"Tiger99x" not in data for data in space.files().values())
