@@ -87,6 +87,7 @@ def test_remember_says_when_it_redacts(persona):
 
 def test_hand_written_secrets_reach_no_context_and_no_model(persona):
     block = "# User profile\n\n- The wifi password is sunflower.\n\nRouter password:\n\n- bluewhale\n"
+    block += "\n| Site | Password |\n|---|---|\n| Jira | marmalade |\n"
     persona.write("blocks/user-profile.md", block)
     persona.write("personality.md", "Be calm. The door code is 48213.\n")
     persona.write("SOUL.md", "I log in with DB_PASS=swordfish.\n")
@@ -95,7 +96,7 @@ def test_hand_written_secrets_reach_no_context_and_no_model(persona):
     context, sent = persona.context(), json.dumps(persona.server.bodies)
     assert "The wifi password is [redacted]." in context
     assert "The wifi password is [redacted]." in sent
-    assert not re.search("sunflower|bluewhale|48213|swordfish", context + sent)
+    assert not re.search("sunflower|bluewhale|marmalade|48213|swordfish", context + sent)
     assert "sunflower" in (persona.root / "blocks/user-profile.md").read_text()
 
 

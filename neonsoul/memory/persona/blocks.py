@@ -14,7 +14,8 @@ from neonsoul.core import outline
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
-from neonsoul.core.text import digest
+from neonsoul.core.text import digest, one_line
+from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
 
 ItemKind = Literal["preference", "fact", "decision", "thread", "person"]
@@ -46,6 +47,13 @@ class Item(NamedTuple):
     block: str = ""
     line: int = 0
     end_line: int = 0
+    layout: str = ""  # its lines, if a person wrote several
+
+    @property
+    def redacted(self) -> str:
+        """Its text for an agent or a model. A table shows its secrets only while it has its lines."""
+        lines = redact(self.layout) if self.layout else ""
+        return redact(one_line(self.text if lines == self.layout else lines.removeprefix("- ")))
 
     @property
     def by_hand(self) -> bool:
@@ -86,7 +94,9 @@ def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Ite
         return None
     titles = (heading.title for heading in entry.headings if heading.level > 1 and not _PROJECT.match(heading.title))
     text = outline.in_context(text, *titles, entry.lead)
-    return Item(item_id(project, text), kind, text, project, "", "", "", *place)
+    return Item(
+        item_id(project, text), kind, text, project, "", "", "", *place, "\n".join(lines) if len(lines) > 1 else ""
+    )
 
 
 def _text_of(data: bytes) -> str:

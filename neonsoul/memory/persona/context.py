@@ -105,7 +105,7 @@ def memory_section(store: Store, project: Project, hints: str, room: int) -> str
 
 
 def _line(item: Item) -> str:
-    text = redact(one_line(item.text)) + f" ({item.day})" * bool(item.day)
+    text = item.redacted + f" ({item.day})" * bool(item.day)
     return _cut(f"- {text}" + f"; this replaced: {redact(one_line(item.replaces))}" * bool(item.replaces), _ITEM)
 
 

@@ -125,7 +125,7 @@ class _Turn:
 
 
 def _claim(known: _Known) -> Claim:
-    kind, text = ENGINE_KINDS[known.kind], redact(known.text)
+    kind, text = ENGINE_KINDS[known.kind], known.redacted if isinstance(known, Item) else redact(known.text)
     return Claim(kind, text, detail_of(text, kind))
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time
 
 from neonsoul.core.evidence import Passage, Place
 from neonsoul.core.settings import Settings
-from neonsoul.core.text import one_line, words
+from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.memory.persona.blocks import Item, parse
 from neonsoul.memory.recall.index import Entry, Row
@@ -58,9 +58,7 @@ def _read(
 
 def _of_item(item: Item, file: str) -> Entry:
     """The soul counts only what a person wrote in the blocks, but all of it can be recalled."""
-    row = Row(
-        file, item.line, item.end_line, redact(one_line(item.text)), "note", "user", item.id, _ms(find_day(item.day))
-    )
+    row = Row(file, item.line, item.end_line, item.redacted, "note", "user", item.id, _ms(find_day(item.day)))
     return Entry(row._replace(project=item.project), f"{item.kind} {redact(item.replaces)}", 0.8)
 
 

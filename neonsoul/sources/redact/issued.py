@@ -16,16 +16,18 @@ _TOKEN = re.compile(r"(?:(?:bot)?\d{6,12}:)?[\w+~-]{2,}(?:\.[\w-]{6,}|\.\w{2}(?=
 _BASE64 = re.compile(r"(?<![\w+/.:-])[A-Za-z\d+][A-Za-z\d+/]{29,}=*(?![\w./-])")
 _PREFIXED = re.compile(
     r"""
-      (?:\w{1,20}_)?(?:sk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|xapp|hf|npm|whsec|shp[a-z]{2}|tok|token|key|secret|pat|api)[-_][\w-]{12,}
+      (?:\w{1,20}_)?(?:sk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|xapp|hf|npm|whsec|shp[a-z]{2}
+                      |tok|token|key|secret|pat|api)[-_][\w-]{12,}
     | (?:AIza|AKIA|ASIA)[\w-]{12,} | (?:bot)?\d{6,12}:[\w-]{30,}
     """,
     re.VERBOSE | re.ASCII,
 )
 _PUBLIC = re.compile(
     r"""
-      (?:sha\d+|pk_(?:live|test)|cus|sub|price|prod|pi|ch|in|evt|acct|req|msg|toolu|call|run|thread|asst|file|org|user|chatcmpl|dpl|prj)[-_].*
-    | AAAA[BCE].* | age1.* | npub1.* | bc1.* | [13][a-km-zA-HJ-NP-Z1-9]{25,34} | Qm\w{44}
-    | 1[\w-]{32} | 1[\w-]{43} | [0-7][0-9A-HJKMNP-TV-Z]{25}
+      (?:sha\d+|pk_(?:live|test)|cus|sub|price|prod|pi|ch|in|evt|acct|req|msg
+         |toolu|call|run|thread|asst|file|org|user|chatcmpl|dpl|prj)[-_].*  # a digest, or a service's id for a thing
+    | AAAA[BCE].* | age1.* | npub1.* | bc1.* | [13][a-km-zA-HJ-NP-Z1-9]{25,34} | Qm\w{44}  # a public key or an address
+    | 1[\w-]{32} | 1[\w-]{43} | [0-7][0-9A-HJKMNP-TV-Z]{25}  # a Google Drive id or a ULID
     """,
     re.VERBOSE,
 )
@@ -44,7 +46,7 @@ def issued(line: str, known: list[Span]) -> Iterator[Span]:
         in_path = "/" in run[0] and not _BASE64.search(run[0])
         pattern = _BASE64 if "/" in run[0] and not in_path else _TOKEN
         for token in pattern.finditer(line, *run.span()):
-            if len(token[0]) >= 16 and token.end() - 1 not in covered:
+            if len(token[0]) >= 16 and not covered.issuperset((token.start(), token.end() - 1)):
                 before = line[max(0, token.start() - _CONTEXT) : token.start()]
                 if _is_key(token[0][:_LONGEST], before, in_path=in_path):
                     yield token.span()
@@ -56,12 +58,8 @@ def _is_key(token: str, before: str, *, in_path: bool) -> bool:
     if HEX.fullmatch(token) or UUID.fullmatch(token) or _PUBLIC.fullmatch(token) or stands_in(token):
         return False
     body = max(re.split(r"[-_.:]", token), key=len)
-    if (
-        _PREFIXED.fullmatch(token)
-        and len(body) >= 12
-        and not body.isdigit()
-        and not (body.isalpha() and body.islower())
-    ):
+    is_readable = body.isdigit() or (body.isalpha() and body.islower())
+    if _PREFIXED.fullmatch(token) and len(body) >= 12 and not is_readable:
         return True
     if len(body) < 12 or not is_random(body.ljust(16, "0")):
         return False

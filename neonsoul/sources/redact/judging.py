@@ -84,7 +84,7 @@ def _is_quoted_phrase(text: str, label: Label, place: Place) -> bool:
 def _is_password(text: str, look: Look, place: Place, *, plain: bool) -> bool:
     if look is Look.HARMLESS:  # but for these forms, which are ids and amounts elsewhere
         return place >= Place.LINKED and bool(re.fullmatch(r"[A-Z]{2,6}-\d{4,5}|#\d{4,}|\d{3}", text))
-    if place is Place.ASSIGNED or (plain and place >= Place.BESIDE):
+    if place is Place.ASSIGNED or (plain and place >= Place.BESIDE and not text.endswith(":")):
         return len(text) >= 3 or is_unspaced(text)
     if look is Look.NUMBER:
         return len(text) >= 4 and (place >= Place.BESIDE or (place >= Place.NEAR and not _YEAR.fullmatch(text)))
@@ -128,4 +128,7 @@ def _is_key(text: str, look: Look, label: Label, place: Place) -> bool:
         if look is Look.NAME:
             return place >= Place.LINKED and has_digit and label.word == "token" and "/" not in text
         return assigned or (len(text) >= 8 and not re.fullmatch(r"(?:[a-z]+\d*[_:.-])+[a-z]+\d*", text))
-    return look >= Look.MIXED or (has_digit and place >= Place.LINKED and "/" not in text)
+    if look >= Look.MIXED:
+        return True
+    is_long_phrase = text.count("-") >= 2 and len(text) >= 16 and label.word not in ("secret", "secrets")
+    return place >= Place.LINKED and "/" not in text and (has_digit or is_long_phrase)

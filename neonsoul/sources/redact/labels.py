@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from neonsoul.sources.redact import words
+from neonsoul.sources.redact.values import is_random
 from neonsoul.sources.redact.words import UNSPACED, is_unspaced, listed, lowered
 
 
@@ -40,12 +41,14 @@ _NEAR = 80  # characters
 _ENDS_A_COMPOUND = re.compile(r"passw|kennw|pwd|secret|token|api.?key|schlüssel|geheimzahl|kombination|(?:tür|tor)code")
 _NAME_BEFORE = re.compile(rf"(?:[^\W{UNSPACED}]|[.-])*")  # read backwards
 _REST_OF_NAME = re.compile(rf"(?:[_-][^\W_{UNSPACED}]{{1,20}}|[A-Z][a-z]{{1,20}}|\d{{1,2}}(?=\s?[:=])){{0,4}}")
+_ALPHANUMERIC = re.compile(r"[-_]?[A-Za-z\d]{1,60}")
 _PARTS = re.compile(rf"[{UNSPACED}]+|[A-Z]?[^\W_A-Z{UNSPACED}]+|[A-Z]+\d*(?![a-z])")
 _NEXT_WORD = re.compile(rf"(?: resets?\b)? ?(?P<word>[{UNSPACED}]{{1,8}}|[^\W\d_]+\b(?![-@#$!]))")
 _LAST_WORD = re.compile(rf"[ _.-]?([{UNSPACED}]+|[^\W_]+)")  # read backwards
 _OBJECT = re.compile(r" (?:(?:19|20)\d\d )?([a-z]+|[A-Z][a-z]+)\b(?![:：=]| ?[:=] | \d{4,8}\b(?![.-]\w))")
 _INTRODUCES = re.compile(
-    r"(?:\b(?:with|using|mit|con|avec|and|und|y|et|env|setx|мой|наш|wi-?fi|wlan|root|admin)(?: \w{2,3})?|[,;/(]|@\S+) ?$"
+    r"(?:\b(?:with|using|mit|con|avec|and|und|y|et|env|setx|мой|наш|wi-?fi|wlan|root|admin)(?: \w{2,3})?"
+    r"|[,;/(]|@\S+) ?$"
 )
 _VAGUE = (Kind.VAGUE, Kind.VAGUE_CODE, Kind.VAGUE_KEY, Kind.VAGUE_ANSWER)
 _MAY_BE_PUBLIC = (Kind.VAGUE, Kind.VAGUE_CODE, Kind.VAGUE_KEY, Kind.SEED)
@@ -60,6 +63,9 @@ def labels_in(line: str, above: Sequence[str] = ()) -> Iterator[Label]:
 
 
 def _label(line: str, start: int, end: int, word: str, above: Sequence[str]) -> Label | None:
+    tail = _ALPHANUMERIC.match(line, end)
+    if tail and is_random(line[start : tail.end()]):  # some letters of a token
+        return None
     rest = _REST_OF_NAME.match(line, end)
     stop = rest.end() if rest else end
     if any(words.starts_with(part, "topic") for part in _PARTS.findall(line[end:stop])) or _is_a_topic(line, stop):

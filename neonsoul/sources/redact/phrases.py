@@ -176,7 +176,7 @@ def _unspaced_end(tokens: Sequence[Token], first: int, label: Label) -> int | No
 
 
 def _seed_end(tokens: Sequence[Token], first: int) -> int | None:
-    end, said = first, []
+    end, said = first, list[str]()
     for number, token in enumerate(tokens[first:], first):
         if token.text.isalpha() and (not said or not token.text.istitle()):
             end = number

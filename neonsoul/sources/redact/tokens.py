@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from neonsoul.sources.redact.values import Span, trimmed
+from neonsoul.sources.redact.values import Span, is_generated, trimmed
 from neonsoul.sources.redact.words import UNSPACED, ends_with
 
 _LONGEST = 300  # characters of a token that are judged
@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_AFTER_LINK = re.compile(r"(?:(?<=[:=] )|(?<=is ))\S{10,100}")  # a generated password may start with any mark
 _REST_OF_WORD = re.compile(f"{_IN_A_WORD}*")
 
 
@@ -45,7 +46,10 @@ class Token(NamedTuple):
 def tokens_from(line: str, position: int) -> Iterator[Token]:
     while match := _TOKEN.search(line, position):
         start, position = match.span()
-        if match.lastgroup == "quoted":
+        if match.lastgroup in ("link", "pause") and (run := _AFTER_LINK.match(line, start)) and is_generated(run[0]):
+            position = run.end()
+            yield Token("word", run[0], start, position)
+        elif match.lastgroup == "quoted":
             text = match[0][1:-1]
             start += 1 + len(text) - len(text.lstrip())
             yield Token("quoted", text.strip(), start, start + len(text.strip()))

@@ -84,7 +84,7 @@ HEX = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
 
 def stands_in(text: str) -> bool:
     """Whether it says where a secret is, or marks its place."""
-    return not text or REDACTED in text or bool(_STANDS_IN.fullmatch(text))
+    return not text or REDACTED in text or (bool(_STANDS_IN.fullmatch(text)) and not is_generated(text))
 
 
 @lru_cache(4096)
@@ -102,6 +102,8 @@ def look_of(text: str) -> Look:
         return Look.WORD
     if not any(character.isalnum() for character in bare):
         return Look.HARMLESS
+    if is_generated(text):
+        return Look.PASSWORD
     if _NAME.fullmatch(bare) or _SOURCE_CODE.search(bare):
         return Look.NAME
     if len(text) < 5:
@@ -121,6 +123,20 @@ def is_random(text: str) -> bool:
     return len(_CHANGE.findall(text)) >= 4 and readable < 0.6 * len(text)
 
 
+def is_generated(text: str) -> bool:
+    """Whether it is what a password generator makes: both cases and symbols, and little that can be read."""
+    if not 10 <= len(text) <= 100 or not text.isascii() or " " in text or text in (text.lower(), text.upper()):
+        return False
+    if "://" in text or re.search(r"\.\.\.|\*\*\*|xxx|XXX|\.[a-z]{2,4}$", text) or not re.search(r"[^\w./:-]", text):
+        return False
+    readable = sum(
+        len(word)
+        for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d{4,}", text)
+        if word.isdigit() or _can_be_said(word)
+    )
+    return readable < 0.35 * len(text)
+
+
 def is_made_up(text: str) -> bool:
     """Whether it is more like a password than like the name of a user, a machine or a model."""
     if len(text) < 6 or look_of(text) is not Look.PASSWORD:
@@ -133,6 +149,8 @@ def is_made_up(text: str) -> bool:
 def meets_password_rules(text: str) -> bool:
     """Whether it has all that such rules ask for, as little else has: both cases, a digit and a symbol."""
     if len(text) < 8 or look_of(text) is not Look.PASSWORD or text in (text.lower(), text.upper()):
+        return False
+    if _SOURCE_CODE.search(text):
         return False
     is_reference = re.fullmatch(
         r"[\w.-]+[#@](?:\d{1,3}|[a-z\d.-]*[a-z][\w.:-]*)|.*%[\dA-F]{2}.*|.*\d%.*|[@#].*|.*[,;:].*", text
