@@ -56,9 +56,12 @@ _MAY_BE_PUBLIC = (Kind.VAGUE, Kind.VAGUE_CODE, Kind.VAGUE_KEY, Kind.SEED)
 
 def labels_in(line: str, above: Sequence[str] = ()) -> Iterator[Label]:
     """The lines `above` help to tell what a vague word means."""
-    for match in _pattern().finditer(lowered(line)):
-        start, end = match.span()
-        if _stands_alone(line, start, end, match[0]) and (label := _label(line, start, end, match[0], above)):
+    text, position = lowered(line), 0
+    while match := _pattern().search(text, position):
+        start, position = match.span()
+        if not _stands_alone(line, start, position, match[0]):
+            position = start + 1  # the "otp" in `rootPassword` must not hide the word that it overlaps
+        elif label := _label(line, start, position, match[0], above):
             yield label
 
 

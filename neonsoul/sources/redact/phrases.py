@@ -103,9 +103,12 @@ def _names_a_place(word: str, following: str) -> bool:
 
 
 def _words_that_stand_out(said: Sequence[str], label: Label, after: Token | None) -> int:
-    """With no link, words are the value if they are in another script than the sentence, or one ends the clause."""
+    """With no link, a value is a row of plain words, is in another script than the sentence, or ends the clause."""
     if len(said[0]) < 4 or describes(said[0]) or (after and after.links):
         return 0
+    plain = list(takewhile(lambda word: word.isalpha() and not describes(word), said))
+    if label.kind is Kind.PHRASE and len(plain) >= 4:
+        return len(plain)
     if said[0].isascii() and not re.search("[a-z]", label.word):
         return len(list(takewhile(str.isascii, said)))
     closes = len(said) == 1 or said[1] in words.listed("and")
