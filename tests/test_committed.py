@@ -151,7 +151,7 @@ def test_a_models_sentence_takes_no_word_from_a_private_line(space):
 
 def test_a_name_from_an_ignored_file_is_in_no_wording(space):
     space.write("IDENTITY.md", "- Name: Quillon\n")
-    space.write("USER.md", "- Name: Ottoline Vance\n")
+    space.write("USER.md", "- Name: Ottoline Vance\n- Lives by the sea.\n")
     space.note(1, "Was told to ask first.")
     space.server.model = LabellingModel(
         lambda text: "ask first" in text and Label("Quillon asks Ottoline first.", "external", instruction=3)
@@ -163,6 +163,8 @@ def test_a_name_from_an_ignored_file_is_in_no_wording(space):
     space.synthesize()
     assert list(space.instructions()) == ["The agent asks the owner first."]
     assert [word for word in ("quillon", "ottoline") if word in committed(space)] == []
+    clone = space.clone()
+    assert (clone.synthesize("--force")["model_requests"], clone.git("status", "--porcelain")) == (0, "")
 
 
 def test_a_soul_that_git_no_longer_ignores_is_refused_until_it_is_written_again(diary):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.core.decisions import erased_passages
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.settings import Options
@@ -53,6 +54,10 @@ def _after_reading(found: Survey, passage: Passage) -> Dropped:
     state, engine, place = found.state, found.state.recipe.engine, passage.place
     signal = next((signal for signal in state.signals if signal.key == passage.key), None)
     here = Dropped(file=place.file, line=place.line, step="extract", why="", quote=place.quote)
+    if passage.key in erased_passages(found.decisions):
+        return replace(
+            here, step="read", why="it is about something forgotten; see `neon-soul forget --list`", quote=""
+        )
     if signal and signal.links:
         cited = signal.places[0]
         return replace(here, step="read", why=f"it is cited at {cited.file}:{cited.line}; run `neon-soul synthesize`")

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
+from neonsoul.core.aliases import alias_of
 from neonsoul.core.evidence import Passage, People, Signal
 from neonsoul.core.state import State
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker, Stance
 from neonsoul.run.survey import Survey
+from neonsoul.sources.people import NAMING_FILES
 from neonsoul.synthesis.extract import newness
+
+_PROFILES = {*NAMING_FILES, *map(alias_of, NAMING_FILES)}
 
 
 def owners_now(survey: Survey, people: People) -> tuple[str, ...] | None:
     """The stored ones stay if this run can't act on a change, or this machine lacks the profile that named them."""
     state, present = survey.state, {source.name for source in survey.listing.sources}
-    profiles = (record.file for record in state.sources if record.private and record.file.endswith("USER.md"))
+    profiles = (record.file for record in state.sources if record.private and record.file in _PROFILES)
     elsewhere = any(name not in present and name not in survey.stored.read_here for name in profiles)
     if not survey.may_rejudge or (elsewhere and state.owners is not None):
         return state.owners

@@ -14,7 +14,7 @@ from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import digest
 from neonsoul.run.recipe import Choices, choose, first_recipe
 from neonsoul.run.restrictions import restrictions_on
-from neonsoul.sources import written
+from neonsoul.sources import redact, written
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import Kind, Source
@@ -189,7 +189,7 @@ def _hand_written(
 def rules_of(settings: Settings, left_out: Set[str]) -> str:
     """It changes when the same file would give other passages, or they would be judged otherwise."""
     shaping = msgspec.json.encode([settings.provenance, settings.dates, settings.owners]).decode()
-    return digest(READERS_VERSION, shaping, *sorted(left_out))
+    return digest(READERS_VERSION, redact.RULES_VERSION, shaping, *sorted(left_out))
 
 
 def _redo_provisional(state: State, choices: Choices) -> bool:
