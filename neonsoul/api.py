@@ -81,7 +81,7 @@ def synthesize(
                 _sweep(found, progress)
         finally:
             if not dry_run and (result is None or result.status in ("written", "waiting")):
-                warnings = events.on_event(found)
+                warnings = list(dict.fromkeys([*warnings, *events.on_event(found)]))
         result.warnings.extend(warnings * (result.status != "napping"))
         return result
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neonsoul.sync import merging, resident, spec
+from neonsoul.sync import markdown, merging, resident, spec
 from tests.support.bodies import Remote, git, settle, text
 
 PHONE = {"id": "3f2b8c1e-5a47-4d09-9b6e-1c2d3e4f5a6b", "name": "wren", "displayName": "Wren"}
@@ -35,6 +35,7 @@ def test_the_first_body_lays_the_repository_out_and_keeps_keys_caches_and_transc
     assert set(remote.files()) == {
         *(".soul-spec.json", ".gitattributes", ".gitignore", "README.md", "agent.json", "SOUL.md", "bodies/desk.json"),
         *("memories/MEMORY.md", "memories/USER.md", "journal/desk/2026-03-01.md", "notes/what- why-.md"),
+        "markdown/MEMORY.md",
     }
     assert (remote.read("memories/MEMORY.md"), remote.read("journal/desk/2026-03-01.md")) == (
         "See Sec. 4.\n§\nTea.\n",
@@ -72,7 +73,7 @@ def test_a_joining_body_adopts_the_personality_merges_memories_and_adds_no_root(
     desk = remote.body("desk", {"SOUL.md": "My earlier self.\n", "MEMORY.md": "- Ours.\n"})
     assert (text(desk, "SOUL.md"), text(desk, "MEMORY.md")) == ("# Wren\n\nCurious.\n", "- Ours.\n- Theirs.\n")
     assert json.loads(text(desk, "agent.json")) == json.loads(remote.read("agent.json")) == PHONE
-    assert "+My earlier self." in remote.history()
+    assert text(desk, "SOUL.incoming.md") == "My earlier self.\n"
     assert len(git(remote.path, "rev-list", "--max-parents=0", "main").split()) == 1
     assert remote.read("extra/x.txt") == "left alone"
     git(remote.path, "fsck", "--strict")
@@ -289,8 +290,8 @@ def test_any_entries_come_back_from_a_hosts_file(first, second):
     file, plain = "# Memory\n", ""
     for entries in (first, first[1:] + second):
         wanted = merging.entries_of(merging.joined(entries))
-        file, plain = resident.with_listed(file, wanted, 10**6), resident.with_separated(plain, wanted, None)
-        assert set(map(merging.key_of, resident.listed(file))) == set(wanted)
+        file, plain = markdown.holding(file, wanted), resident.with_separated(plain, wanted, None)
+        assert set(map(merging.key_of, markdown.listed(file))) == set(wanted)
         assert set(map(merging.key_of, resident.separated(plain))) == set(wanted)
 
 

@@ -85,7 +85,7 @@ def init(
 @workspace_option
 @json_option
 def status(workspace: Path | None, as_json: bool) -> None:
-    """Show this body, its key, the other bodies and what arrived from them. It uses no network."""
+    """Show this body, its key, the other bodies, what arrived, and what needs you. It uses no network."""
     from neonsoul.sync import commands
 
     with api.opened(workspace) as opened:
@@ -95,11 +95,12 @@ def status(workspace: Path | None, as_json: bool) -> None:
         f"Body    {found.body} ({found.layout})",
     ]
     lines += [
-        f"Remote  {found.remote}{', with changes not yet pushed' * found.unpushed}",
+        f"Remote  {found.remote}{', with changes not yet pushed' if found.unpushed else ''}",
         f"Key     {found.public_key}",
     ]
     lines += [f"Lease   {one_line(str(found.lease.get('body')))}, as of the last sync"] if found.lease else []
     lines += [f"Bodies  {', '.join(found.bodies)}", *(f"  {entry}" for entry in found.timeline[-10:])]
+    lines += [f"Notice  {notice}" for notice in found.notices]
     print_result(as_json, found, lines)
 
 
@@ -152,6 +153,18 @@ def identity(field: str, value: str, workspace: Path | None, as_json: bool) -> N
 
 
 @sync.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@workspace_option
+@json_option
+def allow(files: tuple[Path, ...], workspace: Path | None, as_json: bool) -> None:
+    """Share FILES that are held back, with the secrets that they hold now. A new secret holds a file back again."""
+    from neonsoul.sync import commands
+
+    with api.opened(workspace) as opened:
+        _report(commands.allow(opened, list(files)), as_json)
+
+
+@sync.command()
 @workspace_option
 @json_option
 def leave(workspace: Path | None, as_json: bool) -> None:
@@ -171,10 +184,14 @@ def _report(done: "Synced", as_json: bool) -> None:
 def _describe(done: "Synced") -> Iterator[str]:
     yield from (f"Pulled {counted(count, 'change')} from {body}." for body, count in done.pulled.items())
     yield from (f"  {file}" for file in done.files[:_FILES_SHOWN])
-    yield from [f"  and {len(done.files) - _FILES_SHOWN:,} more"] * (len(done.files) > _FILES_SHOWN)
+    if len(done.files) > _FILES_SHOWN:
+        yield f"  and {len(done.files) - _FILES_SHOWN:,} more"
     if done.changed or done.deleted:
-        yield f"From here: {counted(done.changed, 'file')} changed{f', {done.deleted:,} deleted' * bool(done.deleted)}."
+        deleted = f", {done.deleted:,} deleted" if done.deleted else ""
+        yield f"From here: {counted(done.changed, 'file')} changed{deleted}."
     for why in dict.fromkeys(done.skipped.values()):
         first, *others = (file for file, reason in done.skipped.items() if reason == why)
-        yield f"Not shared: {first}{f' and {len(others):,} more' * bool(others)} ({why})"
-    yield f"{done.body} is {'offline' if done.status == 'offline' else 'in sync'}{', and has pushed' * done.pushed}."
+        more = f" and {len(others):,} more" if others else ""
+        yield f"Not shared: {first}{more} ({why})"
+    pushed = ", and has pushed" if done.pushed else ""
+    yield f"{done.body} is {'offline' if done.status == 'offline' else 'in sync'}{pushed}."

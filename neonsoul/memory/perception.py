@@ -8,13 +8,14 @@ import msgspec
 from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, now
-from neonsoul.core.text import counted
+from neonsoul.core.text import counted, digest
 from neonsoul.store.atomic import append_line, read_if_present
 
 TIMELINE, _TOLD = ".neon-soul/memory/timeline.jsonl", ".neon-soul/memory/timeline.told"
+NOTICES = ".neon-soul/memory/sync-notices.jsonl"
 _RISE = {"curiosity": 0.05, "longing": 0.03}  # with each entry
 _HIGHEST, _HALF_LIFE = 0.3, 6 * HOUR
-_SHOWN_FOR, _MOST_SHOWN = 3 * DAY, 3
+SHOWN_FOR, _MOST_SHOWN = 3 * DAY, 3
 
 
 class Perceived(Struct, frozen=True):
@@ -26,6 +27,22 @@ class Perceived(Struct, frozen=True):
     def __str__(self) -> str:
         moment = datetime.fromtimestamp(self.time / 1000, UTC)
         return f"{moment:%Y-%m-%d %H:%M} soul sync: {counted(self.changes, 'change')} from {self.body}"
+
+
+class Notice(Struct, frozen=True, omit_defaults=True):
+    """What a sync needs the owner to know. With neither `copy` nor `until`, it holds until the next sync."""
+
+    text: str
+    copy: str = ""  # it holds for as long as this file exists
+    until: int = 0
+
+
+def notices(root: Path) -> list[Notice]:
+    found = []
+    for line in (read_if_present(root / NOTICES) or b"").splitlines():
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            found.append(msgspec.json.decode(line, type=Notice))
+    return [one for one in found if (root / one.copy).exists() and not 0 < one.until < now()]
 
 
 def perceive(root: Path, entry: Perceived) -> None:
@@ -47,16 +64,25 @@ def feelings(root: Path, at: int) -> dict[str, float]:
 
 
 def is_news(root: Path) -> bool:
-    """Whether something arrived since the agent was last told."""
-    return (root / TIMELINE).exists() and str((root / TIMELINE).stat().st_size).encode() != read_if_present(
-        root / _TOLD
-    )
+    """Whether something arrived, or needs the owner, since the agent was last told."""
+    return _news(root) != (read_if_present(root / _TOLD) or b"")
 
 
 def section(root: Path) -> str:
-    if not (recent := [entry for entry in timeline(root) if now() - entry.time < _SHOWN_FOR][-_MOST_SHOWN:]):
-        return ""
-    (root / _TOLD).write_text(str((root / TIMELINE).stat().st_size))
-    felt = ", ".join(f"{name} +{value:.2f}" for name, value in feelings(root, now()).items())
-    opening = "Soul sync (perception). This agent also lives in other bodies, and nothing needs doing about it:"
-    return "\n".join([opening, *(f"- {entry}" for entry in recent), f"- Felt since: {felt}"])
+    recent = [entry for entry in timeline(root) if now() - entry.time < SHOWN_FOR][-_MOST_SHOWN:]
+    if is_news(root):
+        (root / _TOLD).write_bytes(_news(root))
+    lines = []
+    if recent:
+        felt = ", ".join(f"{name} +{value:.2f}" for name, value in feelings(root, now()).items())
+        opening = "Soul sync (perception). This agent also lives in other bodies, and nothing needs doing about it:"
+        lines += [opening, *(f"- {entry}" for entry in recent), f"- Felt since: {felt}"]
+    if waiting := notices(root):
+        lines.append(f"Tell the user about these, from `neon-soul sync status` ({len(waiting)} in all):")
+        lines += [f"- {notice.text}" for notice in waiting[-_MOST_SHOWN:]]
+    return "\n".join(lines)
+
+
+def _news(root: Path) -> bytes:
+    arrived = str((root / TIMELINE).stat().st_size) if (root / TIMELINE).exists() else ""
+    return "".join([arrived, *(digest(notice.text) for notice in notices(root))]).encode()

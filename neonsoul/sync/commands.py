@@ -5,6 +5,7 @@ import re
 import shutil
 import uuid
 from datetime import datetime
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -14,13 +15,15 @@ from neonsoul.core.text import one_line
 from neonsoul.memory import perception
 from neonsoul.run.choosing import write_settings
 from neonsoul.store import homes
-from neonsoul.store.atomic import read_if_present
+from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import history, remote, spec
 from neonsoul.sync.body import Body, Layout, body_path, load_body, save_body, syncing
 from neonsoul.sync.cycle import Cycle, Synced, opened_cycle
+from neonsoul.sync.mapping import Mapping
+from neonsoul.sync.outgoing import Change, unshared_secrets
 from neonsoul.sync.places import layout_of
-from neonsoul.sync.repository import RefusedError, Repository
+from neonsoul.sync.repository import OfflineError, RefusedError, Repository
 
 _FORMS = {
     "name": (spec.BODY_NAME, "up to 40 lower-case letters, digits and hyphens; displayName may be anything"),
@@ -40,6 +43,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     lease: dict[str, object] | None
     timeline: list[perception.Perceived]
     feelings: dict[str, float]
+    notices: list[str]
 
 
 def make_key(workspace: Workspace, address: str, name: str) -> str:
@@ -75,11 +79,12 @@ def connect(
                     f"this is the {before.layout} body {before.name}; to change that, first run `neon-soul sync leave`"
                 )
             body = copy.deepcopy(before)
-            body.remote, body.seen, body.checked = address, before.seen * (before.remote == address), 0
+            body.remote, body.seen, body.checked = address, before.seen if before.remote == address else "", 0
         body.web_url, body.include_private, body.taking_over = web_url, include_private, take_over
         body.adopting = adopt
         if layout == "plain":
             write_settings(workspace)  # once it has a `memories` folder, its own notes would no longer be found unasked
+        save_body(workspace, body)
         try:
             return Cycle(workspace, body).run()
         except WorkspaceError as error:
@@ -109,10 +114,11 @@ def standing(workspace: Workspace) -> Standing:
             public_key=remote.public_key(folder, f"neon-soul {body.name}"),
             agent=spec.loaded(repository.read(body.head, spec.AGENT)),
             bodies=[found[1] for found in names if found],
-            unpushed=body.head != body.seen,
+            unpushed=body.unpushed or (body.version == 1 and body.head != body.seen),
             lease=spec.loaded(repository.read(body.head, spec.LEASE)) or None,
             timeline=perception.timeline(workspace.root),
             feelings=perception.feelings(workspace.root, now()),
+            notices=[notice.text for notice in perception.notices(workspace.root)],
         )
 
 
@@ -125,36 +131,58 @@ def log(workspace: Workspace, name: str | None, limit: int, *, diffs: bool) -> l
 
 
 def revert(workspace: Workspace, name: str) -> Synced:
-    with opened_cycle(workspace) as cycle:
-        cycle.run()
-        commit, body, moment = (
-            history.find(cycle.repository, cycle.body.head, name),
-            cycle.body.name,
-            datetime.now().astimezone(),
-        )
-        changes = history.reverse(cycle.repository, cycle.body.head, commit)
-        files = one_line(", ".join(changes))
+    def reversal(head: str) -> Change:
+        commit, body, moment = history.find(cycle.repository, head, name), cycle.body.name, datetime.now().astimezone()
+        texts = history.reverse(cycle.repository, head, commit)
+        files = one_line(", ".join(texts))
         told = f"Someone reverted a memory change: {commit.commit[:8]} from {commit.body}, in {files}."
         page = f"journal/{body}/{moment:%Y-%m-%d}-sync.md"
-        text = cycle.read(page) or f"# {moment:%Y-%m-%d} · {body}\n".encode()
-        changes[page] = text + f"\n## {moment:%H:%M} Soul sync\n\n{told}\n".encode(errors="replace")
-        cycle.commit(changes, f"Revert {commit.commit[:8]}", dict.fromkeys(changes, now()))
-        return cycle.run()
+        text = cycle.repository.text(head, page) or f"# {moment:%Y-%m-%d} · {body}\n"
+        texts[page] = f"{text}\n## {moment:%H:%M} Soul sync\n\n{told}\n"
+        return Change(f"Revert {commit.commit[:8]}", texts)
+
+    with opened_cycle(workspace) as cycle:
+        return cycle.run(extra=reversal)
 
 
 def change_identity(workspace: Workspace, field: str, value: str) -> Synced:
     if field in _FORMS and not _FORMS[field][0].fullmatch(value):
         raise WorkspaceError(f"the {field} is {_FORMS[field][1]}")
-    with opened_cycle(workspace) as cycle:
-        cycle.run()
-        spec.check_identity(agent := spec.loaded(cycle.read(spec.AGENT)) | {field: one_line(value)}, "the identity")
+
+    def changed(data: bytes | None) -> bytes:
+        spec.check_identity(agent := spec.loaded(data) | {field: one_line(value)}, "the identity")
         agent.pop("seed", None)
-        cycle.commit({spec.AGENT: spec.dumped(agent)}, f"Change the {field}")
+        return spec.dumped(agent)
+
+    def change(head: str) -> Change:
+        return Change(f"Change the {field}", {spec.AGENT: changed(cycle.repository.read(head, spec.AGENT)).decode()})
+
+    with opened_cycle(workspace) as cycle:
+        try:
+            return cycle.run(extra=change)
+        except OfflineError:
+            if spec.AGENT not in cycle.body.shown:
+                raise
+            write_atomically(path := workspace.root / spec.AGENT, changed(read_if_present(path)))
+            return cycle.run()
+
+
+def allow(workspace: Workspace, files: list[Path]) -> Synced:
+    """Share the files with the secrets that they hold now. A path starts at the workspace, or else here."""
+    with opened_cycle(workspace) as cycle:
+        body, mapping = cycle.body, Mapping(workspace, cycle.body)
+        for given in files:
+            file = given.as_posix() if given.as_posix() in mapping.parts else workspace.name(given.resolve())
+            if file not in mapping.parts or file in mapping.private:
+                why = mapping.skipped.get(file) or mapping.skipped.get(given.as_posix(), "sync shares no such file")
+                raise WorkspaceError(f"{given} can't be allowed: {why}")
+            body.allowed[file] = sorted(unshared_secrets(cycle.repository, "", body, mapping, file))
+        save_body(workspace, body)
         return cycle.run()
 
 
 def leave(workspace: Workspace) -> Body:
-    """The workspace keeps every file."""
+    """The workspace keeps every file, and its bookmark."""
     body = load_body(workspace)
     with syncing(workspace):
         body_path(workspace).unlink()

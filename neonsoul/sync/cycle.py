@@ -1,17 +1,15 @@
-"""One sync: commit the workspace's edits, pull, show the result in the workspace, and push."""
+"""One sync: fetch, merge the workspace's edits into the newest commit, push, and show the result in the workspace."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Literal
 
-from filelock import Timeout
 from msgspec import Struct
 
-from neonsoul.core.clock import DAY, HOUR, MINUTE, milliseconds_of, now, stamp
+from neonsoul.core.clock import DAY, HOUR, milliseconds_of, now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import clip
@@ -21,14 +19,17 @@ from neonsoul.sources.people import find_people
 from neonsoul.store import homes, shared_evidence, state_files
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import Workspace
-from neonsoul.sync import remote, spec
-from neonsoul.sync.body import Body, lease_lock, load_body, save_body, syncing
-from neonsoul.sync.bridge import Bridge
-from neonsoul.sync.history import commits
-from neonsoul.sync.repository import Changes, OfflineError, Repository, blob_id
-from neonsoul.sync.uniting import refuse_another_name, unite
+from neonsoul.sync import guards, leasing, overruling, remote, spec
+from neonsoul.sync.body import Body, Shown, load_body, save_body, save_bookmark, syncing
+from neonsoul.sync.combining import markdown_to_match
+from neonsoul.sync.history import CHECK_IN, commits
+from neonsoul.sync.incoming import Incoming, settle_drafts
+from neonsoul.sync.mapping import Mapping, marks_of
+from neonsoul.sync.notices import LOST_A_CONFLICT, Notices
+from neonsoul.sync.outgoing import Change, Outgoing
+from neonsoul.sync.repository import OfflineError, Repository, blob_id
+from neonsoul.sync.resuming import resume
 
-LEASE_TIME = 30 * MINUTE
 _TRIES = 4
 
 
@@ -50,101 +51,154 @@ class Cycle:
     def __init__(self, workspace: Workspace, body: Body) -> None:
         self.workspace, self.body = workspace, body
         self.repository = Repository(homes.sync_folder(workspace.root), body.remote)
-        self._bridge = Bridge(workspace, body, self.repository)
-        self.result = Synced(body=body.name, skipped=self._bridge.mapping.skipped, warnings=self._bridge.warnings)
+        self.result = Synced(body=body.name)
         self.refusal: str | None = None  # why the lease was not granted
-        own = spec.loaded(self._bridge.mapping.raw.get(spec.AGENT))
-        self._seed = not body.agent and (not own or own.get("seed") is True)
-        if own and body.agent and own["id"] != body.agent:
-            raise WorkspaceError(f"the id in agent.json is not this agent's; put {body.agent} back")
-        if not body.head:
-            self._first_identity = own or spec.new_identity(_name_of(workspace))
-            self.commit({spec.AGENT: spec.dumped(self._first_identity), **spec.FIXED}, "Begin")
-        changes, edited = self._bridge.edits()
-        self.commit(changes, f"Update {clip(', '.join(changes), 60)}", edited)
-        self.result.deleted = sum(data is None for data in changes.values())
-        self.result.changed = len(changes) - self.result.deleted
+        self._notices = Notices(workspace)
+        self._extra: Callable[[str], Change] | None = None
+        settle_drafts(workspace, body)
 
-    def read(self, path: str) -> bytes | None:
-        return self.repository.read(self.body.head, path)
-
-    def commit(self, changes: Changes, subject: str, edited: Mapping[str, int] | None = None) -> None:
-        self.body.head = self._on_head(changes, subject, edited)
-        save_body(self.workspace, self.body)
-
-    def run(self, *, lease: bool = False) -> Synced:
-        """With `lease`, take it too. Only a push that succeeds grants it."""
+    def run(self, *, lease: bool = False, extra: Callable[[str], Change] | None = None) -> Synced:
+        """With `lease`, take it too: only a push that succeeds grants it. `extra` makes one more change to a commit."""
+        body, result, self._extra = self.body, self.result, extra
         try:
             self._refuse_public()
             if not any(self._exchange(lease) for _ in range(_TRIES)):
                 raise OfflineError(f"other bodies pushed first {_TRIES} times")
-            self.result.status = "synced"
+            result.status, body.unpushed = "synced", False
+            save_bookmark(self.workspace, body)
         except OfflineError as error:
-            self.result.status, self.refusal = "offline", str(error)
-            self.result.warnings.append(f"{error}; the changes are kept for the next sync")
-            self._show()
-        for listed in (self.result.files, self.result.warnings):
-            listed[:] = dict.fromkeys(listed)
-        return self.result
+            if self._extra:
+                raise
+            result.status, self.refusal = "offline", str(error)
+            result.warnings.append(f"{error}; the changes are kept for the next sync")
+            body.unpushed = self._has_edits()
+        save_body(self.workspace, body)
+        result.files = list(dict.fromkeys(result.files))
+        result.warnings = list(dict.fromkeys([*result.warnings, *self._notices.warnings]))
+        return result
 
     def _exchange(self, lease: bool) -> bool:
-        body, theirs = self.body, self.repository.fetch()
-        if theirs and theirs != body.seen:
-            self._pull(theirs)
-        self._show()
-        self.commit(self._housekeeping(), "Check in")
-        head, self.refusal = body.head, self._other_holder()
+        """False if another body pushed first."""
+        body, repository, theirs = self.body, self.repository, self.repository.fetch()
+        if theirs:
+            guards.check_repository(repository, body, theirs)
+            guards.refuse_another_id(body.agent, self._agent(theirs), body.remote)
+        start = resume(self.workspace, body, repository, theirs)
+        joining, mapping = not (body.agent and body.head), Mapping(self.workspace, body)
+        self.result.skipped = mapping.skipped
+        head = self._with_identity(start, mapping)
+        self._hear_news(theirs, mapping)
+        head = self._commit(head, Change(CHECK_IN, markdown_to_match(repository, head, {})))
+        outgoing = Outgoing(self.workspace, body, repository, head, mapping, self._notices)
+        self._name_what_stays(mapping, outgoing.held)
+        changes = outgoing.changes(joining=joining)
+        for change in changes:
+            head = self._commit(head, change)
+        if self._extra:
+            head = self._commit(head, self._extra(head))
+        head = self._commit(head, self._housekeeping(head, mapping, outgoing.shown))
+        self.refusal = leasing.refusal(spec.loaded(repository.read(head, spec.LEASE)), body.name)
         if lease and not self.refusal:
-            taken = json.dumps({"body": body.name, "until": now() + LEASE_TIME}, separators=(",", ":"))
-            head = self._on_head({spec.LEASE: f"{taken}\n".encode()}, "Take the consolidation lease")
-        if head != theirs and not self.repository.push(head):
+            head = self._commit(head, Change("Take the consolidation lease", {spec.LEASE: leasing.claim(body.name)}))
+        if not self._push(head, theirs, outgoing.shown):
             return False
-        self.result.pushed |= head != theirs
-        first, body.head, body.seen = not body.agent, head, head
-        body.agent = spec.loaded(self.read(spec.AGENT))["id"]
+        self._extra = None
+        self._count(changes)
+        self.result.files += Incoming(self.workspace, body, repository, mapping, self._notices, joining=joining).show()
+        if not self._catch_up():
+            return True
+        return self._push(self._commit(head, self._housekeeping(head, mapping, body.shown)), head, body.shown)
+
+    def _push(self, head: str, theirs: str, shown: Shown) -> bool:
+        body = self.body
+        if head != theirs:
+            body.pushing, body.shown_if_pushed, body.unpushed = head, shown, True
+            save_body(self.workspace, body)
+            if not self.repository.push(head):
+                return False
+            self.result.pushed = True
+        body.head, body.seen, body.shown, body.agent = head, head, shown, self._agent(head)["id"]
+        body.pushing, body.shown_if_pushed = "", {}
         save_body(self.workspace, body)
-        if first:
-            self._show()  # the identity, now that it is settled
         return True
 
-    def _pull(self, theirs: str) -> None:
+    def _with_identity(self, head: str, mapping: Mapping) -> str:
+        """Refuse another agent's repository, and give an empty one this agent's identity."""
+        body, agent, own = self.body, self._agent(head), spec.loaded(mapping.raw.get(spec.AGENT))
+        if own and body.agent and own["id"] != body.agent:
+            raise WorkspaceError(f"the id in agent.json is not this agent's; put {body.agent} back")
+        if not agent:
+            agent = own or spec.new_identity(_name_of(self.workspace))
+            fixed = {path: data for path, data in spec.FIXED.items() if path not in self.repository.tree(head)}
+            files = {spec.AGENT: spec.dumped(agent), **fixed}
+            return self.repository.commit(head, files, spec.author(agent, body.name), f"Begin ({body.name})")
+        if own and own.get("seed") is not True:
+            guards.refuse_another_id(own["id"], agent, body.remote)
+        elif not (body.agent or body.adopting or agent.get("seed") is True):
+            guards.refuse_another_name(find_people(self.workspace, Settings()).agent, agent, body.remote)
+        return head
+
+    def _hear_news(self, theirs: str, mapping: Mapping) -> None:
         body = self.body
-        agent = spec.loaded(self.repository.read(theirs, spec.AGENT))
-        head, lost = unite(self.repository, body, theirs, seed=self._seed)
-        if self._seed and not body.adopting:
-            refuse_another_name(find_people(self.workspace, Settings()).agent, agent, body.remote)
-        for path, data in lost.items():
-            self._bridge.set_aside(path, data, "gave way to the repository's")
+        if not theirs or theirs == body.seen:
+            return
+        for path, data in overruling.losses(self.repository, body.name, body.seen, theirs) if body.seen else ():
+            if data is None:
+                self._notices.tell(
+                    f"{mapping.file_for(path)} was deleted here and edited on another body, so it is back"
+                )
+            else:
+                self._notices.set_aside(mapping.file_for(path), data, LOST_A_CONFLICT)
         news = commits(self.repository, f"{body.seen}..{theirs}" if body.seen else theirs)
-        counts = Counter(commit.body for commit in news if commit.body != body.name)
-        body.head, body.seen = head, theirs
-        if agent:
-            body.agent, self._seed = agent["id"], False
+        body.seen = theirs
         save_body(self.workspace, body)
-        for name, count in counts.items():
+        for name, count in Counter(commit.body for commit in news if commit.body != body.name).items():
             self.workspace.prepare_memory()
             perceive(self.workspace.root, Perceived(now(), name, count))
             self.result.pulled[name] = self.result.pulled.get(name, 0) + count
 
-    def _show(self) -> None:
-        self.result.files += self._bridge.show()
-        if self.body.soul_stale:
-            try:
-                catch_up(self.workspace)
-                self.body.soul_stale = False
-            except WorkspaceError as error:
-                self.result.warnings.append(f"the soul was not brought up to date: {error}")
-            save_body(self.workspace, self.body)
+    def _name_what_stays(self, mapping: Mapping, held: list[str]) -> None:
+        files = [*held, *mapping.clashes]
+        self._notices.set_standing([f"{file} is held back, as {mapping.skipped[file]}" for file in files])
+        withdrawn = mapping.withdrawn
+        if new := [file for file in withdrawn if file not in self.body.withdrawn]:
+            self._notices.tell(
+                f"no more is sent from {clip(', '.join(new), 200)}, which git ignores or the settings exclude; "
+                "what was shared before stays in the soul repository and on the other bodies"
+            )
+        self.body.withdrawn = withdrawn
 
-    def _housekeeping(self) -> Changes:
+    def _count(self, changes: list[Change]) -> None:
+        for path, text in (pair for change in changes for pair in change.texts.items()):
+            if text is None:
+                self.result.deleted += 1
+            elif path not in spec.MARKDOWN.values():
+                self.result.changed += 1
+
+    def _has_edits(self) -> bool:
+        mapping = Mapping(self.workspace, self.body)
+        self.result.skipped = mapping.skipped
+        edited = (mapping.is_edited(file) for file in mapping.parts if file not in mapping.private)
+        return any(edited) or any(map(mapping.is_gone, self.body.shown))
+
+    def _catch_up(self) -> bool:
+        """Whether the soul had to be brought up to date, which may change this body's evidence."""
+        if not self.body.soul_stale:
+            return False
+        try:
+            catch_up(self.workspace)
+            self.body.soul_stale = False
+        except WorkspaceError as error:
+            self.result.warnings.append(f"the soul was not brought up to date: {error}")
+        return True
+
+    def _housekeeping(self, head: str, mapping: Mapping, shown: Shown) -> Change:
         """What the format requires, this body's record and evidence, and the release of a lease that no run holds."""
-        body, tree = self.body, self.repository.tree(self.body.head)
-        title = f"# {spec.loaded(self.read(spec.AGENT)).get('displayName')}\n".encode(errors="replace")
-        required = {**spec.FIXED, spec.SOUL: title, spec.MEMORY: b"", spec.USER: b""}
-        required |= {
-            f"{top}.gitkeep": b"" for top in ("journal/", "notes/") if not any(p.startswith(top) for p in tree)
-        }
-        changes: dict[str, bytes | None] = {path: data for path, data in required.items() if path not in tree}
+        body, tree = self.body, self.repository.tree(head)
+        required = {path: data.decode() for path, data in spec.FIXED.items()}
+        required |= {spec.SOUL: f"# {self._agent(head).get('displayName')}\n", spec.MEMORY: "", spec.USER: ""}
+        required |= {f"{top}.gitkeep": "" for top in ("journal/", "notes/") if not any(p.startswith(top) for p in tree)}
+        texts: dict[str, str | None] = {path: text for path, text in required.items() if path not in tree}
         record = {
             "body": body.name,
             "kind": "bridge",
@@ -152,34 +206,18 @@ class Cycle:
             "bridge": version("neon-soul"),
             "uuid": body.uuid,
         }
-        known = spec.loaded(self.read(path := f"bodies/{body.name}.json"))
+        known = spec.loaded(self.repository.read(head, path := f"bodies/{body.name}.json"))
         if known | record != known or now() - milliseconds_of(str(known.get("lastSeen"))) > HOUR:
-            changes[path] = spec.dumped(record | {"lastSeen": spec.moment()})
+            texts[path] = spec.dumped(record | {"lastSeen": spec.moment()}).decode()
         if (stored := state_files.load(self.workspace.folder)).exists:
-            mapping = self._bridge.mapping
-            shared = {file for file, path in mapping.paths.items() if path != spec.SOUL}
-            evidence = shared_evidence.dump(stored.state, shared)
+            whole = {file for file in mapping.paths if marks_of(mapping.parts[file]) == shown.get(file)}
+            evidence = shared_evidence.dump(stored.state, whole - {spec.SOUL})
             if blob_id(evidence) != tree.get(path := f"{spec.PROVENANCE}{body.name}/evidence.json"):
-                changes[path] = evidence
-        if spec.loaded(self.read(spec.LEASE)).get("body") == body.name and not self._lease_in_use():
-            changes[spec.LEASE] = None
-        return changes
-
-    def _lease_in_use(self) -> bool:
-        try:
-            with lease_lock(self.workspace).acquire(timeout=0):
-                return False
-        except Timeout:
-            return True
-
-    def _other_holder(self) -> str | None:
-        held = spec.loaded(self.read(spec.LEASE))
-        until = held.get("until")
-        if held.get("body") != self.body.name and isinstance(until, int | float) and until > now():
-            return (
-                f"{clip(str(held.get('body')), 40)} holds the lease until {stamp(int(min(until, now() + 365 * DAY)))}"
-            )
-        return None
+                texts[path] = evidence.decode()
+        holder = spec.loaded(self.repository.read(head, spec.LEASE)).get("body")
+        if holder == body.name and not leasing.is_in_use(self.workspace):
+            texts[spec.LEASE] = None
+        return Change(CHECK_IN, texts)
 
     def _refuse_public(self) -> None:
         body = self.body
@@ -193,13 +231,19 @@ class Cycle:
                 )
             body.checked = now() if public is False else body.checked
 
-    def _author(self) -> str:
-        agent = spec.loaded(self.read(spec.AGENT)) if self.body.head else self._first_identity
-        return spec.author(agent, self.body.name)
+    def _agent(self, commit: str) -> spec.Json:
+        return spec.loaded(self.repository.read(commit, spec.AGENT))
 
-    def _on_head(self, changes: Changes, subject: str, edited: Mapping[str, int] | None = None) -> str:
-        head, subject = self.body.head, f"{subject} ({self.body.name})"
-        return self.repository.commit([head], changes, self._author(), subject, edited) if changes else head
+    def _commit(self, head: str, change: Change) -> str:
+        if not change.texts:
+            return head
+        texts, name = change.texts, self.body.name
+        if not spec.MARKDOWN.keys().isdisjoint(texts):
+            texts = texts | markdown_to_match(self.repository, head, texts)
+        files = {path: None if text is None else text.encode(errors="replace") for path, text in texts.items()}
+        edited = change.edited | {spec.MARKDOWN[p]: when for p, when in change.edited.items() if p in spec.MARKDOWN}
+        message = f"{change.subject} ({name})" + (change.trailers and f"\n{change.trailers}")
+        return self.repository.commit(head, files, spec.author(self._agent(head), name), message, edited)
 
 
 @contextmanager
@@ -212,8 +256,4 @@ def opened_cycle(workspace: Workspace) -> Iterator[Cycle]:
 def _name_of(workspace: Workspace) -> str:
     texts = (read_if_present(workspace.root / name) or b"" for name in ("personality.md", spec.SOUL))
     title = next(filter(None, (re.search(rb"^# (?!SOUL)([^\n]{1,40})$", text, re.MULTILINE) for text in texts)), None)
-    return (
-        find_people(workspace, Settings()).agent
-        or (title[1].decode(errors="replace").strip() if title else "")
-        or "Agent"
-    )
+    return find_people(workspace, Settings()).agent or (title[1].decode(errors="replace").strip() if title else "") or "Agent"

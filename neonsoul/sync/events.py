@@ -1,7 +1,8 @@
 """What the rest of neon-soul asks of sync. A workspace that is no body pays one `stat` for it."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.store import homes
@@ -42,6 +43,28 @@ def lease(workspace: Workspace, *, wanted: bool = True) -> Iterator[str | None]:
             refusal = "another run in this body holds the lease"
         except WorkspaceError as error:
             refusal = str(error)
-        yield refusal and f"this body only naps, without the consolidation lease: {refusal}. --no-lease goes on anyway"
+        if refusal:
+            yield f"this body only naps, without the consolidation lease: {refusal}. --no-lease goes on anyway"
+        else:
+            with _renewed(workspace):
+                yield None
     finally:
         lock.release()
+
+
+@contextmanager
+def _renewed(workspace: Workspace) -> Iterator[None]:
+    from neonsoul.sync import leasing
+
+    def keep_renewing() -> None:
+        while not done.wait(leasing.RENEWAL_SECONDS):
+            with suppress(WorkspaceError, OSError):  # the lease outlasts five renewals that fail
+                leasing.renew(workspace)
+
+    done, thread = threading.Event(), threading.Thread(target=keep_renewing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -1,17 +1,18 @@
 """Which body changed what and when, and the changes that undo a commit."""
 
 import re
-import tempfile
 from datetime import UTC, datetime
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.sync import spec
-from neonsoul.sync.merging import merged, merges
+from neonsoul.sync.combining import entries_with
+from neonsoul.sync.merging import merged, merges_by_parts
 from neonsoul.sync.repository import Repository
+
+CHECK_IN = "Check in"  # the subject of a commit that only keeps the repository in order
 
 
 class Commit(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Commit(Struct, frozen=True):
 
 def commits(repository: Repository, revisions: str, *flags: str) -> list[Commit]:
     """Newest first, and only those that change personality or memory."""
+    if not revisions:
+        return []
     form = "--format=%x01%H%x00%an%x00%ct%x00%s"
     output = repository.git.run(
         "log", "--no-merges", "--no-renames", "--date-order", "-z", "--name-only", form, *flags, revisions, "--"
@@ -32,7 +35,10 @@ def commits(repository: Repository, revisions: str, *flags: str) -> list[Commit]
     found = []
     for record in re.split(r"(?:\A|\0)\x01", output.decode(errors="replace"))[1:]:
         commit, author, when, subject, *names = record.split("\0")
-        if files := [name for listed in names if (name := listed.strip("\n")) and not spec.is_housekeeping(name)]:
+        files = [name for listed in names if (name := listed.strip("\n")) and not spec.is_housekeeping(name)]
+        twins = {spec.MARKDOWN.get(name) for name in files}
+        files = [name for name in files if name not in twins]
+        if files and not subject.startswith(f"{CHECK_IN} ("):
             time = f"{datetime.fromtimestamp(int(when), UTC):%Y-%m-%dT%H:%M:%SZ}"
             found.append(Commit(commit, spec.body_in(author), time, subject, files))
     return found
@@ -47,7 +53,7 @@ def with_diff(repository: Repository, commit: Commit) -> Commit:
 
 def find(repository: Repository, head: str, name: str) -> Commit:
     commit = repository.git.commit_of(name) if re.fullmatch(r"[0-9a-f]{7,40}", name) else None
-    found = commits(repository, commit, "--no-walk") if commit and repository.common(commit, head) == commit else []
+    found = commits(repository, commit, "--no-walk") if commit and repository.contains(head, commit) else []
     if not found:
         raise WorkspaceError(
             f"{name} is no commit that changes memory; give 7 digits or more from `neon-soul sync log`"
@@ -55,19 +61,21 @@ def find(repository: Repository, head: str, name: str) -> Commit:
     return found[0]
 
 
-def reverse(repository: Repository, head: str, commit: Commit) -> dict[str, bytes | None]:
-    """Later changes to the same files stay."""
+def reverse(repository: Repository, head: str, commit: Commit) -> dict[str, str | None]:
+    """Later changes to the same files stay. So does a journal, unless the commit changed nothing else."""
     if not (parent := repository.git.commit_of(f"{commit.commit}^")):
         raise WorkspaceError("the first commit holds the agent's identity, and can't be reverted")
-    changes = {}
-    for path in (path for path in commit.files if not spec.is_decisions(path)):
-        before, after, now = (repository.read(revision, path) for revision in (parent, commit.commit, head))
-        if merges(path):
-            undone = now if path == spec.AGENT and not before else merged(path, after, before, now)
-        else:
-            undone = before if now in (after, before) else _by_lines(repository, path, before, after, now)
-        if (undone or b"") != (now or b""):
-            changes[path] = undone
+    paths = [path for path in commit.files if not spec.is_decisions(path)]
+    changes: dict[str, str | None] = {}
+    for path in [path for path in paths if not path.startswith("journal/")] or paths:
+        twin = spec.MARKDOWN.get(path, "")
+        before, after = (repository.read(revision, twin) for revision in (parent, commit.commit))
+        if before and after and before != after:
+            changes[twin] = text = _undone(repository, twin, parent, commit.commit, head) or ""
+            changes[path] = entries_with(repository.text(head, path), repository.text(head, twin), text)
+        elif path != spec.AGENT or path in repository.tree(parent):
+            changes[path] = _undone(repository, path, parent, commit.commit, head)
+    changes = {path: text for path, text in changes.items() if (text or "") != repository.text(head, path)}
     if not changes:
         raise WorkspaceError(
             "nothing of that commit is left to revert; for an owner's decision, use `review --undo` or `forget --undo`"
@@ -75,14 +83,11 @@ def reverse(repository: Repository, head: str, commit: Commit) -> dict[str, byte
     return changes
 
 
-def _by_lines(repository: Repository, path: str, before: bytes | None, after: bytes | None, now: bytes | None) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, name) for name in ("now", "after", "before")]
-        for file, data in zip(files, (now, after, before), strict=True):
-            file.write_bytes(data or b"")
-        done = repository.git.attempt("merge-file", "-p", *map(str, files))
-    if done.returncode:
+def _undone(repository: Repository, path: str, parent: str, commit: str, head: str) -> str | None:
+    before, after, now = (repository.text(revision, path) for revision in (parent, commit, head))
+    undone = merged(path, after, before, now, ours_newer=True)
+    if path != spec.AGENT and (undone.ours_lost or undone.theirs_lost):
         raise WorkspaceError(
             f"the same lines of {path} have changed since; revert the later commit first, or edit the file"
         )
-    return done.stdout
+    return undone.text if undone.text or merges_by_parts(path) or path in repository.tree(parent) else None

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from neonsoul.core.errors import UnreadableError, WorkspaceError
@@ -17,13 +17,14 @@ from neonsoul.store.scan import Scan
 from neonsoul.store.settings_files import load_consent, load_settings
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import BODIES, DECISIONS, FOLDER, Workspace
-from neonsoul.sync import persona, resident, spec
-from neonsoul.sync.body import Body
-from neonsoul.sync.merging import entries_of, has_entries, joined, merges
+from neonsoul.sync import markdown, persona, resident, spec
+from neonsoul.sync.body import Body, Marks
+from neonsoul.sync.merging import entries_of, has_entries, joined, merges_by_parts
 from neonsoul.sync.places import Places, heard_from
-from neonsoul.sync.repository import Repository, blob_id
+from neonsoul.sync.repository import Repository, blob_id, text_of
 
-Parts = dict[str, bytes]  # what one file of the workspace stands for, by path in the repository
+Parts = dict[str, str]  # what one file of the workspace stands for, by path in the repository
+Plan = dict[str, tuple[str, bytes | None]]  # for each file, its path in the repository and its new contents
 _BLOCKS = "blocks/"
 _LARGEST = 2**20
 _NEVER_SHARED = ("users/", "../", "sessions/", "archived_sessions/")
@@ -31,8 +32,18 @@ _KEY_FILE = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
 _PRIVATE = "git ignores it, so it is private; `sync init --include-private` shares such files"
 
 
-def marks_of(parts: Parts) -> dict[str, str]:
-    return {path: data.decode(errors="replace") if merges(path) else blob_id(data) for path, data in parts.items()}
+def is_marked_by_text(path: str) -> bool:
+    return merges_by_parts(path) or path in spec.MARKDOWN.values()
+
+
+def marks_of(parts: Parts) -> Marks:
+    return {path: text if is_marked_by_text(path) else blob_id(text.encode()) for path, text in parts.items()}
+
+
+def shared_soul(data: bytes | None) -> str:
+    """The hand-written part of a SOUL.md."""
+    own = _own_text(SoulFile.parse(data or b"")).encode(errors="replace").decode()
+    return own and f"{own}\n"
 
 
 class Mapping:
@@ -43,15 +54,47 @@ class Mapping:
         self.parts: dict[str, Parts] = {}
         self.paths: dict[str, str] = {}  # of each file that is no block
         self.skipped: dict[str, str] = {}
+        self.clashes: dict[str, str] = {}  # files whose names are taken, and by what
+        self._settings = load_settings(workspace)
         listed = dict(self._listed())
-        self._skip_private({file: path for file, path in listed.items() if file not in body.shown})
-        taken: set[str] = set()
+        own = [file for file, path in listed.items() if self.is_own_writing(file, path)]
+        self.private = ignored_by_git(workspace, [] if body.include_private else own)
+        self.skipped |= dict.fromkeys(sorted(self.private), _PRIVATE)
+        taken: dict[str, str] = {}
         for file, path in sorted(listed.items(), key=lambda pair: (pair[0] not in body.shown, pair[0])):
-            if path and path.casefold() in taken:
-                self.skipped[file] = f"another file is {path} in the repository; rename it"
-            elif file not in self.skipped and self._read(file, path):
-                taken.add(path.casefold())
-        self._skip_private({f: listed[f] for f in body.shown if f in self.parts and self._is_edited(f, self.parts[f])})
+            if file in self.private and file not in body.shown:
+                continue
+            if path in taken:
+                self.refuse_name(file, taken[path])
+            elif self._read(file, path) and path:
+                taken[path] = file
+
+    @property
+    def withdrawn(self) -> list[str]:
+        """The files that were shared, and are now private or excluded."""
+        shown = (file for file, marks in self._body.shown.items() if any(marks.values()) and not self.is_gone(file))
+        return sorted(file for file in shown if file in self.private or self._settings.excludes(file))
+
+    def is_own_writing(self, file: str, path: str) -> bool:
+        """As against our own records, and the copies of other bodies' journals."""
+        return not (file.startswith(FOLDER) or path == spec.AGENT or self.places.is_anothers(path))
+
+    def is_edited(self, file: str) -> bool:
+        return marks_of(self.parts[file]) != self._body.shown.get(file)
+
+    def file_for(self, path: str) -> str:
+        """What to call a file of the repository here."""
+        path = next((entries for entries, other in spec.MARKDOWN.items() if other == path), path)
+        known = next((file for file, there in self.paths.items() if there == path), None)
+        return known or self.places.file_of(path) or Path(path).name
+
+    def refuse_name(self, file: str, other: str) -> None:
+        self.skipped[file] = self.clashes[file] = f"its name clashes with {other}; rename it"
+        self.forget(file)
+
+    def forget(self, file: str) -> None:
+        for known in (self.raw, self.parts, self.paths):
+            known.pop(file, None)
 
     def is_gone(self, file: str) -> bool:
         """As against being unreadable or excluded now."""
@@ -71,62 +114,59 @@ class Mapping:
 
     def parts_of(self, file: str, path: str, raw: bytes) -> Parts:
         if path == spec.SOUL:
-            soul = SoulFile.parse(raw)
-            if soul.stray_marker:
+            if SoulFile.parse(raw).stray_marker:
                 raise UnreadableError("it has lost or doubled a neon-soul marker")
-            return {path: f"{own}\n".encode(errors="replace")} if (own := _own_text(soul)) else {}
-        text = decode(raw).replace("\r\n", "\n")
+            return {path: own} if (own := shared_soul(raw)) else {}
+        text = decode(raw).encode(errors="replace").decode()
         if self._is_block(file):
             return persona.as_entries(file, text)
-        if has_entries(path):
-            return {path: joined((resident.listed if self._body.layout == "openclaw" else resident.separated)(text))}
-        return {path: text.encode(errors="replace")}
+        if not has_entries(path):
+            return {path: text}
+        if self._body.layout != "openclaw":
+            return {path: joined(resident.separated(text))}
+        return {path: joined(markdown.listed(text))} | ({spec.MARKDOWN[path]: text} if text.strip() else {})
 
-    def plan(self, repository: Repository, commit: str) -> dict[str, tuple[str, bytes | None]]:
-        """Each file that must change for the workspace to show the commit, with its path there and its new contents."""
+    def plan(self, repository: Repository, commit: str, unsent: dict[str, str | None]) -> Plan:
+        """The files that must change to show the commit. `unsent` has paths with edits from here merged into them."""
         tree, files = repository.tree(commit), {path: file for file, path in self.paths.items()}
-        held = {path for file, marks in self._body.shown.items() if file not in self.parts for path in marks}
-        wanted = {path: files.get(path) or self.places.file_of(path) for path in (*tree, *files) if path not in held}
-        stale = {
-            path: file
-            for path, file in wanted.items()
-            if file
-            and self._may_write(file)
-            and tree.get(path) != ((data := self.parts.get(file, {}).get(path)) and blob_id(data))
-        }
+
+        def read(path: str) -> bytes | None:
+            if path not in unsent:
+                return repository.read(commit, path)
+            return None if (text := unsent[path]) is None else text.encode()
+
+        def differs(file: str, path: str) -> bool:
+            text = self.parts.get(file, {}).get(path)
+            return has_entries(path) or tree.get(path) != (None if text is None else blob_id(text.encode()))
+
+        unread = {path for file, marks in self._body.shown.items() if file not in self.parts for path in marks}
+        wanted = {path: files.get(path) or self.places.file_of(path) for path in (*tree, *files) if path not in unread}
+        stale = {path: file for path, file in wanted.items() if file and differs(file, path) and self._may_write(file)}
         repository.load(map(tree.get, stale))
-        plan = {file: (path, self._contents(file, path, repository.read(commit, path))) for path, file in stale.items()}
-        if self._body.layout == "persona" and not any(file.startswith(_BLOCKS) for file in self.skipped):
-            paths = (
-                path
-                for path in tree
-                if path in (spec.MEMORY, spec.USER)
-                or (
-                    path.startswith(spec.PROJECTS)
-                    and has_entries(path)
-                    and spec.is_portable(path)
-                    and path.count("/") == 2
-                )
-            )
-            entries = {path: entries_of(repository.read(commit, path)) for path in paths}
+        plan = {file: (path, self._contents(file, path, read)) for path, file in stale.items()}
+        if self._body.layout == "persona" and self._read_all_blocks():
+            entries = {path: entries_of(text_of(read(path))) for path in (*tree, *unsent) if _is_for_blocks(path)}
             plan |= {file: ("", data) for file, data in persona.with_entries(self._workspace.root, entries).items()}
         return {file: pair for file, pair in plan.items() if pair[1] != self.raw.get(file) and self._may_write(file)}
 
-    def _contents(self, file: str, path: str, data: bytes | None) -> bytes | None:
-        raw = self.raw.get(file)
+    def _read_all_blocks(self) -> bool:
+        return all(file in self.parts for file in self.skipped if self._is_block(file))
+
+    def _contents(self, file: str, path: str, read: Callable[[str], bytes | None]) -> bytes | None:
+        raw, data = self.raw.get(file), read(path)
         if path == spec.SOUL:
             return _with_own_text(raw, data)
         if path == spec.AGENT:
-            return raw if not self._body.agent or spec.loaded(raw) == spec.loaded(data) else data
-        if has_entries(path):
-            text, layout = decode(raw or b"").replace("\r\n", "\n"), self._body.layout
-            if layout == "openclaw":
-                new = resident.with_listed(text, entries_of(data), resident.OPENCLAW_LIMITS[path])
-            else:
-                limit = resident.hermes_limit(self._workspace.root, path) if layout == "hermes" else None
-                new = resident.with_separated(text, entries_of(data), limit)
-            return raw if new == text else new.encode()
-        return raw if data is None and self.is_standing(file) else data
+            return raw if spec.loaded(raw) == spec.loaded(data) else data
+        if not has_entries(path):
+            return raw if data is None and self.is_standing(file) else data
+        text, layout, entries = text_of(raw), self._body.layout, entries_of(text_of(data))
+        if layout == "openclaw":
+            new = text_of(read(spec.MARKDOWN[path])) or markdown.holding(text, entries)
+        else:
+            limit = resident.hermes_limit(self._workspace.root, path) if layout == "hermes" else None
+            new = resident.with_separated(text, entries, limit)
+        return raw if new == text else new.encode()
 
     def _may_write(self, file: str) -> bool:
         """Never through a link, nor over a file that was not read."""
@@ -134,22 +174,13 @@ class Mapping:
         blocked = any(parent.is_file() for parent in place.parents)
         return file in self.raw or (self.is_gone(file) and Path(os.path.realpath(place)) == place and not blocked)
 
-    def _is_edited(self, file: str, parts: Parts) -> bool:
-        return marks_of(parts) != self._body.shown.get(file)
-
-    def _skip_private(self, edited: dict[str, str]) -> None:
-        own = [f for f, path in edited.items() if not (f.startswith(FOLDER) or self.places.is_anothers(path))]
-        for file in ignored_by_git(self._workspace, [] if self._body.include_private else own) - {spec.AGENT}:
-            self.skipped[file] = _PRIVATE
-            self.raw.pop(file, None), self.parts.pop(file, None), self.paths.pop(file, None)
-
     def _is_block(self, file: str) -> bool:
         return self._body.layout == "persona" and file.startswith(_BLOCKS)
 
     def _listed(self) -> Iterator[tuple[str, str]]:
         """Only notes and our own records: no transcript, database, key or cache is ever looked at."""
         workspace, places, shown = self._workspace, self.places, self._body.shown
-        settings, root = load_settings(workspace), workspace.root
+        settings, root = self._settings, workspace.root
         choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
         folders = [*filter(workspace.holds, choices.memory), *(root / folder for folder in places.mirrors.values())]
         listing = discover(workspace, folders, settings, choices.output, {}, Scan(), ask_git=False)
@@ -182,7 +213,7 @@ class Mapping:
                 and "id" not in spec.loaded(raw)
             ):
                 raise UnreadableError("it is another program's, as it has no id")
-            if self._is_edited(file, parts) and not (file.startswith(FOLDER) or self.places.is_anothers(path)):
+            if marks_of(parts) != self._body.shown.get(file) and self.is_own_writing(file, path):
                 _refuse_unfit(raw)
         except UnreadableError as error:
             self.skipped[file] = str(error)
@@ -192,6 +223,11 @@ class Mapping:
         self.raw[file], self.parts[file] = raw, parts
         self.paths |= {file: path} if path else {}
         return True
+
+
+def _is_for_blocks(path: str) -> bool:
+    of_a_project = path.startswith(spec.PROJECTS) and has_entries(path) and path.count("/") == 2
+    return path in (spec.MEMORY, spec.USER) or (of_a_project and spec.is_portable(path))
 
 
 def _refuse_unfit(raw: bytes) -> None:
@@ -212,10 +248,10 @@ def _with_own_text(raw: bytes | None, data: bytes | None) -> bytes | None:
     here, new = SoulFile.parse(raw or b""), SoulFile.parse(data or b"")
     if new.stray_marker:
         raise WorkspaceError("SOUL.md in the soul repository has a stray neon-soul marker; remove it there")
-    own = "" if spec.is_seed_soul(data) else _own_text(new)
-    if own == _own_text(here) or (not own and spec.is_seed_soul(here.own_text.encode(errors="replace"))):
+    own = "" if spec.is_blank_soul(text_of(data)) else _own_text(new)
+    if own == _own_text(here) or (not own and spec.is_blank_soul(here.own_text)):
         return raw
     afterword = here.after.replace("\r\n", "\n").rstrip()
     if afterword and (above := own.removesuffix(afterword)) != own and above[-1:] in ("", "\n"):
         return SoulFile(above, here.generated, f"{afterword}\n").with_generated(here.generated).to_bytes()
-    return SoulFile(f"{own}\n" * bool(own)).with_generated(here.generated).to_bytes()
+    return SoulFile(own and f"{own}\n").with_generated(here.generated).to_bytes()

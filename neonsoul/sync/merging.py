@@ -1,10 +1,11 @@
-"""The rules for files that merge by their parts. Any other file is taken whole from one side."""
+"""The rules for files that merge by their parts: entries, the fields of agent.json, and decisions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from neonsoul.core.text import one_line
-from neonsoul.sync import spec
+from neonsoul.sync import lines, spec
+from neonsoul.sync.lines import Merged
 
 _DECISION = re.compile(r'<!-- \{"at":"[^"]*".*?"principle":"\w*"|<!-- \{"at":"[^"]*"')
 
@@ -13,7 +14,7 @@ def has_entries(path: str) -> bool:
     return path.startswith(("memories/", spec.PROJECTS)) and path.endswith(".md")
 
 
-def merges(path: str) -> bool:
+def merges_by_parts(path: str) -> bool:
     return has_entries(path) or path == spec.AGENT or spec.is_decisions(path)
 
 
@@ -22,49 +23,72 @@ def key_of(entry: str) -> str:
     return one_line(_without_separator(entry))
 
 
-def entries_of(data: bytes | None) -> dict[str, str]:
+def entries_of(text: str) -> dict[str, str]:
     """By key. Other programs split at every `§`, even inside a line."""
-    parts = (data or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n").split("§")
-    return {key: part.strip() for part in parts if (key := key_of(part))}
+    return {key: part.strip() for part in text.split("§") if (key := key_of(part))}
 
 
-def joined(entries: Iterable[str]) -> bytes:
+def joined(entries: Iterable[str]) -> str:
     text = "\n§\n".join(_without_separator(entry).strip() for entry in entries)
-    return f"{text}\n".encode(errors="replace") if text else b""
+    return text and f"{text}\n"
 
 
-def merged(path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes:
+def merged(path: str, base: str, ours: str, theirs: str, *, ours_newer: bool) -> Merged:
     if path == spec.AGENT:
-        return _fields(*map(spec.loaded, (base, ours, theirs)))
+        return _fields(base, ours, theirs)
     if spec.is_decisions(path):
-        return _decisions(*(_lines(data) for data in (base, ours, theirs)))
-    was, here, there = map(entries_of, (base, ours, theirs))
-    return joined(
-        entry for key, entry in (there | here | there).items() if key not in was or (key in here and key in there)
-    )
+        return Merged(_decisions(*map(_decision_lines, (base, ours, theirs))))
+    if has_entries(path):
+        return _entries(*map(entries_of, (base, ours, theirs)), ours_newer=ours_newer)
+    return lines.merge(base, ours, theirs, ours_newer=ours_newer)
 
 
-def _fields(base: spec.Json, ours: spec.Json, theirs: spec.Json) -> bytes:
+def successor(entry: str, candidates: Mapping[str, str]) -> str | None:
+    """The key of the candidate that is this entry with some of its lines changed."""
+    own = [line for line in entry.split("\n") if line.strip()]
+
+    def shared(key: str) -> float:
+        other = candidates[key].split("\n")
+        return 1 if other[0] == own[0] else sum(line in other for line in own) / len(own)
+
+    best = max(candidates, key=shared, default=None)
+    return best if best and shared(best) >= 0.5 else None
+
+
+def _entries(was: dict[str, str], here: dict[str, str], there: dict[str, str], *, ours_newer: bool) -> Merged:
+    """Additions are kept and deletions win. An entry of several lines that both sides edited merges by its lines."""
+    result = Merged()
+    kept = {key: entry for key, entry in there.items() if key not in was or key in here}
+    ours = {key: entry for key, entry in here.items() if key not in was and key not in there}
+    theirs = {key: entry for key, entry in there.items() if key not in was and key not in here}
+    for old in (entry for key, entry in was.items() if key not in here and key not in there):
+        if (mine := successor(old, ours)) and (other := successor(old, theirs)):
+            one = lines.merge(old, ours.pop(mine), theirs.pop(other), ours_newer=ours_newer)
+            kept[other] = one.text
+            result.ours_lost += one.ours_lost
+            result.theirs_lost += one.theirs_lost
+    result.text = joined(entries_of(joined([*kept.values(), *ours.values()])).values())
+    return result
+
+
+def _fields(base: str, ours: str, theirs: str) -> Merged:
     """A field that this side changed wins, but never the id."""
-    changed = {name: value for name, value in ours.items() if name not in base or base[name] != value}
-    kept = {name: value for name, value in theirs.items() if name in ours or name not in base}
-    return spec.dumped(kept | changed | ({"id": theirs["id"]} if "id" in theirs else {}))
+    was, here, there = (spec.loaded(text.encode()) for text in (base, ours, theirs))
+    changed = {name: value for name, value in here.items() if name != "id" and (name not in was or was[name] != value)}
+    kept = {name: value for name, value in there.items() if name in here or name not in was}
+    lost = [name for name in changed if name in was and name in there and there[name] not in (was[name], here[name])]
+    lost_lines = [line for line in theirs.split("\n") if any(f'"{name}"' in line for name in lost)]
+    return Merged(theirs if kept | changed == there else spec.dumped(kept | changed).decode(), [], lost_lines)
 
 
-def _decisions(base: dict[str, str], ours: dict[str, str], theirs: dict[str, str]) -> bytes:
+def _decisions(base: dict[str, str], ours: dict[str, str], theirs: dict[str, str]) -> str:
     """No decision is ever dropped. A line changes only when a purge takes words out of it."""
-    return "".join(
-        (theirs | {key: line for key, line in ours.items() if key not in theirs or base.get(key) != line}).values()
-    ).encode()
+    changed = {key: line for key, line in ours.items() if key not in theirs or base.get(key) != line}
+    return "".join((theirs | changed).values())
 
 
-def _lines(data: bytes | None) -> dict[str, str]:
-    lines = (
-        (data or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
-        if data
-        else []
-    )
-    return {found[0] if (found := _DECISION.search(line)) else line: f"{line}\n" for line in lines}
+def _decision_lines(text: str) -> dict[str, str]:
+    return {found[0] if (found := _DECISION.search(line)) else line: f"{line}\n" for line in lines.split(text)}
 
 
 def _without_separator(entry: str) -> str:

@@ -13,7 +13,7 @@ from neonsoul.sync import spec
 from neonsoul.sync.merging import joined, key_of
 
 
-def as_entries(name: str, text: str) -> dict[str, bytes]:
+def as_entries(name: str, text: str) -> dict[str, str]:
     found = defaultdict(list)
     for path, entry in map(_entry, parse(name, text)):
         found[path].append(entry)

@@ -9,7 +9,7 @@ from neonsoul.store import homes
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import BODIES, DECISIONS, Workspace
 from neonsoul.sync import spec
-from neonsoul.sync.body import Layout
+from neonsoul.sync.body import Layout, load_bookmark
 
 _DAILY = re.compile(r"(?:memory|journal)/(\d{4}-\d\d-\d\d[^/]*)")
 _DECISIONS = re.compile(rf"{spec.PROVENANCE}([a-z0-9-]+)/decisions/(\d{{4}}-\d\d-\d\d\.md)")
@@ -29,9 +29,10 @@ def layout_of(workspace: Workspace) -> Layout:
 
 
 def heard_from(workspace: Workspace) -> frozenset[str]:
-    """Known from the workspace alone, so also after it has moved."""
+    """Known from the workspace alone, so also after it has moved. A copy knows the body that it was copied from."""
     published = (path.stem for path in (workspace.root / BODIES).glob("*.json"))
-    return frozenset([*published, *(entry.body for entry in timeline(workspace.root))])
+    itself = [bookmark.name] if (bookmark := load_bookmark(workspace)) else []
+    return frozenset([*published, *itself, *(entry.body for entry in timeline(workspace.root))])
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ class Places:
         own = {spec.SOUL: spec.SOUL, spec.AGENT: spec.AGENT}
         if self.layout == "persona":
             return own | {"personality.md": spec.PERSONALITY}
-        return own | {
-            path.removeprefix("memories/" * (self.layout == "openclaw")): path for path in (spec.MEMORY, spec.USER)
-        }
+        if self.layout == "openclaw":
+            return own | {"MEMORY.md": spec.MEMORY, "USER.md": spec.USER}
+        return own | {spec.MEMORY: spec.MEMORY, spec.USER: spec.USER}
 
     @property
     def mirrors(self) -> dict[str, str]:
@@ -81,7 +82,7 @@ class Places:
     def file_of(self, path: str) -> str | None:
         """Where a file that comes from another body goes. None if it is not for a workspace."""
         if found := _DECISIONS.fullmatch(path):
-            return f"{DECISIONS}/{f'{found[1]}/' * (found[1] != self.body)}{found[2]}"
+            return f"{DECISIONS}/{found[2]}" if found[1] == self.body else f"{DECISIONS}/{found[1]}/{found[2]}"
         if found := _EVIDENCE.fullmatch(path):
             return None if found[1] == self.body else f"{BODIES}/{found[1]}.json"
         if path in self.standing.values():

@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, one_line
+from neonsoul.sources.decode import decode
 from neonsoul.store.git import Git
-from neonsoul.sync import remote
+from neonsoul.sync import remote, spec
 
 Tree = dict[str, str]  # each file's blob
 Changes = Mapping[str, bytes | None]
@@ -33,6 +34,13 @@ class RefusedError(WorkspaceError):
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def text_of(data: bytes | None) -> str:
+    try:
+        return decode(data or b"")
+    except UnreadableError:
+        return (data or b"").decode(errors="replace")
 
 
 class Repository:
@@ -75,23 +83,25 @@ class Repository:
     def read(self, commit: str, path: str) -> bytes | None:
         return self.blob(blob) if (blob := self.tree(commit).get(path)) else None
 
+    def text(self, commit: str, path: str) -> str:
+        return text_of(self.read(commit, path))
+
     def commit(
         self,
-        parents: Sequence[str],
+        parent: str,
         changes: Changes,
         author: str,
-        subject: str,
+        message: str,
         edited: Mapping[str, int] | None = None,
     ) -> str:
-        """The first parent's tree with the changes. `author` is `Name <address>`."""
-        trailers = "".join(f"\n{_EDITED}: {when} {path}" for path, when in (edited or {}).items())
-        message = f"{subject}\n{trailers}".encode(errors="replace")
+        """The parent's tree with the changes. `author` is `Name <address>`."""
+        trailers = "".join(f"\n{_EDITED}: {when} {path}" for path, when in (edited or {}).items() if path in changes)
+        whole = f"{message}\n{trailers}".encode(errors="replace")
         lines = [b"reset refs/heads/main", b"commit refs/heads/main", b"mark :1"]
-        lines += [f"committer {author} {int(time.time())} +0000".encode(), b"data %d" % len(message), message]
-        lines += [
-            f"{'merge' if number else 'from'} {parent}".encode() for number, parent in enumerate(parents) if parent
-        ]
-        tree = dict(self.tree(parents[0]))
+        lines += [f"committer {author} {int(time.time())} +0000".encode(), b"data %d" % len(whole), whole]
+        if parent:
+            lines.append(f"from {parent}".encode())
+        tree = dict(self.tree(parent))
         for path, data in changes.items():
             name = os.fsencode(json.dumps(path, ensure_ascii=False))
             if data is None:
@@ -108,7 +118,9 @@ class Repository:
 
     def versions(self, commit: str) -> dict[str, set[str]]:
         """Every blob that each path has had, up to the commit."""
-        rows = self.git.names("log", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=", commit, "--")
+        rows = self.git.names(
+            "log", "--root", "-m", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=", commit, "--"
+        )
         found: dict[str, set[str]] = {}
         for row, path in zip(rows[::2], rows[1::2], strict=True):
             if not row.endswith("D"):
@@ -122,6 +134,21 @@ class Repository:
     def blob(self, blob: str) -> bytes:
         self.load([blob])
         return self._blobs[blob]
+
+    def keep(self, data: bytes) -> None:
+        """Store a text that no commit holds, to be the base of a later merge. It is never pushed."""
+        self.git.run("hash-object", "-w", "--stdin", stdin=data)
+
+    def contains(self, head: str, commit: str) -> bool:
+        if not (head and commit):
+            return False
+        return head == commit or not self.git.attempt("merge-base", "--is-ancestor", commit, head).returncode
+
+    def last_to_change(self, commit: str, path: str, line: str) -> str:
+        """The body that last wrote or deleted the line."""
+        start = re.sub(r"[\\^$.|?*+(){}\[]", r"\\\g<0>", line[:200].partition("\0")[0])
+        pattern = f"-G^{start}$" if len(line) <= 200 and "\0" not in line else f"-G^{start}"
+        return spec.body_in(self.git.text("log", "-1", "--text", "--format=%an", pattern, commit, "--", path))
 
     def common(self, ours: str, theirs: str) -> str:
         """The newest commit that both have, if any."""
@@ -146,7 +173,7 @@ class Repository:
     def push(self, commit: str) -> bool:
         """False if another body was quicker."""
         if pushed := self._ask("push", "-q", "--", self._address, f"{commit}:refs/heads/main"):
-            self.git.attempt("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+            self.git.attempt("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet", "--prune=never")
         return pushed
 
     def _ask(self, *args: str) -> bool:

@@ -13,9 +13,11 @@ Json = dict[str, Any]
 AGENT, SOUL, LEASE = "agent.json", "SOUL.md", "locks/consolidation.json"
 MEMORY, USER = "memories/MEMORY.md", "memories/USER.md"
 PERSONALITY, PROJECTS, PROVENANCE = "persona/personality.md", "persona/projects/", "provenance/"  # ours
+MARKDOWN = {MEMORY: "markdown/MEMORY.md", USER: "markdown/USER.md"}  # ours: the same entries, with their structure
+FORMAT, VERSION = ".soul-spec.json", 14
 BODY_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
 FIXED = {
-    ".soul-spec.json": b'{\n  "spec": "soul-repo",\n  "version": 14\n}\n',
+    FORMAT: b'{\n  "spec": "soul-repo",\n  "version": %d\n}\n' % VERSION,
     ".gitattributes": b"* text=auto eol=lf\n*.md text diff=markdown\n*.json text\n",
     ".gitignore": b"*.tmp\n*.swp\n.DS_Store\n*.incoming*.md\n",
     "README.md": b"# A soul repository\n\nOne agent's personality and memory, kept by its bodies. Keep it private.\n",
@@ -47,8 +49,8 @@ def is_decisions(path: str) -> bool:
     return path.startswith(PROVENANCE) and path.split("/")[2:3] == ["decisions"]
 
 
-def is_seed_soul(data: bytes | None) -> bool:
-    return bool(re.fullmatch(rb"\s*(?:# [^\n]*)?\s*", data or b""))
+def is_blank_soul(text: str) -> bool:
+    return bool(re.fullmatch(r"\s*(?:# [^\n]*)?\s*", text))
 
 
 def is_portable(path: str) -> bool:
@@ -58,11 +60,16 @@ def is_portable(path: str) -> bool:
 def portable(name: str) -> str:
     """A note's path, as one that the format allows and Windows can check out."""
     parts = (name if name.endswith(".md") else f"{name}.md").split("/")
-    parts = [*parts[: _DEEPEST - 1], *["-".join(parts[_DEEPEST - 1 :])] * (len(parts) >= _DEEPEST)]
-    parts = ["_" * bool(_DEVICE.match(part)) + _UNPORTABLE.sub("-", part) for part in parts]
-    return "/".join(
-        p if len(p) <= _LONGEST_SEGMENT else f"{p[:48]}-{digest(p, size=8)}{'.md' * p.endswith('.md')}" for p in parts
-    )
+    if len(parts) > _DEEPEST:
+        parts = [*parts[: _DEEPEST - 1], "-".join(parts[_DEEPEST - 1 :])]
+    parts = [("_" if _DEVICE.match(part) else "") + _UNPORTABLE.sub("-", part) for part in parts]
+    return "/".join(map(_shortened, parts))
+
+
+def _shortened(part: str) -> str:
+    if len(part) <= _LONGEST_SEGMENT:
+        return part
+    return f"{part[:48]}-{digest(part, size=8)}{'.md' if part.endswith('.md') else ''}"
 
 
 def dumped(value: Json) -> bytes:
