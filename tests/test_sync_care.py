@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from neonsoul.store.soul_file import SoulFile
+from tests.conftest import Space
 from tests.support.bodies import git, settle, text
 
 
@@ -124,3 +125,99 @@ def test_an_identity_keeps_to_the_format(remote):
     assert "#3366AA" in desk.fails("sync identity", "color", "blue")
     desk.run("sync identity", "language", "zh-Hans")
     assert json.loads(remote.read("agent.json"))["language"] == "zh-Hans"
+
+
+@pytest.mark.parametrize(("layout", "file"), [("openclaw", "MEMORY.md"), ("hermes", "memories/MEMORY.md")])
+def test_an_emptied_memory_is_put_back_with_a_notice(remote, layout, file):
+    remote.body("desk", {"MEMORY.md": "# Memory\n\n- One.\n- Two.\n"})
+    nas = remote.body("nas", layout=layout)
+    before = text(nas, file)
+    nas.write(file, "")
+    assert f"{file} was emptied, and is put back" in nas.run("sync").stderr
+    assert (text(nas, file), remote.read("memories/MEMORY.md")) == (before, "One.\n§\nTwo.\n")
+    nas.write(file, "# Memory\n" if layout == "openclaw" else "§\n")
+    nas.run("sync")
+    assert remote.read("memories/MEMORY.md") == ""
+
+
+@pytest.mark.parametrize("copied_after_joining", [False, True])
+@pytest.mark.parametrize(("layout", "own"), [("openclaw", "memory"), ("hermes", "journal")])
+def test_a_copy_of_a_workspace_brings_each_daily_note_once(remote, layout, own, copied_after_joining):
+    files = {f"{own}/2026-03-01.md": "One.\n", f"{own}/2026-03-02.md": "# Monday\nTwo.\n", "SOUL.md": "Kind.\n"}
+    desk = remote.body("desk", files, layout=layout, join=copied_after_joining)
+    nas = Space(shutil.copytree(desk.root, remote.folder / "nas"), remote.server)
+    nas.edit(f"{own}/2026-03-02.md", "Two.\n", "Two.\nThree.\n")
+    remote.join(desk)
+    remote.join(nas)
+    settle(desk, nas)
+    for body in (desk, nas):
+        pages = "".join(path.read_text() for path in body.root.rglob("2026-*.md"))
+        assert [pages.count(word) for word in ("One.", "Two.", "Three.")] == [1, 1, 1]
+    assert remote.read("journal/nas/2026-03-02.md") == "# Monday\nThree.\n"
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_what_a_workspace_deleted_while_away_stays_deleted(remote, moved):
+    files = {"MEMORY.md": "- Kept.\n- Wrong.\n", "SOUL.md": "Kind.\nRude.\n", "memory/notes/gone.md": "Gone.\n"}
+    desk, nas = remote.body("desk", files), remote.body("nas")
+    if moved:
+        nas = Space(nas.root.rename(remote.folder / "moved"), remote.server)
+    else:
+        nas.run("sync leave")
+    nas.edit("MEMORY.md", "- Wrong.\n", "")
+    nas.edit("SOUL.md", "Rude.\n", "")
+    (nas.root / "memory/notes/gone.md").unlink()
+    desk.edit("MEMORY.md", "- Kept.\n", "- New.\n- Kept.\n")
+    desk.run("sync")
+    nas.run("sync init", remote.path, "--body", "nas", *(["--take-over"] if moved else []))
+    desk.run("sync")
+    for body in (desk, nas):
+        assert (text(body, "MEMORY.md"), text(body, "SOUL.md")) == ("- New.\n- Kept.\n", "Kind.\n")
+        assert not (body.root / "memory/notes/gone.md").exists()
+
+
+def test_reverting_an_edit_of_the_soul_leaves_the_days_journal_and_later_edits(remote):
+    desk = remote.body("desk", {"SOUL.md": "Kind.\nCalm.\n", "MEMORY.md": "## Never\n- Push.\n"})
+    desk.edit("SOUL.md", "Kind", "Rude")
+    desk.edit("MEMORY.md", "Never", "Always")
+    desk.note(1, "A day.")
+    desk.run("sync")
+    commits = desk.json("sync log", "--limit", 3)["commits"]
+    desk.edit("SOUL.md", "Calm", "Very calm")
+    for commit in commits:
+        if commit["files"] in (["SOUL.md"], ["memories/MEMORY.md"]):
+            desk.run("sync revert", commit["commit"])
+    assert [text(desk, file) for file in ("SOUL.md", "MEMORY.md", "memory/2026-03-01.md")] == [
+        "Kind.\nVery calm.\n",
+        "## Never\n- Push.\n",
+        "- A day.\n",
+    ]
+
+
+def test_a_seed_soul_gives_way_to_a_real_one_which_then_stays(remote):
+    seed = {"id": "3f2b8c1e-5a47-4d09-9b6e-1c2d3e4f5a6b", "name": "newborn", "displayName": "Newborn", "seed": True}
+    remote.push({"agent.json": json.dumps(seed), "SOUL.md": "# Newborn\n\nI woke up. I am new. I will learn.\n"})
+    desk = remote.body("desk", {"SOUL.md": "# Wren\n\nReal.\n", "IDENTITY.md": "- Name: Wren"})
+    nas = remote.body("nas", {"SOUL.md": "Another.\n"})
+    assert text(desk, "SOUL.md") == text(nas, "SOUL.md") == remote.read("SOUL.md") == "# Wren\n\nReal.\n"
+
+
+def test_a_repository_in_a_newer_format_is_refused(remote):
+    desk = remote.body("desk")
+    remote.push({".soul-spec.json": '{"spec": "soul-repo", "version": 99}'})
+    desk.write("MEMORY.md", "- Unsent.\n")
+    assert "version 99" in desk.fails("sync")
+    assert "version 99" in remote.body("nas", join=False).fails("sync init", remote.path, "--body", "nas")
+    assert "Unsent" not in remote.history()
+
+
+def test_a_body_takes_its_history_to_a_new_remote_and_changes_its_identity_offline(remote, tmp_path):
+    desk = remote.body("desk", {"MEMORY.md": "- Kept.\n"})
+    old = git(remote.path, "rev-parse", "main")
+    remote.go_offline()
+    assert desk.json("sync identity", "pronouns", "it")["status"] == "offline"
+    git(tmp_path, "init", "--bare", "-b", "main", "new.git")
+    desk.run("sync init", new := tmp_path / "new.git", "--body", "desk")
+    assert old in git(new, "rev-list", "main")
+    assert json.loads(git(new, "show", "main:agent.json"))["pronouns"] == "it"
+    assert text(desk, "MEMORY.md") == "- Kept.\n"

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from neonsoul.sync import leasing
 from tests.conftest import BACKUP, BRIEF
 from tests.support.bodies import settle, text
 
@@ -142,3 +143,21 @@ def test_the_lease_is_held_while_the_engine_works_and_cannot_be_had_offline(remo
     desk.earn_backup()
     assert desk.synthesize()["status"] == "napping"
     assert desk.synthesize("--no-lease")["status"] == "written"
+
+
+def test_the_lease_is_renewed_during_a_long_run(remote, bodies, monkeypatch):
+    desk, model, ends = bodies[0], remote.server.model, set()
+    monkeypatch.setattr(leasing, "RENEWAL_SECONDS", 0.2)
+
+    def slow(prompt):
+        deadline = time.time() + 30
+        while len(ends) < 3 and time.time() < deadline:
+            ends.add(json.loads(remote.read("locks/consolidation.json"))["until"])
+            time.sleep(0.05)
+        return model(prompt)
+
+    desk.earn_brief()
+    remote.server.model = slow
+    assert desk.synthesize()["status"] == "written"
+    assert len(ends) >= 3
+    assert "locks/consolidation.json" not in remote.files()

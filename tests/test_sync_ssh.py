@@ -67,4 +67,4 @@ def test_two_bodies_sync_with_their_own_keys_until_one_is_revoked(sshd, tmp_path
     desk.run("sync")
     assert "refused this body" in nas.fails("sync")
     assert ("Later on desk" in remote.history(), "Later on nas" in remote.history()) == (True, False)
-    assert text(nas, "MEMORY.md").endswith("- From desk.\n- Later on nas.\n")
+    assert text(nas, "MEMORY.md") == "- From desk.\n- From nas.\n- Later on nas.\n"

@@ -51,8 +51,10 @@ class Combiner:
             return self._one_missing(path, base, ours, theirs)
         if base is None and not merges_by_parts(path):
             return self._unrelated(path, ours, theirs)
-        if path == spec.AGENT and base is None and spec.loaded(ours.encode()).get("seed") is True:
+        if base is None and (ours in self._past(path) or spec.loaded(ours.encode()).get("seed") is True):
             return Outcome()
+        if base is None and self._joining and spec.is_decisions(path):  # an old copy must not undo a purge
+            return Outcome({path: merged(path, "", theirs, ours, ours_newer=True).text})
         return self._three_way(path, base or "", ours, theirs, when)
 
     def theirs(self, path: str) -> str | None:

@@ -171,8 +171,11 @@ def _stacked(first: list[str], second: list[str]) -> list[str]:
         return first or second
     if not "".join(first).strip():
         return second
-    if not (first[-1].strip() or second[-1].strip()) and _LISTED.match(second[0]):
-        return [*_stacked(first[:-1], second[:-1]), ""]
+    if all(_LISTED.match(line) or not line.strip() for line in (*first, *second)):  # one list, with no gap in it
+        if first[0] == second[0] == "":
+            return ["", *_stacked(first[1:], second[1:])]
+        if first[-1] == second[-1] == "":
+            return [*_stacked(first[:-1], second[:-1]), ""]
     return [line for _, line in sorted([*_ranked(first), *_ranked(second)], key=lambda pair: -pair[0])]
 
 

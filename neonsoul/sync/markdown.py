@@ -100,7 +100,8 @@ def _with_added(text: str, entries: list[str]) -> str:
 def _placed(text: str, entries: list[str], *, under_headings: bool) -> str:
     """Each entry at the end of the section whose headings it begins with, or else above all sections."""
     lines = text.rstrip("\n").split("\n") if text.strip() else []
-    sections, items = _sections(lines, list(_spans(lines))), defaultdict(list)
+    sections = _sections(lines, list(_spans(lines)))
+    items: dict[int, list[str]] = defaultdict(list)
     for entry in entries:
         fitting = [section for section in sections if entry.startswith(section[1])] if under_headings else sections[:1]
         end, prefix = max(fitting, key=lambda section: len(section[1]))

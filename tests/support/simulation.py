@@ -237,7 +237,9 @@ class World:
             "everywhere": len(everywhere),
             "in_copies": len(in_copies),
             "lost": sorted(living - everywhere - in_copies),
-            "returned": sorted(self.returned | {word for word in self.deleters if any(word in words for words in held)}),
+            "returned": sorted(
+                self.returned | {word for word in self.deleters if any(word in words for words in held)}
+            ),
             "doubled": sorted({word for words in held for word, count in words.items() if count > 1}),
             "misplaced": sorted(self.misplaced()),
             "leaked": [SECRET] if SECRET in history else [],
