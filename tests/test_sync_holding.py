@@ -76,6 +76,13 @@ def test_a_note_that_turns_private_before_its_push_leaves_no_trace(remote, rule)
     assert "walrus" not in remote.history()
 
 
+def test_a_private_file_does_not_name_the_agent(remote):
+    remote.body(
+        "desk", {".gitignore": "IDENTITY.md\nSOUL.md\n", "IDENTITY.md": "- Name: Walrus", "SOUL.md": "# Walrus\n"}
+    )
+    assert "walrus" not in remote.history().lower()
+
+
 def test_a_shared_note_that_is_later_ignored_draws_a_notice_and_is_never_deleted_here(remote):
     desk, nas = remote.body("desk", {"memory/notes/a.md": "Open.\n"}), remote.body("nas")
     git(desk.root, "init")

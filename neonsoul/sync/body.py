@@ -63,7 +63,7 @@ def load_body(workspace: Workspace) -> Body:
 
 
 def save_body(workspace: Workspace, body: Body) -> None:
-    write_atomically(body_path(workspace), versioned.encode(asdict(body)))
+    write_atomically(body_path(workspace), versioned.encode(asdict(body)), private=True)
 
 
 def load_bookmark(workspace: Workspace) -> Bookmark | None:
@@ -75,8 +75,7 @@ def save_bookmark(workspace: Workspace, body: Body) -> None:
     data = versioned.encode(asdict(Bookmark(body.name, body.layout, body.agent, body.head, body.shown)))
     if data != read_if_present(path := workspace.root / _BOOKMARK):
         workspace.prepare_memory()
-        write_atomically(path, data)
-        path.chmod(0o600)
+        write_atomically(path, data, private=True)
 
 
 def body_path(workspace: Workspace) -> Path:

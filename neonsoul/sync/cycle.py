@@ -15,9 +15,10 @@ from neonsoul.core.settings import Settings
 from neonsoul.core.text import clip
 from neonsoul.memory.perception import Perceived, perceive
 from neonsoul.run.catch_up import catch_up
-from neonsoul.sources.people import find_people
+from neonsoul.sources.people import IDENTITY, find_people
+from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.store import homes, shared_evidence, state_files
-from neonsoul.store.atomic import read_if_present
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import guards, leasing, overruling, remote, spec
 from neonsoul.sync.body import Body, Shown, load_body, save_body, save_bookmark, syncing
@@ -128,7 +129,7 @@ class Cycle:
         if own and body.agent and own["id"] != body.agent:
             raise WorkspaceError(f"the id in agent.json is not this agent's; put {body.agent} back")
         if not agent:
-            agent = own or spec.new_identity(_name_of(self.workspace))
+            agent = own or spec.new_identity(_name_of(self.workspace, mapping))
             fixed = {path: data for path, data in spec.FIXED.items() if path not in self.repository.tree(head)}
             files = {spec.AGENT: spec.dumped(agent), **fixed}
             return self.repository.commit(head, files, spec.author(agent, body.name), f"Begin ({body.name})")
@@ -253,7 +254,12 @@ def opened_cycle(workspace: Workspace) -> Iterator[Cycle]:
         yield Cycle(workspace, load_body(workspace))
 
 
-def _name_of(workspace: Workspace) -> str:
-    texts = (read_if_present(workspace.root / name) or b"" for name in ("personality.md", spec.SOUL))
-    title = next(filter(None, (re.search(rb"^# (?!SOUL)([^\n]{1,40})$", text, re.MULTILINE) for text in texts)), None)
-    return find_people(workspace, Settings()).agent or (title[1].decode(errors="replace").strip() if title else "") or "Agent"
+def _name_of(workspace: Workspace, mapping: Mapping) -> str:
+    """It goes into every commit, so no private or excluded file gives it."""
+    name = find_people(workspace, load_settings(workspace)).agent
+    if name and not ignored_by_git(workspace, [IDENTITY]):
+        return name
+    for file in ("personality.md", spec.SOUL):
+        if title := re.search(rb"(?m)^# (?!SOUL)([^\n]{1,40})$", mapping.raw.get(file, b"")):
+            return title[1].decode(errors="replace").strip() or "Agent"
+    return "Agent"

@@ -43,8 +43,7 @@ class Notices:
         endings = itertools.chain([".incoming.md"], (f".incoming-{number}.md" for number in itertools.count(2)))
         names = (place.with_suffix(ending).as_posix() for ending in endings)
         copy = next(name for name in names if read_if_present(root / name) in (None, data))
-        write_atomically(root / copy, data)
-        (root / copy).chmod(0o600)
+        write_atomically(root / copy, data, private=True)
         text = f"{file} {why}; what stood here is kept as {copy}. Take what you need from that copy, then delete it"
         self._save([*(notice for notice in self._all if notice.copy != copy), Notice(text, copy)])
 
