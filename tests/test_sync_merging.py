@@ -165,6 +165,8 @@ def test_two_unrelated_memories_meet_section_by_section(remote):
         ("## Do|- a", "## Do|- a||## Never|- b", "## Do|- a|- c", "## Do|- a|- c||## Never|- b"),
         ("- a", "- a|- b", "- a|  - c", "- a|  - c|- b"),
         ("## Do|- a|## Never|- b", "## Do|- a", "## Do|- a|## Never|- b|- c", "## Do|- a|## Never|- c"),
+        ("- a|  - b", "- a|- c", "- a|  - b|  - d", "- a|  - d|- c"),
+        ("- a|  - b", "- a|- c", "- a|  - b 2", "- a|  - b 2|- c"),
         ("- a|- b|  - c", "- a", "- a|- b|  - c|  - d", "- a|- b|  - d"),
         ("=======|a\0|b", "=======|a\0 1|b", "=======|a\0|b 2", "=======|a\0 1|b 2"),
     ],

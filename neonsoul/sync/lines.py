@@ -106,7 +106,7 @@ def _edits(base: list[str], old: range, lines: list[str], new: range) -> dict[in
 
 
 def _same_kind(one: str, other: str) -> bool:
-    return bool(one.strip() and other.strip()) and (_depth(one) < _TEXT) == (_depth(other) < _TEXT)
+    return bool(one.strip() and other.strip()) and _depth(one) == _depth(other)
 
 
 def _resolved(base: list[str], ours: list[str], theirs: list[str], ours_newer: bool, merged: Merged) -> list[str]:
@@ -115,18 +115,22 @@ def _resolved(base: list[str], ours: list[str], theirs: list[str], ours_newer: b
     if not ours_newer:
         older, newer, older_lost, newer_lost = newer, older, newer_lost, older_lost
     needed, lines = older.needed(base) | newer.needed(base), []
+    only_older: list[str] = []  # since the last line that both sides have
+    only_newer: list[str] = []
     for place, was in enumerate(base):
-        lines += _united(older.added[place], newer.added[place])
+        only_older += older.added[place]
+        only_newer += newer.added[place]
         early, late = older.became[place], newer.became[place]
         if early is not None and late is not None:
-            lines.append(early if late == was else late)
+            lines += [*_united(only_older, only_newer), early if late == was else late]
+            only_older, only_newer = [], []
             if was != early != late != was:
                 older_lost.append(early)
         elif (left := late if early is None else early) is not None and (left != was or place in needed):
-            lines.append(left)
+            (only_newer if early is None else only_older).append(left)
             if likeness(was, left) >= _ALIKE:  # or else both sides removed the line, and one wrote another there
                 (older_lost if early is None else newer_lost).append(was)
-    return lines + _united(older.added[len(base)], newer.added[len(base)])
+    return lines + _united(only_older + older.added[len(base)], only_newer + newer.added[len(base)])
 
 
 def _united(first: list[str], second: list[str]) -> list[str]:
