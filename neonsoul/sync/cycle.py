@@ -11,15 +11,16 @@ from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, milliseconds_of, now
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.settings import Settings
+from neonsoul.core.settings import Options, Settings
 from neonsoul.core.text import clip
 from neonsoul.memory.perception import Perceived, perceive
 from neonsoul.run.catch_up import catch_up
+from neonsoul.run.survey import survey
 from neonsoul.sources.people import IDENTITY, find_people
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.store import homes, shared_evidence, state_files
 from neonsoul.store.settings_files import load_settings
-from neonsoul.store.workspace import Workspace
+from neonsoul.store.workspace import STATE, Workspace
 from neonsoul.sync import guards, leasing, overruling, remote, spec
 from neonsoul.sync.body import Body, Shown, load_body, save_body, save_bookmark, syncing
 from neonsoul.sync.combining import markdown_to_match
@@ -63,6 +64,7 @@ class Cycle:
         body, result, self._extra = self.body, self.result, extra
         try:
             self._refuse_public()
+            self._hide_what_turned_private()
             if not any(self._exchange(lease) for _ in range(_TRIES)):
                 raise OfflineError(f"other bodies pushed first {_TRIES} times")
             result.status, body.unpushed = "synced", False
@@ -181,6 +183,11 @@ class Cycle:
         self.result.skipped = mapping.skipped
         edited = (mapping.is_edited(file) for file in mapping.parts if file not in mapping.private)
         return any(edited) or any(map(mapping.is_gone, self.body.shown))
+
+    def _hide_what_turned_private(self) -> None:
+        """The decisions and the evidence travel, so they must follow git's rules and the settings as they are now."""
+        if (self.workspace.folder / STATE).exists() and survey(self.workspace, Options()).exposed:
+            catch_up(self.workspace)
 
     def _catch_up(self) -> bool:
         """Whether the soul had to be brought up to date, which may change this body's evidence."""
