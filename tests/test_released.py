@@ -166,3 +166,18 @@ def test_a_workspace_in_format_3(tmp_path, server):
     assert space.json("verify")["ok"]
     assert space.synthesize("--force")["model_requests"] == 0
     assert space.soul.read_bytes() == stored
+
+
+def test_a_workspace_in_format_4(tmp_path, server):
+    space = Space(shutil.copytree(REPOSITORY / "fixtures/released/4", tmp_path / "old"), server)
+    space.git("init")
+    stored = space.soul.read_bytes()
+    assert set(space.instructions()) == {"Never ring during a reading.", "Order paper on Mondays."}
+    assert space.instructions()["Never ring during a reading."]["evidence"][0]["file"] == "memory/diary.md"
+    assert any(evidence["file"].startswith("@nas:private-") for evidence in space.axioms()[BRIEF]["evidence"])
+    assert sorted(decision["act"] for decision in space.json("forget --list")["forgotten"]) == ["erase", "purge"]
+    assert space.json("verify")["ok"]
+    space.note(9, "Ana sees her therapist on Mondays.")
+    assert space.synthesize()["model_requests"] == 0
+    assert space.soul.read_bytes() == stored
+    assert "short answers" in space.run("ledger show").stdout
