@@ -12,14 +12,13 @@ from pathlib import Path
 import msgspec
 
 from neonsoul.core.errors import UnreadableError
-from neonsoul.core.settings import Options
 from neonsoul.core.text import REDACTED
-from neonsoul.run.recipe import choose, recorded_recipe
+from neonsoul.soul.config import load_config
 from neonsoul.sources.discover import discover
 from neonsoul.sources.read import passages_of
 from neonsoul.sources.redact import redact
 from neonsoul.store.scan import Scan
-from neonsoul.store.settings_files import load_consent, load_settings
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 
 _RUN = 4  # characters of a value that give it away
@@ -76,8 +75,8 @@ def _share(part: int, whole: int) -> str:
 def score_workspace(root: Path, verbose: bool) -> None:
     workspace = Workspace.find(root)
     settings = load_settings(workspace)
-    choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
-    listing = discover(workspace, choices.memory, settings, choices.output, None, Scan(), ask_git=False)
+    config = load_config(workspace)
+    listing = discover(workspace, config.memory, settings, config.output, None, Scan(), ask_git=False)
     passages = []
     for source in listing.sources:
         with suppress(UnreadableError):

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from neonsoul import start
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
@@ -15,11 +14,14 @@ from neonsoul.core.vocabulary import Format
 from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.results import Recall
-from neonsoul.render.views import Audit
-from neonsoul.review import inspect
-from neonsoul.review import rollback as undo
-from neonsoul.review.findings import Forgotten, Verification
-from neonsoul.run.result import Result
+from neonsoul.soul import inspect
+from neonsoul.soul import rollback as undo
+from neonsoul.soul.changes import can_skip, find_changes
+from neonsoul.soul.findings import Forgotten, Verification
+from neonsoul.soul.result import Result, result_of
+from neonsoul.soul.snapshot import take_snapshot
+from neonsoul.soul.views import Audit
+from neonsoul.store.commit import settle
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
 
@@ -73,18 +75,37 @@ def synthesize(
         limits=limits or Limits(),
     )
     with opened(workspace) as found:
-        warnings = [] if dry_run else events.on_event(found)
-        result = None
+        if dry_run:
+            from neonsoul.soul import pipeline
+
+            return pipeline.dry_run(found, options, progress)
+        warnings, result = events.on_event(found), None
         try:
-            take_lease = partial(events.lease, found, wanted=lease)
-            result = start.synthesize(found, options, progress, take_lease, partial(_erase_forgotten, found, progress))
-            if result.status == "written":
-                _sweep(found, progress)
+            result = _synthesize(found, options, lease, progress)
         finally:
-            if not dry_run and (result is None or result.status in ("written", "waiting")):
-                warnings = list(dict.fromkeys([*warnings, *events.on_event(found)]))
-        result.warnings.extend(warnings * (result.status != "napping"))
+            if result is None or result.status in ("written", "waiting"):
+                warnings = events.on_event(found)
+        if result.status != "napping":
+            result.warnings.extend(warnings)
         return result
+
+
+def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: Progress) -> Result:
+    settle(workspace)
+    snapshot = take_snapshot(workspace, options)
+    snapshot.config.record_consent()
+    if can_skip(snapshot, changes := find_changes(snapshot)):
+        return result_of(snapshot, changes, "unchanged")
+    from neonsoul.soul import pipeline  # an unchanged run loads none of its stages
+
+    _erase_forgotten(workspace, progress)
+    with events.lease(workspace, wanted=lease) as why_napping:
+        if why_napping:
+            return result_of(snapshot, changes, "napping", warnings=[why_napping])
+        result = pipeline.synthesize(workspace, options, progress)
+    if result.status == "written":
+        _sweep(workspace, progress)
+    return result
 
 
 def status(workspace: PathLike | None = None) -> inspect.Status:
@@ -119,7 +140,7 @@ def rollback(workspace: PathLike | None = None, *, backup: str | None = None) ->
 
 def verify(workspace: PathLike | None = None, *, fix: bool = False) -> Verification:
     """Check, with no model, that SOUL.md follows from the memory. With `fix`, first re-anchor lines that moved."""
-    from neonsoul.review import verify as checks
+    from neonsoul.soul import verify as checks
 
     with opened(workspace) as found:
         return checks.verify(found, fix=fix)
@@ -150,7 +171,7 @@ def forget(
     cache_dir: PathLike | None = None,
 ) -> Forgotten:
     """Take a belief out of the soul for good. `words` are kept in place of its sentence, to recognise the idea by."""
-    from neonsoul.review import forget as forgetting
+    from neonsoul.soul import forget as forgetting
 
     with opened(workspace) as found:
         further_cache = None if cache_dir is None else Path(cache_dir).expanduser()
@@ -251,7 +272,7 @@ def ledger_brief(workspace: PathLike | None = None, *, user: str | None = None) 
 
 def withdraw_sources(workspace: Workspace) -> None:
     """After `init --remove`: take what came from there out of all that we wrote."""
-    from neonsoul.run.catch_up import catch_up
+    from neonsoul.soul.catch_up import catch_up
 
     _sweep(workspace, silent)
     catch_up(workspace)

@@ -22,11 +22,11 @@ from neonsoul.core.settings import Limits
 from neonsoul.memory.persona.queue import Remembered
 from neonsoul.memory.persona.results import Consolidation
 from neonsoul.memory.recall.results import Recall, Recalled
-from neonsoul.render.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
-from neonsoul.review.findings import Dropped, Forgotten, Problem, Unverified, Verification
-from neonsoul.review.inspect import Status, Trace
-from neonsoul.review.rollback import BackupInfo, Rollback
-from neonsoul.run.result import Estimate, Result
+from neonsoul.soul.findings import Dropped, Forgotten, Problem, Unverified, Verification
+from neonsoul.soul.inspect import Status, Trace
+from neonsoul.soul.result import Estimate, Result
+from neonsoul.soul.rollback import BackupInfo, Rollback
+from neonsoul.soul.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
 from neonsoul.sources.transcripts.turn import Reader, Turn
 
 __all__ = [

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from neonsoul.run import survey
+from neonsoul.soul import config
 from neonsoul.sources import notes
 from neonsoul.sources.transcripts import passages
 from tests.conftest import BRIEF, Space, by_keyword
@@ -191,11 +191,11 @@ def test_a_persona_item_goes_with_its_line(persona):
 def test_stored_secrets_are_cleaned_when_the_rules_widen(space, monkeypatch):
     rule = "rule: Log in with the password Tiger99x only."
     with monkeypatch.context() as earlier:
-        earlier.setattr(survey, "READERS_VERSION", "0")
+        earlier.setattr(config, "READERS_VERSION", "0")
         for reader in (notes, passages):
             earlier.setattr(reader, "redact", lambda text: text)
         earlier.setattr("neonsoul.memory.fallen.redact", lambda text: text)
-        earlier.setattr("neonsoul.run.leftovers.redact", lambda text: text)
+        earlier.setattr("neonsoul.soul.leftovers.redact", lambda text: text)
         space.note(1, "rule: The database password is Zebra77q, so never print it.")
         space.says(2, rule, "My aim is to remember that the password is Tiger99x")
         learn(space)

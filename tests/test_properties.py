@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from neonsoul.core.evidence import Link, Place, Principle, Signal
 from neonsoul.core.vocabulary import Dimension, Provenance, Stance, Subject, Verdict
+from neonsoul.soul.gate import weigh
 from neonsoul.sources.notes import read_note
 from neonsoul.sources.reading import Reading
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.synthesis.gate import weigh
 
 PRINCIPLE = Principle("p", "I do.", Dimension.VOICE)
 MARKUP = [

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from neonsoul.core.aliases import alias_of
 from neonsoul.core.markup import escape, inert, unescape
+from neonsoul.core.state import alias_of
 from neonsoul.core.text import one_line
 from tests.conftest import BACKUP, BRIEF, FULL
 

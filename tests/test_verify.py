@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from neonsoul.core.aliases import alias_of
+from neonsoul.core.state import alias_of
 from neonsoul.store.soul_file import SoulFile, seal_of
 from tests.conftest import BRIEF, FULL, Space
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from benchmarks.score import unpack
 from neonsoul.core.evidence import Passage
 from neonsoul.core.progress import silent
-from neonsoul.core.settings import Options
-from neonsoul.run.intake import take_in
-from neonsoul.run.survey import survey
+from neonsoul.soul.changes import find_changes
+from neonsoul.soul.read import read
+from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.store.workspace import Workspace
 
 TUNE = Path(__file__).with_name("workspaces") / "tune"
@@ -32,7 +32,8 @@ def labelled_passages(folder: Path = TUNE) -> list[Labelled]:
     for source in sorted(filter(Path.is_dir, folder.iterdir())):
         with tempfile.TemporaryDirectory() as scratch:
             labels = unpack(source, Path(scratch))
-            for passage in take_in(survey(Workspace.find(scratch), Options()), silent).new:
+            snapshot = take_snapshot(Workspace.find(scratch))
+            for passage in read(snapshot, find_changes(snapshot), silent).new:
                 lines = range(passage.place.line, passage.place.end_line + 1)
                 tags = next((labels[at] for line in lines if (at := (passage.place.file, line)) in labels), {})
                 found.append(Labelled(source.name, passage, tags))

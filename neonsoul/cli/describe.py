@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Discount
-from neonsoul.render.explain import DISCOUNTS
-from neonsoul.render.views import Axiom, Evidence, Held, Instruction, Metrics, Tension
-from neonsoul.review.diff import Event
-from neonsoul.review.findings import Dropped
+from neonsoul.soul.explain import DISCOUNTS
+from neonsoul.soul.findings import Dropped
+from neonsoul.soul.history import Event
+from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension
 
 
 def counts(numbers: Mapping[str, int]) -> str:

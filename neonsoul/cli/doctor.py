@@ -27,7 +27,7 @@ from neonsoul.memory.persona.store import Store
 from neonsoul.store import hook_log
 
 if TYPE_CHECKING:
-    from neonsoul.review.doctor import Diagnosis
+    from neonsoul.soul.doctor import Diagnosis
 
 _NAMES_SHOWN = 3
 
@@ -40,7 +40,7 @@ _NAMES_SHOWN = 3
 @json_option
 def doctor(workspace: Path | None, model: str | None, api_base: str | None, verbose: bool, as_json: bool) -> None:
     """Show what was found, what was skipped and why, and whether the model answers."""
-    from neonsoul.review.doctor import diagnose
+    from neonsoul.soul.doctor import diagnose
 
     try:
         with api.opened(workspace) as opened, shown_progress(False) as progress:

@@ -8,7 +8,7 @@ import click
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, print_warnings, workspace_option
 from neonsoul.core.evidence import PURGED_TEXT
-from neonsoul.review.findings import Forgotten
+from neonsoul.soul.findings import Forgotten
 from neonsoul.sync.events import on_event
 
 
@@ -32,7 +32,7 @@ def forget(
     as_json: bool,
 ) -> None:
     """Take a belief out of the soul, and keep it out."""
-    from neonsoul.review.forget import bring_back, list_forgotten
+    from neonsoul.soul.forget import bring_back, list_forgotten
 
     if (query is None) != only_list or only_list + undo + bool(purge or words) > 1:
         raise click.UsageError("give an ID to forget, or --undo ID, or --list")

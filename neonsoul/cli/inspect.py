@@ -8,8 +8,8 @@ import click
 from neonsoul import api
 from neonsoul.cli import describe
 from neonsoul.cli.shared import json_option, print_json, print_lines, print_result, verbose_option, workspace_option
-from neonsoul.render.views import Audit
-from neonsoul.review.inspect import Status, Trace
+from neonsoul.soul.inspect import Status, Trace
+from neonsoul.soul.views import Audit
 
 _EMERGING_SHOWN = 15
 _CONDITIONS = {

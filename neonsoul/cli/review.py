@@ -14,7 +14,7 @@ from neonsoul.core.vocabulary import Act
 from neonsoul.sync.events import on_event
 
 if TYPE_CHECKING:
-    from neonsoul.review.owner import Agenda
+    from neonsoul.soul.review import Agenda
 
 _ORDER = (Act.UNDO, Act.STRIKE, Act.REWORD, Act.REJECT, Act.CONFIRM, Act.ADOPT, Act.ADD, Act.ANSWER)
 
@@ -49,16 +49,16 @@ def review(
 ) -> None:
     """For the owner: put statements in, keep them out or reword them. With no flag, it asks."""
     from neonsoul.cli.walk import outcome_lines, walk
-    from neonsoul.review import owner
+    from neonsoul.soul import review
 
     wanted = [(act, (value,) if isinstance(value, str) else value) for act in _ORDER for value in flags[act.value]]
     with api.opened(workspace) as opened:
         outcomes = []
         for act, arguments in wanted:
-            outcomes.append(owner.decide(opened, act, *arguments))
+            outcomes.append(review.decide(opened, act, *arguments))
             print_lines(() if as_json else outcome_lines(outcomes[-1]))
         if allow_private:
-            outcomes += (allowed := owner.allow_private(opened))
+            outcomes += (allowed := review.allow_private(opened))
             lines = [line for outcome in allowed for line in outcome_lines(outcome)]
             print_lines(() if as_json else lines or ["No statement waits for your leave."])
         if wanted or allow_private:
@@ -66,7 +66,7 @@ def review(
         elif sys.stdin.isatty() and not (only_list or as_json):
             walk(opened)
         else:
-            found = owner.agenda(opened)
+            found = review.agenda(opened)
             print_result(as_json, found, _agenda(found))
             return
         print_warnings(on_event(opened))

@@ -26,7 +26,7 @@ from neonsoul.cli.shared import (
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
-from neonsoul.run.result import Estimate, Result
+from neonsoul.soul.result import Estimate, Result
 
 _BLOCKED_SHOWN = 12
 _WAITING_SHOWN = 5

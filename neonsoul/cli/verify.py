@@ -9,7 +9,7 @@ import click
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_json, print_lines, workspace_option
 from neonsoul.core.text import counted, one_line
-from neonsoul.review.findings import Verification
+from neonsoul.soul.findings import Verification
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import Workspace
 
@@ -25,7 +25,7 @@ def verify(workspace: Path | None, fix: bool, staged: bool, annotations: bool, a
     if fix and staged:
         raise click.UsageError("--fix changes the working files, so it can't go with --staged")
     with api.opened(workspace) as opened:
-        from neonsoul.ci.staged import verify_staged
+        from neonsoul.hosts.pre_commit import verify_staged
 
         found = verify_staged(opened) if staged else api.verify(opened.root, fix=fix)
     if annotations:

@@ -8,8 +8,8 @@ from neonsoul.cli import describe
 from neonsoul.cli.shared import print_lines
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.vocabulary import Act, Hold
-from neonsoul.review.deciding import refuse_agents
-from neonsoul.review.owner import Outcome, agenda, allow_private, decide
+from neonsoul.soul.deciding import refuse_agents
+from neonsoul.soul.review import Outcome, agenda, allow_private, decide
 from neonsoul.store.workspace import Workspace
 
 _KEYS = {"c": Act.CONFIRM, "a": Act.ADOPT, "r": Act.REJECT, "w": Act.REWORD, "x": Act.STRIKE}

@@ -9,6 +9,10 @@ class WorkspaceError(NeonSoulError):
     """A file, path or setting can't be used as it is."""
 
 
+class BusyError(WorkspaceError):
+    """Another process holds a lock."""
+
+
 class EngineError(NeonSoulError):
     """The engine could not be used, or its answer could not."""
 

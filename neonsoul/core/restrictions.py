@@ -10,6 +10,7 @@ from neonsoul.core.text import CJK
 class Restrictions(Value, frozen=True):
     private: frozenset[str] = frozenset()  # sources
     excluded: frozenset[str] = frozenset()
+    output_ignored: bool = False  # git ignores SOUL.md, so that may hold private words
     folders: tuple[str, ...] = ()  # the private ones among the memory folders
     names: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it) from private files, with what to say in their place
 

@@ -1,6 +1,13 @@
 """What one run hands to the next. It holds no time and no absolute path, so equal memory gives equal bytes."""
 
+import re
+from collections.abc import Callable, Set
+
+from msgspec import field
+from msgspec.structs import replace
+
 from neonsoul.core.evidence import Principle, Signal, Statement, Value
+from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Format
 
 VERSION = 4  # of soul.json
@@ -10,9 +17,12 @@ LOCAL = "local"
 AGENT = "agent"
 SOUL_NAME = "SOUL.md"
 PENDING = "pending"  # a decision was applied without an engine, which may have wording to add
+_PREFIX = "private-"
+_ALIAS = re.compile(rf"{_PREFIX}[0-9a-f]{{12}}")
+ELSEWHERE = re.compile(r"@[a-z0-9-]+:")  # before the name of a source on another body
 
 
-class Recipe(Value, frozen=True, omit_defaults=False):
+class SavedOptions(Value, frozen=True, omit_defaults=False):
     """The choices that a run keeps when it names none."""
 
     engine: str = LOCAL
@@ -33,10 +43,17 @@ class SourceRecord(Value, frozen=True):
     private: bool = False
     transcript: bool = False
 
+    def without(self, keys: Set[str]) -> "SourceRecord":
+        """As if these passages had not been judged, so that the file is read again."""
+        own = self.passages.split()
+        if keys.isdisjoint(own):
+            return self
+        return replace(self, digest="", passages=" ".join(key for key in own if key not in keys))
+
 
 class State(Value, frozen=True):
     version: int = VERSION  # an older state keeps its own, and so its rendering, until a run or a decision changes it
-    recipe: Recipe = Recipe()
+    saved: SavedOptions = field(default=SavedOptions(), name="recipe")
     rules: str = ""  # digest of the readers' version and of the settings that shape passages
     decisions: str = ""  # fingerprint of the decisions and other bodies' evidence that an engine has seen, or PENDING
     owners: tuple[str, ...] | None = None  # digests of their names; None until passages are judged for instructions
@@ -51,10 +68,45 @@ class State(Value, frozen=True):
     signals: tuple[Signal, ...] = ()
     sources: tuple[SourceRecord, ...] = ()
     provisional: tuple[str, ...] = ()  # passages that `local` judged in place of the recorded language model
-    private_folders: tuple[str, ...] = ()  # those of `recipe.memory` whose names are not committed
+    private_folders: tuple[str, ...] = ()  # those of `saved.memory` whose names are not committed
+
+    @property
+    def passage_keys(self) -> set[str]:
+        """Those of every passage that has been judged."""
+        return {key for record in self.sources for key in record.passages.split()} | {s.key for s in self.signals}
 
     @property
     def files(self) -> dict[str, bool]:
         """Every source that it names, and whether that is private."""
         cited = {place.file: place.private for signal in self.signals if not signal.act for place in signal.places}
         return cited | {record.file: record.private for record in self.sources}
+
+
+def alias_of(name: str) -> str:
+    if is_alias(name) or ELSEWHERE.match(name):
+        return name
+    return _PREFIX + digest(name)
+
+
+def is_alias(name: str) -> bool:
+    return bool(_ALIAS.fullmatch(name))
+
+
+def renamed(state: State, rename: Callable[[str], str]) -> State:
+    """The state with another name for each private source and folder, in the order that those names give."""
+
+    def moved(signal: Signal) -> Signal:
+        if not any(place.private for place in signal.places):
+            return signal
+        places = (replace(place, file=rename(place.file)) if place.private else place for place in signal.places)
+        return replace(signal, places=tuple(sorted(places, key=lambda place: place.order)))
+
+    records = (replace(record, file=rename(record.file)) if record.private else record for record in state.sources)
+    memory = tuple(rename(name) if name in state.private_folders else name for name in state.saved.memory)
+    return replace(
+        state,
+        saved=replace(state.saved, memory=memory),
+        private_folders=tuple(map(rename, state.private_folders)),
+        signals=tuple(map(moved, state.signals)),
+        sources=tuple(sorted(records, key=lambda record: record.file)),
+    )

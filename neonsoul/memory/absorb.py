@@ -1,10 +1,7 @@
 """Bringing the ledgers or the graphs up to date with what the users have said since."""
 
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +14,7 @@ from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Kind, Observer
 from neonsoul.engines.protocol import Usage
+from neonsoul.engines.session import open_session
 from neonsoul.memory.conversations import Conversation, conversations_by_user
 from neonsoul.memory.forget import drop_replies, sweep, sweep_views
 from neonsoul.memory.graph.evolution import Personality, evolve
@@ -27,12 +25,9 @@ from neonsoul.memory.ledger.revising import Heard, Revision
 from neonsoul.memory.ledger.trimming import trim
 from neonsoul.memory.recall.refresh import fresh_index, word_embedder
 from neonsoul.memory.users import load_users, save_users
-from neonsoul.run.engine import chosen_observer
-from neonsoul.run.survey import Survey, survey
+from neonsoul.soul.config import Config, load_config
 from neonsoul.sources.people import find_people
-from neonsoul.store.atomic import read_if_present, write_atomically
-from neonsoul.store.cache import Layer
-from neonsoul.store.settings_files import load_consent, save_consent
+from neonsoul.store.requests import Pin, RequestFolder
 from neonsoul.store.workspace import Workspace
 
 View = Literal["ledger", "graph"]
@@ -64,31 +59,28 @@ class _Work:
 def absorb(
     workspace: Workspace, view: View, user: str | None, name: str | None, options: Options, progress: Progress
 ) -> Update:
-    found, usage, requests = survey(workspace, options), Usage(), workspace.requests / view
-    if found.choices.consent != load_consent(workspace):
-        save_consent(workspace, found.choices.consent)
+    config, usage, requests = load_config(workspace, options), Usage(), RequestFolder.of(workspace, view)
+    config.record_consent()
     sweep_views(workspace)
     gained: dict[str, int] = {}
     waiting: list[str] = []
     status: Literal["written", "unchanged", "waiting", "held"] = "unchanged"
     with files.memory_lock(workspace), open_graph(workspace, create=view == "graph") as graph:
-        works, embed, warnings = _new_sentences(found, graph, view, user, progress)
+        works, embed, warnings = _new_sentences(config, graph, view, user, progress)
         _pin(works, requests)
         try:
-            with opened_observer(found, requests, progress, usage) as observer:
+            with open_session(workspace, config.engine, options, view, progress, usage) as session:
+                observer = session.observer()
                 _listen(works, observer, progress)
                 if view == "graph":
                     gained = {work.book.user: _grow_graph(work, graph, embed) for work in works}
                 else:
                     gained = _revise(works, observer)
         except RepliesPendingError as pending:
-            write_atomically(
-                requests / "sentences.pin", " ".join(key for work in works for key in work.keys).encode(), private=True
-            )
+            requests.pin(Pin(sentences=tuple(key for work in works for key in work.keys)))
             status, waiting = "waiting", pending.requests
         else:
-            shutil.rmtree(requests, ignore_errors=True)
-            saved = [_finish(work, found, graph, view, name, progress) for work in works]
+            saved = [_finish(work, config, graph, view, name, progress) for work in works]
             status = (
                 "held" if False in saved else "written" if any(saved) or any(w.keys for w in works) else "unchanged"
             )
@@ -96,7 +88,7 @@ def absorb(
         sweep(workspace, progress)
     return Update(
         status=status,
-        engine=found.choices.judge,
+        engine=config.engine.name,
         sentences=sum(len(work.keys) for work in works),
         users=gained,
         files=[work.book.path.name for work in works if view == "ledger"],
@@ -107,14 +99,14 @@ def absorb(
 
 
 def absorb_conversation(
-    found: Survey, conversation: Conversation, observer: Observer, keep: Callable[[Heard], None], progress: Progress
+    config: Config, conversation: Conversation, observer: Observer, keep: Callable[[Heard], None], progress: Progress
 ) -> None:
     """One conversation of the usual user, into `keep`, the graph and last the ledger, so that it can be redone."""
-    workspace = found.workspace
+    workspace = config.workspace
     with files.memory_lock(workspace), open_graph(workspace, create=True) as graph:
         book = files.load(workspace, None)
         new = conversation.only(conversation.sentences.keys() - set(book.provenance.seen.split()))
-        personality = evolve(graph.cited_memories(book.user), graph.baseline(book.user), found.settings.evolution)
+        personality = evolve(graph.cited_memories(book.user), graph.baseline(book.user), config.settings.evolution)
         work = _Work(book, personality, [new], [])
         _listen([work], observer, progress)
         keep(heard := work.heard[0])
@@ -122,20 +114,14 @@ def absorb_conversation(
         unformed = Heard(heard.conversation, [pair for pair in heard.said if pair[0].sentence not in seen], "")
         _grow_graph(replace(work, heard=[unformed]), graph, word_embedder(workspace, progress))
         _revise([work], observer)
-        if _finish(work, found, graph, "ledger", None, progress) is False:
+        if _finish(work, config, graph, "ledger", None, progress) is False:
             raise WorkspaceError(f"{book.path} could not be written; the conversation is kept for the next run")
 
 
-@contextmanager
-def opened_observer(found: Survey, requests: Path, progress: Progress, usage: Usage) -> Iterator[Observer]:
-    with closing(Layer(found.workspace.cache / "remarks")) as layer:
-        yield chosen_observer(found, layer, requests, progress, usage)
-
-
 def _new_sentences(
-    found: Survey, graph: Graph, view: View, user: str | None, progress: Progress
+    config: Config, graph: Graph, view: View, user: str | None, progress: Progress
 ) -> tuple[list[_Work], Embed | None, list[str]]:
-    workspace = found.workspace
+    workspace = config.workspace
     first = files.load(workspace, user)
     users, before = load_users(workspace), set(load_users(workspace).conversations)
     with fresh_index(workspace, progress) as (index, warnings):
@@ -151,15 +137,15 @@ def _new_sentences(
         book = first if alone else files.load(workspace, name)
         seen = graph.seen(name) if view == "graph" else set(book.provenance.seen.split())
         new = (talk.only(talk.sentences.keys() - seen) for talk in talks.get(name, ()))
-        personality = evolve(graph.cited_memories(name), graph.baseline(name), found.settings.evolution)
+        personality = evolve(graph.cited_memories(name), graph.baseline(name), config.settings.evolution)
         works.append(_Work(book, personality, [talk for talk in new if talk.sentences], []))
     return works, embed, warnings
 
 
-def _pin(works: list[_Work], requests: Path) -> None:
+def _pin(works: list[_Work], requests: RequestFolder) -> None:
     """The calling agent's transcript grows as it answers, so later rounds keep to the first round's sentences."""
-    if pinned := read_if_present(requests / "sentences.pin"):
-        keys = set(pinned.decode().split())
+    if pinned := requests.pinned():
+        keys = set(pinned.sentences)
         for work in works:
             work.conversations = [kept for talk in work.conversations if (kept := talk.only(keys)).sentences]
 
@@ -199,9 +185,9 @@ def _revise(works: list[_Work], observer: Observer) -> dict[str, int]:
     return {work.book.user: sum(len(heard.firm().said) for heard in work.heard) for work in works}
 
 
-def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | None, progress: Progress) -> bool | None:
+def _finish(work: _Work, config: Config, graph: Graph, view: View, name: str | None, progress: Progress) -> bool | None:
     """Obey the requests to forget, and write the ledger if there is cause. Returns whether that worked."""
-    book, workspace = work.book, found.workspace
+    book, workspace = work.book, config.workspace
     done = set(book.provenance.obeyed)
     asked = [
         (key, thing, talk.citations[key].time)
@@ -219,7 +205,7 @@ def _finish(work: _Work, found: Survey, graph: Graph, view: View, name: str | No
         return None
     if view == "ledger":
         book.provenance.seen = " ".join([*book.provenance.seen.split(), *work.keys])
-        owners = find_people(workspace, found.settings).owners
+        owners = find_people(workspace, config.settings).owners
         if name or (
             owners
             and book.ledger["display_name"] == "User"

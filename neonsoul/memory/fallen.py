@@ -14,7 +14,8 @@ from neonsoul.memory.citation import Citation
 from neonsoul.memory.conversations import sentence_key
 from neonsoul.memory.persona.store import EVENTS
 from neonsoul.memory.recall.entries import entries_of
-from neonsoul.run.survey import Survey, rules_of, was_removed
+from neonsoul.soul.config import rules_of
+from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import layout
 from neonsoul.sources.discover import content_digest
 from neonsoul.sources.privacy import private_among
@@ -40,14 +41,14 @@ class _Record(Struct):
 class Checker:
     """A transcript that its host has deleted keeps its evidence. One that was edited or excluded does not."""
 
-    def __init__(self, found: Survey, purged: Sequence[str]) -> None:
+    def __init__(self, snapshot: Snapshot, purged: Sequence[str]) -> None:
         """`purged` are quotes that go even if their source can't be read any more."""
-        self._found, self._workspace = found, found.workspace
-        self._hidden, self._purged = hidden_passages(found.decisions), " | ".join(map(_plain, purged))
-        self._listed = {source.name: source for source in found.listing.sources}
+        self._snapshot, self._workspace = snapshot, snapshot.workspace
+        self._hidden, self._purged = hidden_passages(snapshot.decisions), " | ".join(map(_plain, purged))
+        self._listed = {source.name: source for source in snapshot.listing.sources}
         data = read_if_present(self._path)
         self._last = versioned.decode(self._path, data, _Record, "delete it") if data else _Record()
-        self._now = _Record(rules_of(found.settings, self._hidden))
+        self._now = _Record(rules_of(snapshot.config.settings, self._hidden))
 
     @property
     def new_rules(self) -> bool:
@@ -91,12 +92,12 @@ class Checker:
         return gone
 
     def _is_withdrawn(self, file: str) -> bool:
-        found, workspace = self._found, self._workspace
+        found, workspace = self._snapshot, self._workspace
         if file in self._listed:
             return False
-        if found.settings.excludes(file) or found.listing.skipped.get(file) == layout.EXCLUDED:
+        if found.config.settings.excludes(file) or found.listing.skipped.get(file) == layout.EXCLUDED:
             return True
-        if was_removed(workspace, found.choices.consent, file):
+        if found.config.was_removed(file):
             return True
         if found.listing.holds_back(file) or not layout.is_note(file) or workspace.path(file).exists():
             return False
@@ -118,7 +119,10 @@ class Checker:
         if last and (last.digest == source.digest or _has_only_grown(source, last)):
             self._now.sources[source.name] = _Checked(source.digest, source.size, last.conversations)
             return None
-        rows = [entry.row for entry in entries_of(source, None, self._workspace, self._found.settings, self._hidden)[0]]
+        rows = [
+            entry.row
+            for entry in entries_of(source, None, self._workspace, self._snapshot.config.settings, self._hidden)[0]
+        ]
         conversations = sorted({row.conversation for row in rows if row.said})
         self._now.sources[source.name] = _Checked(source.digest, source.size, conversations)
         return " ".join(_plain(text) for row in rows for text in (row.text, row.said))

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.progress import Progress
-from neonsoul.core.settings import Options
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.memory.fallen import Checker
 from neonsoul.memory.graph.store import open_graph
@@ -21,13 +20,14 @@ from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.entries import entries_of, passage_of
 from neonsoul.memory.recall.refresh import prune_index
 from neonsoul.memory.users import load_users
-from neonsoul.run import erasing
-from neonsoul.run.catch_up import catch_up
-from neonsoul.run.survey import Survey, survey
+from neonsoul.soul import erasing
+from neonsoul.soul.catch_up import catch_up
+from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.sources.source import Kind
-from neonsoul.store import forgotten, rounds
+from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
 from neonsoul.store.lock import locked
+from neonsoul.store.requests import RequestFolder
 from neonsoul.store.workspace import Workspace
 
 _VIEWS = ("ledger", "graph", "persona")
@@ -40,7 +40,7 @@ def sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) 
     sweep_views(workspace, purged)
     prune_index(workspace, progress)
     if erased:
-        rounds.finish(workspace)
+        RequestFolder.of(workspace, "soul").clear()
         catch_up(workspace)
     return erased
 
@@ -50,7 +50,7 @@ def sweep_views(workspace: Workspace, purged: Sequence[str] = ()) -> None:
     store = Store(workspace.root)
     if not workspace.memory.exists() and not store.exists and not any(workspace.root.glob("soul_ledger*.provenance")):
         return
-    checker = Checker(survey(workspace, Options()), purged)
+    checker = Checker(take_snapshot(workspace), purged)
     with files.memory_lock(workspace), open_graph(workspace) as graph:
         books = files.all_books(workspace)
         memories = {user: graph.cited_memories(user) for user in graph.users()}
@@ -99,36 +99,36 @@ def erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
         return 0
     with files.memory_lock(workspace):
         books = files.all_books(workspace)
-    applied = set(forgotten.load(workspace).applied)
+    applied = set(fingerprints.load(workspace).applied)
     count = 0
     for book in books:
         if not (traces := [trace for trace in book.provenance.forgotten if trace.key not in applied]):
             continue
         guest = book.user if len(books) > 1 and book.user != load_users(workspace).default else None
-        times = _passages(survey(workspace, Options()), guest)
+        times = _passages(take_snapshot(workspace), guest)
         keys = erasing.about(traces, list(times), progress, times)
         with locked(workspace):
             if keys:
                 erasing.erase(workspace, traces[0].key, keys)
-            known = forgotten.load(workspace)
+            known = fingerprints.load(workspace)
             known.applied += [trace.key for trace in traces]
             if not guest:
                 known.things[traces[0].key] = traces
-            forgotten.save(workspace, known)
+            fingerprints.save(workspace, known)
         count += len(keys)
     return count
 
 
-def _passages(found: Survey, guest: str | None) -> dict[Passage, int]:
+def _passages(snapshot: Snapshot, guest: str | None) -> dict[Passage, int]:
     """All that can be recalled or is evidence, with its time. A guest can have only their own conversations erased."""
-    users, times = load_users(found.workspace), dict[Passage, int]()
-    for source in (source for source in found.listing.sources if source.kind is not Kind.BLOCK):
+    users, times = load_users(snapshot.workspace), dict[Passage, int]()
+    for source in (source for source in snapshot.listing.sources if source.kind is not Kind.BLOCK):
         try:
-            rows = [entry.row for entry in entries_of(source, None, found.workspace, found.settings)[0]]
+            rows = [entry.row for entry in entries_of(source, None, snapshot.workspace, snapshot.config.settings)[0]]
         except UnreadableError:
             continue
         theirs = {row.conversation for row in rows if row.said and users.speaker(row.sender, row.conversation) == guest}
         own = (row for row in rows if row.conversation in theirs and row.kind != "note" and row.sender in ("", guest))
         times |= {passage_of(row): row.time or 0 for row in (own if guest else rows)}
-    archived = ((s, place) for s in found.state.signals for place in s.places if place.archived and not guest)
+    archived = ((s, place) for s in snapshot.state.signals for place in s.places if place.archived and not guest)
     return times | {Passage(signal.key, place, Speaker.AGENT): 0 for signal, place in archived}

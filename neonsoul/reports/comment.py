@@ -1,13 +1,13 @@
 """A comparison as Markdown that fits a pull-request comment."""
 
 from neonsoul.core.markup import code
-from neonsoul.render.markdown import templates
-from neonsoul.render.views import Evidence
 from neonsoul.reports.comparison import Comparison
 from neonsoul.reports.permalinks import Site
-from neonsoul.review.deciding import Decided
-from neonsoul.review.diff import Relabel
-from neonsoul.review.findings import Verification
+from neonsoul.soul.deciding import Decided
+from neonsoul.soul.findings import Verification
+from neonsoul.soul.history import Relabel
+from neonsoul.soul.render import templates
+from neonsoul.soul.views import Evidence
 from neonsoul.store.git import Git
 
 MAX_BYTES = 60_000  # GitHub takes 65,536 characters

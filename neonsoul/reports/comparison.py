@@ -8,26 +8,22 @@ from msgspec.structs import replace
 from neonsoul.core.decisions import Decision, erased_passages
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.evidence import Signal
-from neonsoul.core.settings import Options
-from neonsoul.core.state import Recipe, State
+from neonsoul.core.state import SavedOptions, State
 from neonsoul.core.vocabulary import Act
-from neonsoul.render.views import Tension, audit_of
-from neonsoul.review.deciding import Decided, decided
-from neonsoul.review.diff import Change, Relabel, changes_between, relabels
-from neonsoul.review.history import state_at
-from neonsoul.review.lookup import stored_state
-from neonsoul.run import publish
-from neonsoul.run.restrictions import restrictions_on
-from neonsoul.run.survey import Survey, survey
+from neonsoul.soul import publish
+from neonsoul.soul.converge import converge
+from neonsoul.soul.deciding import Decided, decided
+from neonsoul.soul.decisions import without_purged_words
+from neonsoul.soul.history import Change, Relabel, changes_between, relabels, state_at
+from neonsoul.soul.publishable import publishable, restricted, without_private_wording
+from neonsoul.soul.snapshot import Snapshot, existing_snapshot, restrictions_on
+from neonsoul.soul.views import Tension, audit_of
 from neonsoul.sources.read import passages_of
 from neonsoul.store import decision_files
 from neonsoul.store.git import Git
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.state_files import public
 from neonsoul.store.workspace import DECISIONS, Workspace
-from neonsoul.synthesis.converge import converge
-from neonsoul.synthesis.publishable import publishable, restricted, without_private_wording
-from neonsoul.synthesis.rulings import veiled
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -48,32 +44,31 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
 def public_state(workspace: Workspace) -> State:
     """A report gets posted and passed around, so it is made from what git may see."""
-    stored_state(workspace)
-    return publish.public_state(survey(workspace, Options()))
+    return publish.public_state(existing_snapshot(workspace))
 
 
-def _as_posted(earlier: State, found: Survey) -> State:
+def _as_posted(earlier: State, snapshot: Snapshot) -> State:
     """A state from git may quote what has since become private, or was excluded, erased or purged."""
-    now = restrictions_on(earlier, found.workspace, found.settings, found.choices, found.listing)
-    erased = erased_passages(found.decisions)
+    now = restrictions_on(earlier, snapshot.config, snapshot.listing)
+    erased = erased_passages(snapshot.decisions)
     signals = (
         replace(s, places=tuple(replace(p, private=True) for p in s.places)) if s.key in erased else s
         for s in earlier.signals
     )
     hidden = restricted(
-        replace(earlier, signals=tuple(signals)), replace(now, private=now.private | now.excluded, excluded=frozenset())
+        replace(earlier, signals=tuple(signals)),
+        replace(now, private=now.private | now.excluded, excluded=frozenset(), output_ignored=earlier.output_ignored),
     )
-    return public(without_private_wording(veiled(hidden, found.decisions), earlier, now))
+    return public(without_private_wording(without_purged_words(hidden, snapshot.decisions), earlier, now))
 
 
 def compare(workspace: Workspace, revision: str | None) -> Comparison:
     """With no revision, the whole soul is new."""
-    stored_state(workspace)
-    found, git = survey(workspace, Options()), Git.around(workspace.root)
-    state = publish.public_state(found)
+    snapshot, git = existing_snapshot(workspace), Git.around(workspace.root)
+    state = publish.public_state(snapshot)
     base = None if revision is None else _branch_point(Git.needed(workspace.root, "leave out --base"), revision)
-    _, decisions = publishable(found.state, found.state, decision_files.load(workspace), found.restrictions)
-    before = _as_posted(state_at(git, base), found) if git and base else State()
+    _, decisions = publishable(snapshot.state, snapshot.state, decision_files.load(workspace), snapshot.restrictions)
+    before = _as_posted(state_at(git, base), snapshot) if git and base else State()
     purged = {(place.file, place.line) for s in state.signals if s.purged and s.act is Act.ANSWER for place in s.places}
     old, new = converge(before), converge(state)
     ids = {statement.principle.key: statement.id for statement in (*old.statements, *new.statements)}
@@ -91,7 +86,9 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
         changes=list(changes_between(old, new)),
         new_tensions=[tension for tension in audit_of(state, new).tensions if tension not in known],
         essence=new.essence.text if new.essence and new.essence != old.essence else None,
-        relabelled=sorted(relabels(before, state, ids, _Standing(found)), key=lambda r: (not r.axioms, r.file, r.line)),
+        relabelled=sorted(
+            relabels(before, state, ids, _Standing(snapshot)), key=lambda r: (not r.axioms, r.file, r.line)
+        ),
         decisions=[replace(d, text="(purged)") if (d.file, d.line) in purged else d for d in made],
         notes=_notes(workspace, git, base, before, state) if git and base else [],
     )
@@ -100,9 +97,9 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
 class _Standing:
     """Whether a signal's passage is still in its file. The file is asked, since the state may have been edited."""
 
-    def __init__(self, found: Survey) -> None:
-        self._survey = found
-        self._sources = {source.name: source for source in self._survey.listing.sources}
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._sources = {source.name: source for source in self._snapshot.listing.sources}
         self._keys = cache(self._read)
 
     def __call__(self, signal: Signal) -> bool:
@@ -114,7 +111,7 @@ class _Standing:
 
     def _read(self, file: str) -> set[str]:
         try:
-            return {passage.key for passage in passages_of(self._sources[file], self._survey.settings)}
+            return {passage.key for passage in passages_of(self._sources[file], self._snapshot.config.settings)}
         except (KeyError, UnreadableError):
             return set()
 
@@ -134,13 +131,13 @@ def _decisions_at(git: Git, commit: str) -> list[Decision]:
 def _notes(workspace: Workspace, git: Git, base: str, before: State, state: State) -> list[str]:
     notes = [
         f"The recorded {name.replace('_', '-')} changed from {was} to {now}."
-        for name in Recipe.__struct_fields__
-        if before.sources and (was := getattr(before.recipe, name)) != (now := getattr(state.recipe, name))
+        for name in SavedOptions.__struct_fields__
+        if before.sources and (was := getattr(before.saved, name)) != (now := getattr(state.saved, name))
     ]
     old, new = converge(before), converge(state)
     notes += [f"A tension is gone: {tension.text}" for tension in old.tensions if tension not in new.tensions]
     notes += ["The opening line is gone."] * bool(old.essence and not new.essence)
-    name = state.recipe.output
+    name = state.saved.output
     if workspace.holds(path := workspace.path(name)):
         texts = (file.own_text.split() for file in (SoulFile.read(path), SoulFile.parse(git.read(base, name) or b"")))
         if next(texts) != next(texts):

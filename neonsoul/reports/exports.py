@@ -1,15 +1,44 @@
-"""The provenance graph as GraphML and as Mermaid."""
+"""The provenance graph, and its exports as GraphML and Mermaid."""
 
 import re
+from typing import TYPE_CHECKING, TypeAlias
 
 import networkx as nx
 
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.text import clip, one_line
-from neonsoul.synthesis.graph import provenance_graph
 
+if TYPE_CHECKING:
+    Graph: TypeAlias = nx.DiGraph[str]
 _LINES_SHOWN = 8  # of a principle. Mermaid refuses more than 500 edges or 50,000 characters
 _BLOCKED_SHOWN = 15
+
+
+def provenance_graph(soul: Soul) -> "Graph":
+    graph: Graph = nx.DiGraph()
+    for candidate in soul.candidates:
+        principle = candidate.principle
+        graph.add_node(
+            principle.id,
+            kind="principle",
+            text=principle.text,
+            dimension=str(principle.dimension),
+            n=candidate.n,
+            verdict=str(candidate.verdict),
+            standing=candidate.standing,
+        )
+        for citation in candidate.citations:
+            line = f"{citation.place.file}:{citation.place.line}"
+            graph.add_node(line, kind="line")
+            graph.add_node(
+                citation.signal.id, kind="signal", text=citation.signal.text, provenance=str(citation.provenance)
+            )
+            graph.add_edge(line, citation.signal.id, counted=citation.counted)
+            graph.add_edge(citation.signal.id, principle.id, stance=str(citation.stance))
+    for statement in soul.statements:
+        graph.add_node(statement.id, kind=statement.standing, text=statement.principle.text)
+        graph.add_edge(statement.principle.id, statement.id)
+    return graph
 
 
 def graphml(soul: Soul) -> str:

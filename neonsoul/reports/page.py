@@ -14,20 +14,20 @@ from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
 from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import Dimension, Provenance, Section, Stance, Verdict
-from neonsoul.render.explain import DISCOUNTS, what_it_needs
-from neonsoul.render.markdown import templates
-from neonsoul.render.views import audit_of
 from neonsoul.reports import charts
 from neonsoul.reports.comparison import Comparison
-from neonsoul.run.survey import survey
+from neonsoul.soul.converge import converge
+from neonsoul.soul.explain import DISCOUNTS, what_it_needs
+from neonsoul.soul.gate import MIN_N
+from neonsoul.soul.render import templates
+from neonsoul.soul.snapshot import take_snapshot
+from neonsoul.soul.views import audit_of
+from neonsoul.soul.wording import wording_of
 from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.read import passages_of
 from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
-from neonsoul.synthesis.converge import converge
-from neonsoul.synthesis.gate import MIN_N
-from neonsoul.synthesis.wording import wording_of
 
 _TITLES = dict(zip(Section, ("Core truths", "Voice", "Boundaries", "Vibe"), strict=True))
 _BLOCKED_CHARTED = 15
@@ -43,7 +43,7 @@ def render_page(workspace: Workspace, state: State, since: Comparison | None, ex
     soul = converge(state)
     charted = (*soul.statements, *soul.blocked[:_BLOCKED_CHARTED])
     style, script = (
-        files("neonsoul.render").joinpath(f"templates/page.{kind}").read_text("utf-8") for kind in ("css", "js")
+        files("neonsoul.soul").joinpath(f"templates/page.{kind}").read_text("utf-8") for kind in ("css", "js")
     )
     return (
         templates()
@@ -102,11 +102,13 @@ class _Excerpts:
 
     def __init__(self, workspace: Workspace, state: State) -> None:
         digests = {record.file: record.digest for record in state.sources}
-        found = survey(workspace, Options(quote_private=False))
-        usable = (s for s in found.listing.sources if not (s.transcript or s.text) and digests.get(s.name) == s.digest)
+        snapshot = take_snapshot(workspace, Options(quote_private=False))
+        usable = (
+            s for s in snapshot.listing.sources if not (s.transcript or s.text) and digests.get(s.name) == s.digest
+        )
         # What --quote-private lets out is the quotes, not the lines around them.
         self._sources = {source.name: source for source in usable if not source.private}
-        self._settings, self._forgotten = found.settings, hidden_passages(found.decisions)
+        self._settings, self._forgotten = snapshot.config.settings, hidden_passages(snapshot.decisions)
         self._hidden: set[tuple[str, int]] = set()
         self._lines = cache(self._read)
 

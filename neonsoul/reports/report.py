@@ -5,9 +5,9 @@ from neonsoul.core.state import State
 from neonsoul.reports.comment import render_comment
 from neonsoul.reports.comparison import compare, public_state
 from neonsoul.reports.permalinks import find_site
+from neonsoul.soul.converge import converge
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import STATE, Workspace
-from neonsoul.synthesis.converge import converge
 
 
 def report(

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from neonsoul.memory.graph.evolution import evolve
 from neonsoul.memory.graph.store import open_graph
 from neonsoul.memory.users import load_users
-from neonsoul.render.markdown import templates
+from neonsoul.soul.render import templates
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from neonsoul.core.aliases import alias_of
-from neonsoul.core.patterns import compiled
+from neonsoul.core.settings import compiled
+from neonsoul.core.state import alias_of
 from neonsoul.sources.layout import DATABASES
 from neonsoul.store.git import Git, GitError
 from neonsoul.store.workspace import Workspace

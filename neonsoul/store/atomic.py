@@ -58,5 +58,6 @@ def append_line(path: Path, line: bytes) -> None:
     """In one write, so that many processes can append at once. A line that was cut short does not spoil the next."""
     path.touch(OWNER_ONLY)
     with path.open("a+b", buffering=0) as file:
-        torn = file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) and file.read(1) != b"\n"
-        file.write(b"\n" * torn + line + b"\n")
+        file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+        torn = file.read(1) not in (b"", b"\n")
+        file.write(b"\n" + line + b"\n" if torn else line + b"\n")

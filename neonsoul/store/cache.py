@@ -17,6 +17,7 @@ from neonsoul.store.atomic import private_database
 
 T = TypeVar("T")
 LAYERS = ("generalization", "compression", "tension")
+REMARKS = "remarks"
 _REBUILD = "rebuild"
 _WORDLESS = "wordless"
 
@@ -98,10 +99,17 @@ def open_caches(folder: Path, *, rebuild: bool) -> Iterator[Caches]:
         shutil.rmtree(home, ignore_errors=True)
 
 
+@contextmanager
+def open_remark_cache(folder: Path) -> Iterator[Caches]:
+    """One layer for all that an engine says of users' sentences."""
+    with closing(Layer(folder / REMARKS)) as layer:
+        yield Caches(layer, layer, layer)
+
+
 def drop_words(folder: Path) -> None:
     """Remove every reply, and leave no free page with its text. The state holds all that is still needed of them."""
     for path in (*folder.glob(f"*/{DBNAME}"), *folder.glob(f"{_REBUILD}/*/{DBNAME}")):
-        if path.parent.name not in LAYERS or path.is_symlink():
+        if path.parent.name not in (*LAYERS, REMARKS) or path.is_symlink():
             continue
         try:
             with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:

@@ -6,6 +6,8 @@ The folder's name says how far the commit got.
 """
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -67,6 +69,14 @@ def recover(workspace: Workspace) -> None:
     shutil.rmtree(draft, ignore_errors=True)
 
 
+@contextmanager
+def recovered(workspace: Workspace) -> Iterator[None]:
+    """Hold the lock, with no commit half done."""
+    with locked(workspace):
+        recover(workspace)
+        yield
+
+
 def interrupted(workspace: Workspace) -> bool:
     """Whether a commit is under way or was cut short."""
     return any((workspace.folder / name).exists() for name in (_STAGED, _DECIDED))
@@ -75,8 +85,8 @@ def interrupted(workspace: Workspace) -> bool:
 def settle(workspace: Workspace) -> None:
     """Before reading without the lock: see that no commit is half done."""
     if interrupted(workspace):
-        with locked(workspace):
-            recover(workspace)
+        with recovered(workspace):
+            pass
 
 
 def _whole(path: Path) -> str:

@@ -14,6 +14,7 @@ from neonsoul.core.markup import escape, unescape
 from neonsoul.core.text import one_line
 from neonsoul.core.vocabulary import Act
 from neonsoul.store.atomic import read_if_present, write_atomically
+from neonsoul.store.versioned import check_version
 from neonsoul.store.workspace import DECISIONS, Workspace
 
 VERSION = 3
@@ -47,8 +48,8 @@ def load(workspace: Workspace) -> list[Decision]:
 
 def parse(name: str, data: bytes) -> Iterator[Decision]:
     text = data.decode("utf-8-sig", "replace")
-    if (version := _VERSION.search(text)) and int(version[1]) > VERSION:
-        raise WorkspaceError(f"{name} has format version {version[1]}, newer than this neon-soul reads; upgrade it")
+    if version := _VERSION.search(text):
+        check_version(name, int(version[1]), VERSION)
     for number, line in enumerate(text.split("\n"), 1):
         if not line.startswith("- "):
             continue
@@ -68,7 +69,7 @@ def append(workspace: Workspace, decisions: Sequence[Decision]) -> None:
     heading = f"<!-- neon-soul decisions, version {VERSION} -->\n# The owner's decisions of {day}\n\n"
     before = read_if_present(path) or heading.encode()
     lines = "".join(f"{_line(decision)}\n" for decision in decisions)
-    write_atomically(path, before + b"\n" * (not before.endswith(b"\n")) + lines.encode())
+    write_atomically(path, before.removesuffix(b"\n") + b"\n" + lines.encode())
 
 
 def next_time(earlier: Sequence[Decision]) -> str:
@@ -84,6 +85,12 @@ def rewrite(workspace: Workspace, decision: Decision) -> None:
     lines = path.read_bytes().split(b"\n")
     lines[decision.place.line - 1] = _line(decision).encode()
     write_atomically(path, b"\n".join(lines))
+
+
+def as_rewritten(decision: Decision) -> Decision:
+    """A changed decision as it will be read from its line."""
+    assert decision.place is not None
+    return _decision(decision.place.file, decision.place.line, _line(decision))
 
 
 def _decision(name: str, number: int, line: str) -> Decision:

@@ -24,8 +24,7 @@ def load_settings(workspace: Workspace) -> Settings:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         known = ", ".join(Settings.__struct_fields__)
         raise WorkspaceError(f"{path} is not valid ({error}); its keys are {known}") from None
-    if settings.version != 1:
-        raise WorkspaceError(f"{path} has format version {settings.version}, and this neon-soul reads 1; upgrade it")
+    versioned.check_version(path, settings.version)
     try:
         settings.excludes(SETTINGS)
     except ValueError as error:

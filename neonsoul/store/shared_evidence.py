@@ -6,27 +6,34 @@ the name of its file or, if that is private, an alias.
 
 from collections.abc import Set
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
-from neonsoul.core.aliases import ELSEWHERE, alias_of
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place, Principle, Signal, Value
-from neonsoul.core.state import LOCAL, VERSION, State
+from neonsoul.core.state import ELSEWHERE, LOCAL, VERSION, State, alias_of
 from neonsoul.core.text import digest
 from neonsoul.store import versioned
 from neonsoul.store.state_files import public, public_principle
 from neonsoul.store.workspace import BODIES, Workspace
 
 _VERSION = 3
-_ALIASES_SINCE = 3
 
 
 class Shared(Value, frozen=True):
-    version: int = _VERSION
     engine: str = LOCAL
     principles: tuple[Principle, ...] = ()
     signals: tuple[Signal, ...] = ()
+
+
+def _alias_every_name(shared: dict[str, Any]) -> None:
+    for signal in shared.get("signals", ()):
+        for place in signal["places"]:
+            place["file"] = alias_of(place["file"])
+
+
+_MIGRATIONS = {3: _alias_every_name}
 
 
 def is_elsewhere(place: Place) -> bool:
@@ -39,13 +46,12 @@ def dump(state: State, synced: Set[str]) -> bytes:
         if own := [place for place in signal.places if not is_elsewhere(place)]:
             unshared = tuple(replace(place, quote="", private=True) for place in own if place.file not in synced)
             links = tuple(replace(link, struck=False) for link in signal.links)
-            signals.append(
-                replace(signal, places=unshared, links=links, lesson=signal.lesson * (len(unshared) < len(own)))
-            )
+            lesson = signal.lesson if len(unshared) < len(own) else ""
+            signals.append(replace(signal, places=unshared, links=links, lesson=lesson))
     used = {link.principle for signal in signals for link in signal.links}
     unsynced = {s.key for s in state.signals if not any(place.file in synced for place in s.places)}
     principles = [_as_shared(principle, unsynced) for principle in state.principles if principle.key in used]
-    return versioned.encode({"engine": state.recipe.engine, "principles": principles, "signals": signals}, _VERSION)
+    return versioned.encode({"engine": state.saved.engine, "principles": principles, "signals": signals}, _VERSION)
 
 
 def _as_shared(principle: Principle, unsynced: Set[str]) -> Principle:
@@ -63,13 +69,15 @@ def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
     found = []
     for path in _files(workspace):
         try:
-            shared = versioned.decode(workspace.name(path), path.read_bytes(), Shared, "it is left out", _VERSION)
+            shared = versioned.decode(
+                workspace.name(path), path.read_bytes(), Shared, "it is left out", _VERSION, _MIGRATIONS
+            )
         except WorkspaceError as error:
             warnings.append(str(error))
             continue
         known = {principle.key for principle in shared.principles}
         whole = (s for s in shared.signals if not s.act and known.issuperset(link.principle for link in s.links))
-        signals = tuple(replace(s, places=tuple(_of_body(p, path.stem, shared) for p in s.places)) for s in whole)
+        signals = tuple(replace(s, places=tuple(_of_body(p, path.stem) for p in s.places)) for s in whole)
         found.append(replace(shared, signals=signals))
     return found
 
@@ -78,6 +86,5 @@ def _files(workspace: Workspace) -> list[Path]:
     return [path for path in sorted((workspace.root / BODIES).glob("*.json")) if ELSEWHERE.fullmatch(f"@{path.stem}:")]
 
 
-def _of_body(place: Place, body: str, shared: Shared) -> Place:
-    name = place.file.replace("../", "") if shared.version >= _ALIASES_SINCE else alias_of(place.file)
-    return replace(place, file=f"@{body}:{name}", quote="", private=True)
+def _of_body(place: Place, body: str) -> Place:
+    return replace(place, file=f"@{body}:{place.file.replace('../', '')}", quote="", private=True)

@@ -2,13 +2,22 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec import field
+from msgspec.structs import asdict, astuple, replace
 
-from neonsoul.core.aliases import alias_of, renamed
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Place, Principle, Signal, Value
-from neonsoul.core.state import ALIASES_SINCE, INSTRUCTIONS_SINCE, VERSION, Recipe, SourceRecord, State
+from neonsoul.core.state import (
+    ALIASES_SINCE,
+    VERSION,
+    SavedOptions,
+    SourceRecord,
+    State,
+    alias_of,
+    renamed,
+)
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
@@ -30,18 +39,12 @@ class _Private(Value, frozen=True):
     texts: dict[str, str] = {}  # noqa: RUF012 (those of private principles)
 
 
-class _Wording2(Value, frozen=True):
-    source: str = ""
+def _move_sources_out_of_wordings(state: dict[str, Any]) -> None:
+    for principle in state.get("principles", ()):
+        principle.setdefault("source", (principle.get("wording") or {}).get("source", ""))
 
 
-class _Principle2(Value, frozen=True):
-    wording: _Wording2 = _Wording2()
-
-
-class _State2(Value, frozen=True):
-    """Up to version 2, only an axiom had a source, in its wording."""
-
-    principles: tuple[_Principle2, ...] = ()
+_MIGRATIONS = {3: _move_sources_out_of_wordings}
 
 
 class Stored(Value, frozen=True):
@@ -58,13 +61,7 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     """The state in the files that `read` gives by name. `folder` is where an error says they are."""
     if (data := read(STATE)) is None:
         return Stored(State(), exists=False)
-    state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION)
-    if state.version < INSTRUCTIONS_SINCE:
-        old = versioned.decode(folder / STATE, data, _State2, _REMEDY, VERSION).principles
-        moved = (
-            replace(p, source=p.source or was.wording.source) for p, was in zip(state.principles, old, strict=True)
-        )
-        state = replace(state, principles=tuple(moved))
+    state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION, _MIGRATIONS)
     _check(state, folder / STATE)
     index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY) if (data := read(SOURCES)) else _Index()
     private = _private(read(PRIVATE), folder)
@@ -75,17 +72,17 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
 
 
 class _Recorded(Value, frozen=True):
-    recipe: Recipe = Recipe()
+    saved: SavedOptions = field(default=SavedOptions(), name="recipe")
     private_folders: tuple[str, ...] = ()
 
 
-def load_recipe(folder: Path) -> Recipe | None:
+def load_saved_options(folder: Path) -> SavedOptions | None:
     """Without the cost of loading the rest of the state."""
     if not (data := read_if_present(folder / STATE)):
         return None
     recorded = versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION)
     names = _private(read_if_present(folder / PRIVATE), folder).names if recorded.private_folders else ()
-    return with_names(State(**asdict(recorded)), names).recipe
+    return with_names(State(**asdict(recorded)), names).saved
 
 
 def with_names(state: State, names: Iterable[str]) -> State:
@@ -101,7 +98,7 @@ def _private(data: bytes | None, folder: Path) -> _Private:
 def dump(stored: Stored) -> dict[str, bytes]:
     """The files' contents by name."""
     state = stored.state
-    fields = asdict(public(state))
+    fields = dict(zip(State.__struct_encode_fields__, astuple(public(state)), strict=True))
     index = {name: fields.pop(name) for name in _Index.__struct_fields__}
     files = {STATE: versioned.encode(fields, state.version), SOURCES: versioned.encode(index)}
     quotes = {

@@ -1,5 +1,7 @@
-"""Versioned JSON files, laid out one record a line so that diffs and merges go record by record."""
+"""Format versions and their migrations. JSON is laid out one record a line for diffs and merges."""
 
+import codecs
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +10,7 @@ import msgspec
 from neonsoul.core.errors import WorkspaceError
 
 T = TypeVar("T")
+Migration = Callable[[dict[str, Any]], None]  # changes the plain JSON of a file in place
 
 
 def encode(fields: dict[str, Any], version: int = 1) -> bytes:
@@ -27,11 +30,31 @@ class _Header(msgspec.Struct):
     version: int
 
 
-def decode(path: Path | str, data: bytes, shape: type[T], remedy: str, newest: int = 1) -> T:
-    data = data.removeprefix(b"\xef\xbb\xbf")
+def check_version(path: Path | str, version: int, newest: int = 1) -> None:
+    """For every format of ours, whether it is JSON, Markdown, TOML or SQLite."""
+    if version > newest:
+        raise WorkspaceError(f"{path} has format version {version}, newer than this neon-soul reads; upgrade it")
+
+
+def decode(
+    path: Path | str,
+    data: bytes,
+    shape: type[T],
+    remedy: str,
+    newest: int = 1,
+    migrations: Mapping[int, Migration] | None = None,
+) -> T:
+    """Each migration is numbered by the version that it leads to, and is applied to every file that is older."""
+    data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        if (version := msgspec.json.decode(data, type=_Header).version) > newest:
-            raise WorkspaceError(f"{path} has format version {version}, newer than this neon-soul reads; upgrade it")
+        version = msgspec.json.decode(data, type=_Header).version
+        check_version(path, version, newest)
+        if due := [migrate for number, migrate in sorted((migrations or {}).items()) if version < number]:
+            msgspec.json.decode(data, type=shape)  # so that a migration can rely on the shape
+            fields = msgspec.json.decode(data)
+            for migrate in due:
+                migrate(fields)
+            return msgspec.convert(fields, shape)
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         cause = "it holds merge conflict markers" if b"\n<<<<<<< " in data else error

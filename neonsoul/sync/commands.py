@@ -13,7 +13,7 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import one_line
 from neonsoul.memory import perception
-from neonsoul.run.choosing import write_settings
+from neonsoul.soul.setup import write_settings
 from neonsoul.store import homes
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace

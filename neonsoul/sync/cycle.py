@@ -14,8 +14,8 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Options, Settings
 from neonsoul.core.text import clip
 from neonsoul.memory.perception import Perceived, perceive
-from neonsoul.run.catch_up import catch_up
-from neonsoul.run.survey import survey
+from neonsoul.soul.catch_up import catch_up
+from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.sources.people import IDENTITY, find_people
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.store import homes, shared_evidence, state_files
@@ -186,7 +186,7 @@ class Cycle:
 
     def _hide_what_turned_private(self) -> None:
         """The decisions and the evidence travel, so they must follow git's rules and the settings as they are now."""
-        if (self.workspace.folder / STATE).exists() and survey(self.workspace, Options()).exposed:
+        if (self.workspace.folder / STATE).exists() and take_snapshot(self.workspace, Options()).exposed:
             catch_up(self.workspace)
 
     def _catch_up(self) -> bool:

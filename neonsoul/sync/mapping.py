@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from neonsoul.core.errors import UnreadableError, WorkspaceError
-from neonsoul.core.settings import Options
-from neonsoul.run.recipe import choose, recorded_recipe
+from neonsoul.soul.config import load_config
 from neonsoul.sources import saved_sessions
 from neonsoul.sources.decode import decode
 from neonsoul.sources.discover import discover
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import Kind, read_bytes
 from neonsoul.store.scan import Scan
-from neonsoul.store.settings_files import load_consent, load_settings
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import BODIES, DECISIONS, FOLDER, Workspace
 from neonsoul.sync import markdown, persona, resident, spec
@@ -181,9 +180,9 @@ class Mapping:
         """Only notes and our own records: no transcript, database, key or cache is ever looked at."""
         workspace, places, shown = self._workspace, self.places, self._body.shown
         settings, root = self._settings, workspace.root
-        choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
-        folders = [*filter(workspace.holds, choices.memory), *(root / folder for folder in places.mirrors.values())]
-        listing = discover(workspace, folders, settings, choices.output, {}, Scan(), ask_git=False)
+        config = load_config(workspace)
+        folders = [*filter(workspace.holds, config.memory), *(root / folder for folder in places.mirrors.values())]
+        listing = discover(workspace, folders, settings, config.output, {}, Scan(), ask_git=False)
         self.skipped |= {name: why for name, why in listing.unreadable.items() if name.endswith(".md")}
         files = [
             source.name

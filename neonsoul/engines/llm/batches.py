@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from neonsoul.core.evidence import Passage
+from neonsoul.core.markup import plain
 from neonsoul.core.text import words
 
 T = TypeVar("T")
@@ -48,3 +50,18 @@ def shortlist(texts: Sequence[str], queries: Sequence[str], limit: int) -> list[
 
 def _stems(text: str) -> list[str]:
     return sorted({word[:5] for word in words(text)})
+
+
+def rules_shown(written: Sequence[Passage], instructions: Sequence[str], size: int) -> list[Passage]:
+    """As many of the written rules as a request holds, with those that share most words with the instructions."""
+    if not instructions:
+        return []
+    return [written[index] for index in shortlist([passage.text for passage in written], instructions, 2 * size)]
+
+
+def rule_texts(shown: Sequence[Passage]) -> list[str]:
+    return [plain(f"{passage.setting.lead[-60:]} {passage.text}") for passage in shown]
+
+
+def file_of(number: int, shown: Sequence[Passage]) -> str:
+    return shown[number - 1].place.file if 1 <= number <= len(shown) else ""

@@ -15,11 +15,9 @@ from neonsoul.core.soul import Candidate
 from neonsoul.core.terms import stems
 from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line
 from neonsoul.core.vocabulary import Provenance
-from neonsoul.engines.llm.asker import Asker
-from neonsoul.engines.llm.batches import shortlist
-from neonsoul.engines.llm.covering import file_of, rule_texts, rules_shown
+from neonsoul.engines.llm.batches import file_of, rule_texts, rules_shown, shortlist
+from neonsoul.engines.llm.client import CachedClient, Request
 from neonsoul.engines.llm.replies import FoundGroup, Groups, Merges
-from neonsoul.engines.llm.requests import Request
 from neonsoul.engines.protocol import Group, Grouping, Member
 
 _STAGE = "Grouping signals"
@@ -32,7 +30,7 @@ def signals_a_request(size: int) -> int:
 
 
 def group(
-    asker: Asker,
+    client: CachedClient,
     fresh: Sequence[Signal],
     settled: Sequence[Signal],
     principles: Sequence[Principle],
@@ -45,20 +43,22 @@ def group(
     count = -(-len(fresh) // signals_a_request(size))
     batches = [fresh[start::count] for start in range(count)]  # each a sample of the whole period
     if len(batches) > 1 and len(groups) < size // 4:
-        _place(asker, batches[:1], groups, written, size)
+        _place(client, batches[:1], groups, written, size)
         batches = batches[1:]
     first_new = len(groups)
-    _place(asker, batches, groups, written, size)
+    _place(client, batches, groups, written, size)
     if len(batches) > 1:
-        groups = groups[:first_new] + _join(asker, groups[first_new:], size)
+        groups = groups[:first_new] + _join(client, groups[first_new:], size)
     return Grouping(tuple(group for group in groups if group.members))
 
 
-def twins(asker: Asker, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], size: int) -> dict[str, str]:
+def twins(
+    client: CachedClient, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], size: int
+) -> dict[str, str]:
     lists = [[c.principle for c in (*forgotten[at : at + size], *axioms)] for at in range(0, len(forgotten), size)]
     requests = [_merge_request([principle.text for principle in listed]) for listed in lists]
     found: dict[str, str] = {}
-    for listed, reply in zip(lists, asker.replies("Checking forgotten beliefs", requests), strict=True):
+    for listed, reply in zip(lists, client.replies("Checking forgotten beliefs", requests), strict=True):
         for numbers in reply.same:
             same = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
             if first := next((principle for principle in same if principle.forgotten), None):
@@ -95,7 +95,11 @@ def _section(signal: Signal) -> tuple[str, str]:
 
 
 def _place(
-    asker: Asker, batches: Sequence[Sequence[Signal]], groups: list[Group], written: Sequence[Passage], size: int
+    client: CachedClient,
+    batches: Sequence[Sequence[Signal]],
+    groups: list[Group],
+    written: Sequence[Passage],
+    size: int,
 ) -> None:
     """Add each batch's signals to `groups`, appending the new ones."""
     texts = [group.text for group in groups]
@@ -103,7 +107,7 @@ def _place(
     rules = [rules_shown(written, [signal.lesson for signal in batch if signal.force], size) for batch in batches]
     asked = list(zip(batches, shown, rules, strict=True))
     requests = [grouping_request(batch, [groups[i] for i in indices], listed) for batch, indices, listed in asked]
-    for (batch, indices, listed), reply in zip(asked, asker.replies(_STAGE, requests), strict=True):
+    for (batch, indices, listed), reply in zip(asked, client.replies(_STAGE, requests), strict=True):
         index_of = {f"P{number}": index for number, index in enumerate(indices, 1)}
         links: Counter[int] = Counter()
         for found in reply.principles:
@@ -146,7 +150,7 @@ def _joined(group: Group, more: Group) -> Group:
     return replace(group, members=members, source=group.source or more.source)
 
 
-def _join(asker: Asker, groups: list[Group], size: int) -> list[Group]:
+def _join(client: CachedClient, groups: list[Group], size: int) -> list[Group]:
     # Sorted by dimension, twins mostly share a request even when there are several.
     groups = sorted(groups, key=lambda group: (group.dimension, group.text))
     chunks = [chunk for start in range(0, len(groups), 4 * size) if (chunk := groups[start : start + 4 * size])]
@@ -154,7 +158,7 @@ def _join(asker: Asker, groups: list[Group], size: int) -> list[Group]:
         return groups
     requests = [_merge_request([group.text for group in chunk]) for chunk in chunks]
     joined = []
-    for chunk, reply in zip(chunks, asker.replies(_STAGE, requests), strict=True):
+    for chunk, reply in zip(chunks, client.replies(_STAGE, requests), strict=True):
         apart = dict(enumerate(chunk, 1))
         for numbers in reply.same:
             twins = [apart.pop(number) for number in numbers if number in apart]

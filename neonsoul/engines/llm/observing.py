@@ -7,9 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from neonsoul.core.text import clip, digest, one_line
-from neonsoul.engines.llm.asker import Asker
 from neonsoul.engines.llm.batches import in_batches, shortlist
-from neonsoul.engines.llm.requests import Request, prompt_version
+from neonsoul.engines.llm.client import CachedClient, Request, prompt_version
 from neonsoul.engines.observer import Claim, Kind, Observed, Relation, Remark, Sentence
 
 _STAGE = "Reading conversations"
@@ -52,8 +51,8 @@ class Relations(Struct):
 
 
 class LanguageModelObserver:
-    def __init__(self, asker: Asker, size: int) -> None:
-        self._asker, self._size = asker, size
+    def __init__(self, client: CachedClient, size: int) -> None:
+        self._client, self._size = client, size
 
     def observe(self, talks: Sequence[_Part]) -> list[Observed]:
         """Answers are cached by conversation, so the ledger and the graph ask once between them."""
@@ -61,15 +60,15 @@ class LanguageModelObserver:
             [(part, traits) for part in in_batches(said, self._size, lambda s: s.text + s.after)]
             for said, traits in talks
         ]
-        cache, version = self._asker.caches.generalization, prompt_version("observe")
+        cache, version = self._client.caches.generalization, prompt_version("observe")
 
         def key(part: _Part) -> str:
-            return digest(self._asker.model, version, *(sentence.key for sentence in part[0]), size=32)
+            return digest(self._client.model, version, *(sentence.key for sentence in part[0]), size=32)
 
         known = {key(part): kept for parts in cut for part in parts if (kept := cache.get(key(part), Observed))}
         missing = [part for parts in cut for part in parts if key(part) not in known]
         batches = in_batches(missing, self._size, lambda part: "".join(f"{s.text}{s.after:<80}" for s in part[0]))
-        for batch, reply in zip(batches, self._asker.replies(_STAGE, list(map(_request, batches))), strict=True):
+        for batch, reply in zip(batches, self._client.replies(_STAGE, list(map(_request, batches))), strict=True):
             answers = dict(zip(map(key, batch), _observed(batch, reply), strict=True))
             cache.put(answers)
             known |= answers
@@ -90,7 +89,7 @@ class LanguageModelObserver:
                     {"entry": i + 1, "kind": claims[i].kind, "text": claims[i].text, "new": i in new} for i in shown
                 ]
                 asked.append((number, new, set(shown), Request.build("relate", Relations, rows=rows)))
-        replies = self._asker.replies("Comparing entries", [request for *_, request in asked])
+        replies = self._client.replies("Comparing entries", [request for *_, request in asked])
         for (number, new, shown_ids, _), reply in zip(asked, replies, strict=True):
             found = (Relation(r.later - 1, r.earlier - 1, r.relation == "reverses") for r in reply.relations)
             relations[number] += [r for r in found if r.later in new and r.earlier in shown_ids and r.earlier < r.later]

@@ -1,38 +1,85 @@
-"""The litellm transport: bounded concurrency, time-outs, and retries of our own that honour Retry-After."""
+"""The litellm transport: bounded concurrency, time-outs, and retries that honour Retry-After."""
 
+import logging
+import os
 import queue
-import random
 import threading
 import time
 from collections.abc import Callable, Sequence
 from email.utils import parsedate_to_datetime
+from functools import cache
+from types import ModuleType
 from typing import Any
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from neonsoul.core.errors import EngineError
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import clip, one_line
-from neonsoul.engines.llm.budget import Budget
-from neonsoul.engines.llm.library import load_litellm
+from neonsoul.engines.choice import EngineChoice
+from neonsoul.engines.llm.client import Budget, Request, TooLargeError
 from neonsoul.engines.llm.replies import GarbledError, parse, schema_of
-from neonsoul.engines.llm.requests import Request, TooLargeError
 from neonsoul.sources.redact import redact
 
 ATTEMPTS = 4
 LONGEST_WAIT = 120.0
+_SAY_AGAIN = "\nYour last reply could not be used ({}). Reply with the JSON alone.\n"
+_BACK_OFF = wait_exponential_jitter(0.5, jitter=0.5)
 OLLAMA_CONTEXT = 32_768
 _PASSING = ("RateLimitError", "Timeout", "APIConnectionError", "InternalServerError", "ServiceUnavailableError")
 FALLBACK = "`--model local` judges only the new passages, with no key"
 
 
+@cache
+def load_litellm() -> ModuleType:
+    os.environ["LITELLM_MODE"] = "PRODUCTION"  # otherwise a workspace's .env could redirect requests
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    module: ModuleType = litellm
+    return module
+
+
+def price(model: str, prompt_tokens: int, completion_tokens: int) -> float | None:
+    """The cost in US dollars by litellm's bundled list, or None for a model that is not on it."""
+    prices = load_litellm().model_cost
+    entry = prices.get(model) or prices.get(model.partition("/")[2]) or {}
+    if "input_cost_per_token" not in entry:
+        return None
+    cost = prompt_tokens * entry["input_cost_per_token"] + completion_tokens * entry.get("output_cost_per_token", 0)
+    return round(float(cost), 4)
+
+
+class _TryAgainError(Exception):
+    def __init__(self, fault: str, wait: float | None) -> None:
+        super().__init__(fault)
+        self.wait = wait
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return error.wait if isinstance(error, _TryAgainError) and error.wait is not None else _BACK_OFF(state)
+
+
 class ProviderTransport:
-    def __init__(self, model: str, api_base: str | None, limits: Limits, budget: Budget) -> None:
-        self._model = model
-        self._api_base = api_base
+    def __init__(self, choice: EngineChoice, limits: Limits, budget: Budget) -> None:
+        self._model = choice.name
+        self._api_base = choice.api_base
+        self._permitted = choice.permitted
         self._limits = limits
         self._budget = budget
         self._send_schema = True
 
     def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
+        if not self._permitted:
+            raise EngineError(
+                f"this soul was judged by {self._model}, which nobody has named on this machine; "
+                f"pass `--model {self._model}` to send it the new passages, or {FALLBACK}"
+            )
         load_litellm()
         todo: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         done: queue.SimpleQueue[tuple[Request, object]] = queue.SimpleQueue()
@@ -65,29 +112,43 @@ class ProviderTransport:
 
     def _answer(self, request: Request, stop: threading.Event) -> object:
         """The checked reply, or None if another request failed first."""
-        prompt, wait, fault = request.prompt, 0.0, ""
-        for attempt in range(ATTEMPTS):
-            self._budget.check(wait)
-            if stop.wait(wait):
-                return None
-            self._budget.spend()
-            with_schema = self._send_schema
-            try:
-                text, cut_off = self._complete(prompt, request, with_schema)
-            except Exception as error:  # noqa: BLE001 (litellm raises its own, openai's and built-in errors)
-                fault, wait = _brief(error), self._wait_after(error, attempt, with_schema)
-                continue
-            try:
-                return parse(text, request.shape)
-            except GarbledError as error:
-                if cut_off and attempt:
-                    raise self._too_large("its reply was cut off") from None
-                fault, wait = f"its reply was not the JSON asked for: {_brief(error)}", 0.0
-                prompt = f"{request.prompt}\nYour last reply could not be used ({error}). Reply with the JSON alone.\n"
-        raise EngineError(
-            f"{self._model} failed {ATTEMPTS} times ({fault}); nothing was changed, so try again or name another "
-            f"model ({FALLBACK})"
+
+        def pause(seconds: float) -> None:
+            self._budget.check(seconds)
+            stop.wait(seconds)
+
+        prompt = request.prompt
+        retrying = Retrying(
+            pause, stop_after_attempt(ATTEMPTS), _wait, retry_if_exception_type(_TryAgainError), reraise=True
         )
+        try:
+            for attempt in retrying:
+                with attempt:
+                    if stop.is_set():
+                        return None
+                    text, cut_off = self._send(prompt, request)
+                    try:
+                        return parse(text, request.shape)
+                    except GarbledError as error:
+                        if cut_off and attempt.retry_state.attempt_number > 1:
+                            raise self._too_large("its reply was cut off") from None
+                        prompt = request.prompt + _SAY_AGAIN.format(error)
+                        raise _TryAgainError(f"its reply was not the JSON asked for: {_brief(error)}", 0) from None
+        except _TryAgainError as fault:
+            raise EngineError(
+                f"{self._model} failed {ATTEMPTS} times ({fault}); nothing was changed, so try again or name another "
+                f"model ({FALLBACK})"
+            ) from None
+        return None
+
+    def _send(self, prompt: str, request: Request) -> tuple[str, bool]:
+        """The reply's text, and whether it was cut off."""
+        self._budget.spend()
+        with_schema = self._send_schema
+        try:
+            return self._complete(prompt, request, with_schema)
+        except Exception as error:  # noqa: BLE001 (litellm raises its own, openai's and built-in errors)
+            raise _TryAgainError(_brief(error), self._wait_after(error, with_schema)) from None
 
     def _complete(self, prompt: str, request: Request, with_schema: bool) -> tuple[str, bool]:
         extra: dict[str, Any] = {"num_ctx": OLLAMA_CONTEXT} if self._model.startswith("ollama") else {}
@@ -110,8 +171,8 @@ class ProviderTransport:
         choice = response.choices[0]
         return choice.message.content or "", choice.finish_reason == "length"
 
-    def _wait_after(self, error: Exception, attempt: int, with_schema: bool) -> float:
-        """Seconds until the next attempt. Raises if there should be none."""
+    def _wait_after(self, error: Exception, with_schema: bool) -> float | None:
+        """Seconds until the next attempt, if the error says. Raises if there should be none."""
         litellm, status, said = load_litellm(), getattr(error, "status_code", 0), str(error).lower()
         if isinstance(error, litellm.ContextWindowExceededError):
             raise self._too_large("the request exceeds its context") from None
@@ -127,7 +188,7 @@ class ProviderTransport:
         wait = _retry_after(error)
         if wait is not None and wait > LONGEST_WAIT:
             raise EngineError(f"{self._model} asks to wait {wait:.0f} s; run again then, and it resumes") from None
-        return 0.5 * 2.0**attempt * (1 + random.random()) if wait is None else wait
+        return wait
 
     def _too_large(self, cause: str) -> TooLargeError:
         return TooLargeError(f"{self._model} is too small for this job ({cause}); name a larger model, or {FALLBACK}")

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.progress import Progress
-from neonsoul.core.trace import Trace, hashed_stems
 from neonsoul.sources.sentences import sentences_in
+from neonsoul.store.fingerprints import Fingerprint, hashed_stems
 
 _FRAME = re.compile(r"^(?:User(?:'s aim:| dislikes:| responds well to:)? |says |(?:Fact|Decided|Open|Closed): )+|[“”]")
 
 
-def trace_of(text: str, reach: float, progress: Progress) -> Trace:
+def trace_of(text: str, reach: float, progress: Progress) -> Fingerprint:
     vector = _vectors([text], progress)[0].astype("<f2").tobytes()
-    return Trace(vector, sorted(hashed_stems(_FRAME.sub("", text))), reach)
+    return Fingerprint(vector, sorted(hashed_stems(_FRAME.sub("", text))), reach)
 
 
-def recognised(traces: Sequence[Trace], texts: Sequence[str], progress: Progress) -> set[str]:
+def recognised(traces: Sequence[Fingerprint], texts: Sequence[str], progress: Progress) -> set[str]:
     """The texts in which any sentence is about a forgotten thing."""
     parts = [(text, part) for text in dict.fromkeys(texts) for part in sentences_in(text.replace("” ", "”. "))]
     if not traces or not parts:

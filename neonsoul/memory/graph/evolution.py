@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR
+from neonsoul.core.likeness import NearCopies
 from neonsoul.core.settings import Evolution
 from neonsoul.core.text import skeleton
 from neonsoul.memory.graph.shapes import Baseline
 from neonsoul.memory.graph.store import Cited
-from neonsoul.synthesis.copies import NearCopies
 
 USUAL_TRAITS = dict.fromkeys(("empathy", "patience", "analytical", "curiosity", "directness", "playfulness"), 0.5)
 

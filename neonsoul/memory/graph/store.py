@@ -15,6 +15,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.graph.shapes import Baseline, Fragment, Memory
 from neonsoul.store.atomic import private_database
+from neonsoul.store.versioned import check_version
 from neonsoul.store.workspace import Workspace
 
 VERSION = 1
@@ -183,10 +184,7 @@ def open_graph(workspace: Workspace, *, create: bool = False) -> Iterator[Graph]
         private_database(path)
     try:
         with closing(sqlite3.connect(path if create or path.exists() else ":memory:", timeout=30)) as connection:
-            if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise WorkspaceError(
-                    f"{path} has format version {version}, newer than this neon-soul reads; upgrade it"
-                )
+            check_version(path, version := connection.execute("PRAGMA user_version").fetchone()[0], VERSION)
             if not version:
                 connection.executescript(f"{_SCHEMA} PRAGMA user_version = {VERSION}")
             connection.execute("PRAGMA secure_delete = ON")

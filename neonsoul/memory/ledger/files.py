@@ -25,6 +25,7 @@ from neonsoul.sources.privacy import private_among
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.git import Git
+from neonsoul.store.lock import file_lock
 from neonsoul.store.workspace import Workspace
 
 RETRY_AFTER = (1, 2, 4, 8)  # seconds
@@ -50,15 +51,10 @@ class Book:
 @contextmanager
 def memory_lock(workspace: Workspace) -> Iterator[None]:
     """One writer of ledgers and graphs at a time. Where no lock can be made nothing can be written either."""
-    from filelock import FileLock, Timeout
-
+    busy = "another run is updating the ledger or the graph; try again when it ends"
     with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(workspace.prepare_memory() / "lock", timeout=120))
-        except Timeout:
-            raise WorkspaceError("another run is updating the ledger or the graph; try again when it ends") from None
-        except OSError:
-            pass
+        with suppress(OSError):
+            stack.enter_context(file_lock(workspace.prepare_memory() / "lock", 120, busy))
         yield
 
 

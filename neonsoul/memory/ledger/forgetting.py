@@ -9,7 +9,6 @@ from neonsoul.core.clock import now, stamp
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
-from neonsoul.core.trace import Trace
 from neonsoul.engines.local.traces import recognised, trace_of
 from neonsoul.engines.observer import Kind
 from neonsoul.memory.citation import Citation
@@ -17,6 +16,7 @@ from neonsoul.memory.graph.store import Graph
 from neonsoul.memory.ledger.files import Book
 from neonsoul.memory.ledger.shape import FORGETTING_NOTE, LISTS, STYLE, Ledger, holder, skeleton, texts
 from neonsoul.memory.ledger.trimming import FOLDED, sum_up_folded
+from neonsoul.store.fingerprints import Fingerprint
 
 _THING, _ENTRY = 0.45, 0.65  # cosines with what the user named, and with an entry that was removed for it
 _WITHHELD = "An interaction about something that the user asked to have forgotten."
@@ -45,15 +45,17 @@ def asks_to_forget(sentence: str) -> str | None:
     return None if thing and _CHANGE_OF_COURSE.search(thing) else thing
 
 
-def _blocking(traces: Sequence[Trace], kind: Kind, time: int) -> list[Trace]:
+def _blocking(traces: Sequence[Fingerprint], kind: Kind, time: int) -> list[Fingerprint]:
     """After "forget what I said about the database", the next decision on it must still be learned."""
     of_work = kind in (Kind.DECISION, Kind.THREAD, Kind.DONE)
     return [trace for trace in traces if not (of_work and 0 < trace.asked <= time)]
 
 
-def recognised_among(traces: Sequence[Trace], said: Sequence[tuple[Kind, int, str]], progress: Progress) -> set[str]:
+def recognised_among(
+    traces: Sequence[Fingerprint], said: Sequence[tuple[Kind, int, str]], progress: Progress
+) -> set[str]:
     """As `recognised`, for texts that were said at a time and are of a kind."""
-    groups: dict[tuple[int, ...], tuple[list[Trace], list[str]]] = {}
+    groups: dict[tuple[int, ...], tuple[list[Fingerprint], list[str]]] = {}
     for kind, time, text in said:
         held = _blocking(traces, kind, time)
         groups.setdefault(tuple(map(id, held)), (held, []))[1].append(text)
@@ -89,7 +91,7 @@ def forget(book: Book, graph: Graph, thing: str, progress: Progress, when: int =
     return removed, len(gone)
 
 
-def sweep(book: Book, traces: Sequence[Trace], progress: Progress) -> int:
+def sweep(book: Book, traces: Sequence[Fingerprint], progress: Progress) -> int:
     """Remove whatever the traces recognise, whoever wrote it. Returns the number of entries."""
     if not traces:
         return 0

@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from neonsoul.core.clock import now, stamp
-from neonsoul.core.trace import Trace
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, Kind
 from neonsoul.memory.citation import Citation
+from neonsoul.store.fingerprints import Fingerprint
 
 Ledger = dict[str, Any]  # plain JSON, so that keys which another program added come through
 Interaction = dict[str, Any]
@@ -66,7 +66,7 @@ class Derived(Struct):
 class Provenance(Struct):
     entries: list[Derived] = []
     folded: list[Interaction] = []  # those that have left the history, whole
-    forgotten: list[Trace] = []
+    forgotten: list[Fingerprint] = []
     obeyed: list[str] = []  # the keys of the sentences that asked for that
     seen: str = ""  # the keys of the sentences that have been read, joined by spaces
 

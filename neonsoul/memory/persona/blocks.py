@@ -17,6 +17,7 @@ from neonsoul.core.outline import BULLET
 from neonsoul.core.text import digest, one_line
 from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
+from neonsoul.store.versioned import check_version
 
 ItemKind = Literal["preference", "fact", "decision", "thread", "person"]
 FILES: dict[ItemKind, tuple[str, str]] = {
@@ -67,8 +68,8 @@ def item_id(project: str, text: str) -> str:
 
 def parse(name: str, text: str) -> Iterator[Item]:
     """Each list item or paragraph, with what is indented below it. One under `## Project: KEY` is that project's."""
-    if (version := _VERSION.search(text[:500])) and int(version[1]) > 1:
-        raise WorkspaceError(f"{name} has format version {version[1]}, newer than this neon-soul reads; upgrade it")
+    if version := _VERSION.search(text[:500]):
+        check_version(name, int(version[1]))
     kind: ItemKind = next((kind for kind, (file, _) in FILES.items() if file == name), "fact")
     usual = Path(name).stem if name.startswith(_PROJECTS) else ""
     for entry in outline.entries(text):

@@ -1,17 +1,15 @@
 """The sleep of a persona store: hear the conversations that wait, then reconcile the queue with the blocks."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
-from neonsoul.core.errors import RepliesPendingError, WorkspaceError
+from neonsoul.core.errors import RepliesPendingError
 from neonsoul.core.progress import Lease, Progress
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.engines.protocol import Usage
-from neonsoul.memory.absorb import opened_observer
+from neonsoul.engines.session import open_session
 from neonsoul.memory.forget import sweep
 from neonsoul.memory.ledger.access import open_book
 from neonsoul.memory.persona import jobs, queue, records
@@ -20,21 +18,17 @@ from neonsoul.memory.persona.hearing import hear
 from neonsoul.memory.persona.reconciling import reconcile
 from neonsoul.memory.persona.results import Change, Consolidation
 from neonsoul.memory.persona.store import Store
-from neonsoul.run.survey import survey
-from neonsoul.store.settings_files import load_consent, save_consent
+from neonsoul.soul.config import load_config
+from neonsoul.store.lock import file_lock
+from neonsoul.store.settings_files import load_consent
 from neonsoul.store.workspace import Workspace
 
 
-@contextmanager
-def sleeping(store: Store) -> Iterator[None]:
+def consolidation_lock(store: Store, seconds: float = 120) -> AbstractContextManager[None]:
     """One consolidation at a time. Hooks and `remember` do not wait for it."""
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(store.folder("jobs") / "lock", timeout=120):
-            yield
-    except Timeout:
-        raise WorkspaceError(f"{store.root} is being consolidated; try again when that ends") from None
+    return file_lock(
+        store.folder("jobs") / "lock", seconds, f"{store.root} is being consolidated; try again when that ends"
+    )
 
 
 def consolidate(
@@ -49,16 +43,16 @@ def consolidate(
 ) -> Consolidation:
     """The caller holds the jobs' lock. With nobody there to answer requests, `local` stands in for `agent`."""
     workspace = Workspace.find(store.root)
-    found = survey(workspace, _with_engine(store, workspace, options))
-    if unattended and found.choices.judge == AGENT:
-        found = survey(workspace, replace(options, model=LOCAL))
-    if found.choices.consent != load_consent(workspace):
-        save_consent(workspace, found.choices.consent)
+    config = load_config(workspace, _with_engine(store, workspace, options))
+    if unattended and config.engine.name == AGENT:
+        config = load_config(workspace, replace(options, model=LOCAL))
+    config.record_consent()
     changes, requests, napping = records.notice_edits(store), [], None
     try:
-        with opened_observer(found, workspace.requests / "persona", progress, usage) as observer:
+        with open_session(workspace, config.engine, options, "persona", progress, usage) as session:
+            observer = session.observer()
             for job in waiting:
-                hear(store, job, found, observer, progress)
+                hear(store, job, config, observer, progress)
             gone = forget_items(store, open_book(workspace, None).provenance.forgotten, progress)
             changes = [change for change in changes if change.id not in {item.id for item in gone}]
             changes += [Change("forgotten", item.id, "", item.project) for item in gone]
@@ -69,13 +63,11 @@ def consolidate(
                         reconcile(store, observer, changes)
     except RepliesPendingError as pending:
         requests = pending.requests
-    else:
-        shutil.rmtree(workspace.requests / "persona", ignore_errors=True)
     finally:
         records.sum_up(store, changes)
     return Consolidation(
         status="waiting" if requests else "napping" if napping else "written" if changes else "unchanged",
-        engine=found.choices.judge,
+        engine=config.engine.name,
         conversations=len(waiting),
         changes=changes,
         queued=len(queue.queued(store)),
@@ -87,7 +79,7 @@ def consolidate(
 
 def consolidate_now(store: Store, options: Options, lease: Lease, progress: Progress) -> Consolidation:
     """For a person or an agent who asks. It takes open and failing conversations too, and records the engine named."""
-    with sleeping(store):
+    with consolidation_lock(store):
         done = consolidate(store, jobs.waiting(store), options, lease, progress, Usage())
         if options.model not in (None, AGENT):
             with store.changing() as kept:

@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from neonsoul.core.progress import Progress
-from neonsoul.core.trace import Trace
 from neonsoul.engines.local.traces import recognised
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.forgetting import recognised_among
@@ -18,9 +17,10 @@ from neonsoul.memory.persona.records import WHAT_CHANGED, write_index
 from neonsoul.memory.persona.store import EVENTS, Event, Store
 from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
+from neonsoul.store.fingerprints import Fingerprint
 
 
-def forget_items(store: Store, traces: Sequence[Trace], progress: Progress) -> list[Item]:
+def forget_items(store: Store, traces: Sequence[Fingerprint], progress: Progress) -> list[Item]:
     """Apply the traces that are new since the last call. Returns the items that went."""
     if not store.exists or not (new := traces[store.bookkeeping().forgotten :]):
         return []

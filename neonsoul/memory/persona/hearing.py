@@ -17,7 +17,7 @@ from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.jobs import Job, Record
 from neonsoul.memory.persona.store import EVENTS, Store
-from neonsoul.run.survey import Survey
+from neonsoul.soul.config import Config
 from neonsoul.sources import filters, limits
 from neonsoul.sources.read import contained
 from neonsoul.sources.reading import Reading
@@ -36,22 +36,22 @@ _FRAMES = {  # in English and in Chinese
 }
 
 
-def hear(store: Store, job: Job, found: Survey, observer: Observer, progress: Progress) -> None:
+def hear(store: Store, job: Job, config: Config, observer: Observer, progress: Progress) -> None:
     records = [record for record in job.records() if record.project]
     if records:
-        conversation, verbatim = _conversation(job, records, found), found.choices.judge == LOCAL
+        conversation, verbatim = _conversation(job, records, config), config.engine.name == LOCAL
 
         def keep(heard: Heard) -> None:
             _queue(store, job, records[0].project, heard, verbatim)
 
-        absorb_conversation(found, conversation, observer, keep, progress)
+        absorb_conversation(config, conversation, observer, keep, progress)
     for path in job.files:
         path.unlink(missing_ok=True)
 
 
-def _conversation(job: Job, records: Sequence[Record], found: Survey) -> Conversation:
+def _conversation(job: Job, records: Sequence[Record], config: Config) -> Conversation:
     transcript = next((Path(record.transcript) for record in reversed(records) if record.transcript), None)
-    file = found.workspace.name(transcript) if transcript else EVENTS
+    file = config.workspace.name(transcript) if transcript else EVENTS
     turns = list(_turns(transcript, file)) if transcript else []
     talk, before = Conversation(occasion_of((turns and turns[0].conversation) or job.conversation)), ""
     for turn in turns:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from neonsoul.core.clock import now, stamp
-from neonsoul.core.errors import WorkspaceError
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import append_line, read_if_present, write_atomically
+from neonsoul.store.lock import file_lock
 
 EVENTS = "events/memory-events.jsonl"
 
@@ -70,16 +70,9 @@ class Store:
             ignore.write_text("*\n")
         return ignore.parent
 
-    @contextmanager
-    def locked(self, seconds: float = 30) -> Iterator[None]:
+    def locked(self, seconds: float = 30) -> AbstractContextManager[None]:
         """Held only while the blocks or the bookkeeping are rewritten, never while a model works."""
-        from filelock import FileLock, Timeout
-
-        try:
-            with FileLock(self.folder("index") / "lock", timeout=seconds):
-                yield
-        except Timeout:
-            raise WorkspaceError(f"another run is writing to {self.root}; try again") from None
+        return file_lock(self.folder("index") / "lock", seconds, f"another run is writing to {self.root}; try again")
 
     def log(self, kind: str, **fields: str | float) -> None:
         event = msgspec.convert({"version": 1, "time": stamp(now()), "type": kind, **fields}, Event)

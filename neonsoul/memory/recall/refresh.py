@@ -10,18 +10,17 @@ import msgspec
 from neonsoul.core.decisions import hidden_passages, standing
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
-from neonsoul.core.settings import Options, Settings
+from neonsoul.core.settings import Settings
 from neonsoul.memory.graph.store import graph_path, open_graph
 from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.index import Entry, Index, Row, drop_index, open_index
 from neonsoul.memory.recall.vectors import Floats
-from neonsoul.run.recipe import choose, recorded_recipe
-from neonsoul.run.survey import rules_of
+from neonsoul.soul.config import load_config, rules_of
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.source import Source
 from neonsoul.store import decision_files
 from neonsoul.store import scan as scans
-from neonsoul.store.settings_files import load_consent, load_settings
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 
 _Read = Callable[[Source, scans.Cursor | None], tuple[list[Entry], bool, scans.Cursor | None]]
@@ -38,15 +37,15 @@ def fresh_index(
     workspace: Workspace, progress: Progress, *, rebuild: bool = False, on_loss: Callable[[], None] | None = None
 ) -> Iterator[tuple[Index, list[str]]]:
     """The index, and warnings about what is missing from it. `on_loss` is called if a source has lost words."""
-    settings, folder, hidden = load_settings(workspace), index_folder(workspace), _hidden(workspace)
-    choices = choose(workspace, Options(), recorded_recipe(workspace), settings, load_consent(workspace))
+    config, folder, hidden = load_config(workspace), index_folder(workspace), _hidden(workspace)
+    settings = config.settings
     workspace.prepare()
     folder.mkdir(0o700, parents=True, exist_ok=True)
     rules = _rules(folder, settings, hidden)
     scan = scans.load(folder / "scan.json", rules)
     known = dict(scan.digests)
     read = partial(_entries, workspace=workspace, settings=settings, hidden=hidden)
-    list_sources = partial(discover, workspace, choices.memory, settings, choices.output, None, scan, ask_git=False)
+    list_sources = partial(discover, workspace, config.memory, settings, config.output, None, scan, ask_git=False)
     with open_index(folder) as index:
         if rebuild or _worn_out(index, rules):
             with index.writing():

@@ -1,0 +1,25 @@
+"""Which engine works, and whether this machine's user has agreed to send memory to it."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from neonsoul.core.settings import Consent, Options
+from neonsoul.core.state import AGENT, LOCAL
+
+
+@dataclass(frozen=True)
+class EngineChoice:
+    name: str
+    api_base: str | None
+    permitted: bool  # a workspace may come from a pull request, so the engine that it records is not enough
+
+
+def choose_engine(options: Options, recorded: str, consent: Consent) -> tuple[EngineChoice, Consent]:
+    """With the consent as it is once this run has named its model."""
+    name, models = options.model or recorded, dict(consent.models)
+    if name in (LOCAL, AGENT):
+        return EngineChoice(name, None, permitted=True), consent
+    if options.model or (options.api_base and name in models):
+        models[name] = options.api_base or models.get(name, "")
+    return EngineChoice(name, models.get(name) or None, name in models), replace(consent, models=models)

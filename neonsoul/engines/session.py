@@ -1,0 +1,138 @@
+"""One job's use of an engine. It owns the transport, the cache, the budget and the job's request files.
+
+This is the only way into `llm/` and `local/`. Each is imported when it is first needed, as both are slow to load.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from neonsoul.core.evidence import Passage, People, Place
+from neonsoul.core.progress import Progress, silent
+from neonsoul.core.settings import Options
+from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.core.vocabulary import Speaker
+from neonsoul.engines.choice import EngineChoice
+from neonsoul.engines.llm.agent import FileTransport
+from neonsoul.engines.llm.client import Budget, CachedClient, Transport
+from neonsoul.engines.llm.engine import LanguageModelEngine, estimate, extraction_request
+from neonsoul.engines.llm.observing import LanguageModelObserver
+from neonsoul.engines.llm.provider import ProviderTransport, price
+from neonsoul.engines.observer import Observer
+from neonsoul.engines.protocol import Engine, Usage
+from neonsoul.store.cache import Caches, open_caches, open_remark_cache
+from neonsoul.store.requests import Job, RequestFolder
+from neonsoul.store.workspace import Workspace
+
+SCREEN_ABOVE = 1000  # passages; below this the screen would save a few requests and might cost a signal
+_SAMPLE = "From now on I check a figure before I quote it."
+
+
+@dataclass(frozen=True)
+class Session:
+    choice: EngineChoice
+    options: Options
+    caches: Caches
+    requests: RequestFolder
+    progress: Progress
+    usage: Usage
+
+    def engine(self, people: People, written: Sequence[Passage]) -> Engine:
+        """For the soul. `written` are the rules of the hand-written files."""
+        if self.choice.name == LOCAL:
+            from neonsoul.engines.local.engine import LocalEngine
+
+            return LocalEngine(people, written, self.caches, self.progress, self.usage)
+        return LanguageModelEngine(self._client(), people, written, self.options.limits.batch_size)
+
+    def observer(self) -> Observer:
+        """For the ledger, the graph and persona memory."""
+        if self.choice.name == LOCAL:
+            from neonsoul.engines.local.observing import LocalObserver
+
+            return LocalObserver(self.progress)
+        return LanguageModelObserver(self._client(), self.options.limits.batch_size)
+
+    def _client(self) -> CachedClient:
+        transport = _transport(self.choice, self.options, self.requests, self.usage)
+        return CachedClient(
+            self.choice.name, transport, self.caches, silent if self.choice.name == AGENT else self.progress
+        )
+
+
+@contextmanager
+def open_session(
+    workspace: Workspace, choice: EngineChoice, options: Options, job: Job, progress: Progress, usage: Usage
+) -> Iterator[Session]:
+    """The job's request files go when it ends well. They stay if it fails, or raises `RepliesPendingError`."""
+    if job == "soul":
+        opened = open_caches(options.cache_dir or workspace.cache, rebuild=options.reset)
+    else:
+        opened = open_remark_cache(workspace.cache)
+    requests = RequestFolder.of(workspace, job)
+    with opened as caches:
+        yield Session(choice, options, caches, requests, progress, usage)
+    requests.clear()
+
+
+def _transport(choice: EngineChoice, options: Options, requests: RequestFolder, usage: Usage) -> Transport:
+    budget = Budget(options.limits, usage)
+    if choice.name == AGENT:
+        return FileTransport(requests.path, budget)
+    return ProviderTransport(choice, options.limits, budget)
+
+
+def worth_judging(
+    choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People
+) -> Sequence[Passage]:
+    """Spare a language model the obvious noise of a large memory."""
+    if choice.name == LOCAL or not options.screen or len(passages) <= SCREEN_ABOVE:
+        return passages
+    from neonsoul.engines.local.screen import for_language_model
+
+    return for_language_model(passages, people)
+
+
+def why_screened(engine: str, passage: Passage, people: People, judged: int) -> str:
+    """Why the engine never read a passage, if a screen took it out. `judged` is the number of all passages."""
+    from neonsoul.engines.local import screen
+
+    if engine == LOCAL:
+        kept = screen.for_values([passage], people) or screen.for_rules([passage], people)
+        return "" if kept else "its words look like noise to the screen"
+    if judged > SCREEN_ABOVE and not screen.for_language_model([passage], people):
+        return "its words look like noise, so it is kept from the model in a large run (--no-screen stops that)"
+    return ""
+
+
+def estimated_cost(
+    choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People
+) -> tuple[Usage, float | None]:
+    """What judging these would spend with an empty cache, and its price in US dollars if that is known."""
+    usage = Usage() if choice.name == LOCAL else estimate(passages, people, options.limits.batch_size)
+    if choice.name == AGENT:
+        return usage, None
+    return usage, price(choice.name, usage.prompt_tokens, usage.completion_tokens) if usage.requests else 0.0
+
+
+def probe(choice: EngineChoice, options: Options) -> str:
+    """Try the engine on a sentence of our own, so that no memory is sent. Raises if it does not answer."""
+    if choice.name == AGENT:
+        return "is answered by the calling agent, so there is nothing to try"
+    started, sample = time.monotonic(), _SAMPLE
+    if choice.name == LOCAL:
+        from neonsoul.engines.local.hub import present
+        from neonsoul.engines.local.parts import READER, VALUES
+
+        folders = {part: present(part.base) for part in (READER, VALUES)}
+        if missing := [part.base for part, folder in folders.items() if not folder]:
+            return f"will download {' and '.join(missing)} when it first runs"
+        from neonsoul.engines.local.encoder import load_encoder
+
+        for part, folder in folders.items():
+            next(load_encoder(part, folder).encode([sample]))
+    else:
+        request = extraction_request([Passage.at(Place("note.md", 1, 1, "", sample), Speaker.AGENT)], People())
+        ProviderTransport(choice, options.limits, Budget(options.limits, Usage())).ask([request], lambda *_: None)
+    return f"answered in {time.monotonic() - started:.1f} s"

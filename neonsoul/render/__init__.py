@@ -1,1 +1,0 @@
-"""The state as text: SOUL.md, PROVENANCE.md and the figures of a run."""

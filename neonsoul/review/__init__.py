@@ -1,1 +1,0 @@
-"""Looking at a soul, checking it, and the owner's say in it."""

@@ -1,0 +1,126 @@
+"""The choices of one command: the user's, else the saved ones, as far as a state from elsewhere can be trusted."""
+
+import os
+from collections.abc import Set
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.settings import Consent, Options, Settings
+from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_alias
+from neonsoul.core.text import digest
+from neonsoul.engines.choice import EngineChoice, choose_engine
+from neonsoul.sources import redact
+from neonsoul.sources.layout import is_plain_folder
+from neonsoul.store import state_files
+from neonsoul.store.settings_files import load_consent, load_settings, save_consent
+from neonsoul.store.workspace import FOLDER, Workspace
+
+READERS_VERSION = "4"  # raise it when a reader would cut the same file into other passages
+
+
+@dataclass(frozen=True)
+class Config:
+    workspace: Workspace
+    options: Options
+    settings: Settings
+    saved: SavedOptions  # what the state will record
+    engine: EngineChoice  # the saved one, or `local` standing in for it
+    memory: list[Path]
+    output: Path  # with links followed
+    consent: Consent  # with what this command names added
+
+    @property
+    def standing_in(self) -> bool:
+        """Whether `local` works in place of the saved language model, whose judgements it leaves alone."""
+        return self.engine.name != self.saved.engine
+
+    @property
+    def may_rejudge(self) -> bool:
+        return self.engine.permitted and not self.standing_in
+
+    def record_consent(self) -> None:
+        if self.consent != load_consent(self.workspace):
+            save_consent(self.workspace, self.consent)
+
+    def was_removed(self, name: str) -> bool:
+        """Whether the source lies in a place that was passed to `init --remove`."""
+        path, consent = self.workspace.path(name.partition("#")[0]), self.consent
+        return any(map(path.is_relative_to, consent.removed)) and not any(map(path.is_relative_to, consent.sources))
+
+
+def load_config(workspace: Workspace, options: Options | None = None) -> Config:
+    options, settings = options or Options(), load_settings(workspace)
+    recorded = state_files.load_saved_options(workspace.folder) or _first_saved_options(workspace)
+    engine, consent = choose_engine(options, recorded.engine, load_consent(workspace))
+    named = [_named_memory(workspace, path) for path in options.memory_paths]
+    output = _output(workspace, options, recorded)
+    outside = tuple(sorted({*consent.paths, *(str(path) for path in (*named, output) if not workspace.holds(path))}))
+    consent = replace(consent, paths=outside)
+    if options.quote_private is not None:
+        consent = replace(consent, quote_private=options.quote_private)
+    saved = SavedOptions(
+        engine=recorded.engine if engine.name == LOCAL and not options.reset else engine.name,
+        include_soul=recorded.include_soul if options.include_soul is None else options.include_soul,
+        format=options.format or recorded.format,
+        memory=tuple(map(workspace.name, named)) or settings.memory or _with_names(workspace, recorded.memory, outside),
+        output=workspace.name(output),
+    )
+    folders = map(workspace.path, saved.memory)
+    allowed = [path for path in folders if path.is_relative_to(workspace.root) or str(path) in outside]
+    return Config(workspace, options, settings, saved, engine, [*allowed, *map(Path, consent.sources)], output, consent)
+
+
+def rules_of(settings: Settings, left_out: Set[str]) -> str:
+    """A digest that changes when the same file would give other passages, or they would be judged otherwise."""
+    shaping = msgspec.json.encode([settings.provenance, settings.dates, settings.owners]).decode()
+    return digest(READERS_VERSION, redact.RULES_VERSION, shaping, *sorted(left_out))
+
+
+def _with_names(workspace: Workspace, memory: tuple[str, ...], outside: tuple[str, ...]) -> tuple[str, ...]:
+    """A private folder is recorded by its alias, and private.json may be gone."""
+    if not any(map(is_alias, memory)):
+        return memory
+    paths = (*map(Path, outside), *workspace.root.glob("*"), *workspace.root.glob("*/*"))
+    names = {alias_of(name): name for name in map(workspace.name, paths)}
+    return tuple(names.get(name, name) for name in memory)
+
+
+def _first_saved_options(workspace: Workspace) -> SavedOptions:
+    return SavedOptions(memory=(".",)) if is_plain_folder(workspace.root) else SavedOptions()
+
+
+def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:
+    """A stored output path, if it is one that we may write to."""
+    path = Path(os.path.realpath(workspace.path(name)))
+    if not _may_hold_soul(workspace, path) and str(path) not in consent.paths:
+        raise WorkspaceError(f"{name} leads to {path}; to write the soul there, pass that path with --output-path")
+    return path
+
+
+def _may_hold_soul(workspace: Workspace, path: Path) -> bool:
+    return workspace.holds(path) and not {".git", FOLDER} & set(path.relative_to(workspace.root).parts)
+
+
+def _output(workspace: Workspace, options: Options, recorded: SavedOptions) -> Path:
+    if options.output_path is None:
+        # An output outside the workspace holds for one run, and a state from elsewhere can name only a Markdown file.
+        kept = workspace.holds(workspace.path(recorded.output)) and recorded.output.lower().endswith(".md")
+        path = recorded_output(workspace, recorded.output if kept else SOUL_NAME, Consent())
+    else:
+        path = Path(os.path.realpath(options.output_path.expanduser()))
+        if path.is_relative_to(workspace.folder):
+            raise WorkspaceError(f"{FOLDER} holds the state; pass --output-path a file outside it")
+    if path.is_dir():
+        raise WorkspaceError(f"{path} is a folder; pass --output-path a file")
+    return path
+
+
+def _named_memory(workspace: Workspace, path: Path) -> Path:
+    for found in (path.expanduser(), workspace.root / path):
+        if found.exists():
+            return found.resolve()
+    raise WorkspaceError(f"{path} does not exist; pass --memory-path a folder of notes")

@@ -1,0 +1,141 @@
+"""Forgetting a belief or purging its words, listing what was forgotten, and taking that back."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import FORGETTING, VERDICTS, standing
+from neonsoul.core.errors import EngineError, WorkspaceError
+from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT
+from neonsoul.core.progress import silent
+from neonsoul.core.soul import Candidate
+from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.vocabulary import Act
+from neonsoul.soul.deciding import Decided, decided, open_review, refuse_agents, typed_sentence
+from neonsoul.soul.findings import Forgotten
+from neonsoul.soul.lookup import key_in, one_candidate
+from neonsoul.soul.publish import clear_backups
+from neonsoul.store import cache, decision_files, fingerprints
+from neonsoul.store.git import Git
+from neonsoul.store.lock import locked
+from neonsoul.store.requests import RequestFolder
+from neonsoul.store.state_files import public_principle
+from neonsoul.store.workspace import Workspace
+
+_TYPED = "as"  # the note on a decision that holds the owner's own words for the belief
+_PLAIN_RUN = re.compile(r"[^\W_]+(?: [^\W_]+)*")  # reads the same in JSON, in Markdown and in a pattern
+_TELLING = 12  # bytes
+_SAME_IDEA = 0.7  # the cosine from which a new line is taken for the belief
+
+
+def forget(
+    workspace: Workspace,
+    query: str,
+    purge: bool,
+    words: str | None,
+    cache_dir: Path | None,
+    sweep: Callable[[list[str]], None],
+) -> Forgotten:
+    """After a purge, `sweep` is given its quotes, to take them out of all else that was derived from the memory."""
+    if words:
+        refuse_agents()
+    with open_review(workspace) as review:
+        candidate = one_candidate(review.soul, query)
+        principle = candidate.principle
+        text = public_principle(principle).text
+        if words:
+            text = typed_sentence(words)
+        elif purge and not any(d.note == _TYPED for d in review.decisions if d.about.principle == principle.key):
+            text = PURGED_TEXT
+        acts = {d.act for d in review.decisions if d.about.principle == principle.key}
+        act = Act.PURGE if purge or Act.PURGE in acts else Act.FORGET
+        if act not in acts or text != public_principle(principle).text:
+            review.rule_on(candidate, act, text, note=_TYPED if words else "")
+        review.enact("forget")
+        done = Forgotten(
+            id=principle.id, text=text, purged=act is Act.PURGE, source_lines=[], other_files=[], commits=[]
+        )
+        if not purge:
+            return done
+        left = _remove_words(workspace, review.state, candidate, text, cache_dir)
+    sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
+    if text == PURGED_TEXT:
+        with locked(workspace), suppress(EngineError):  # a purge must work where the model can't be had
+            keep_traces(workspace, candidate)
+    files = list(holders(workspace, left.marks))
+    return replace(done, source_lines=left.source_lines, other_files=files, commits=left.commits)
+
+
+def list_forgotten(workspace: Workspace) -> list[Decided]:
+    decisions = standing(decision_files.load(workspace))
+    latest = {d.about.principle: d for acts in ((Act.ERASE,), FORGETTING) for d in decisions if d.act in acts}
+    return list(map(decided, latest.values()))
+
+
+def bring_back(workspace: Workspace, query: str) -> Decided:
+    """Returns the forgetting that was undone."""
+    refuse_agents()
+    with open_review(workspace) as review:
+        key = key_in(query)
+        acts = (*FORGETTING, Act.ERASE)
+        found = [d for d in review.decisions if d.act in acts and key and d.about.principle.startswith(key)]
+        if len({decision.about.principle for decision in found}) != 1:
+            problem = "several forgotten beliefs match" if found else "nothing forgotten matches"
+            raise WorkspaceError(f"{problem} {query!r}; `neon-soul forget --list` shows them")
+        for decision in reversed(found):
+            review.undo(decision)
+        review.enact("forget")
+    return decided(found[-1])
+
+
+class Left(NamedTuple):
+    source_lines: list[str]
+    commits: list[str]
+    marks: list[str]  # telling pieces of its quotes
+
+
+def _remove_words(workspace: Workspace, state: State, candidate: Candidate, kept: str, cache_dir: Path | None) -> Left:
+    """The caller holds the lock, and has purged the state itself."""
+    for decision in decision_files.load(workspace):
+        if decision.about.principle == candidate.principle.key and (decision.text != kept or decision.about.was):
+            decision_files.rewrite(workspace, replace(decision, text=kept, about=replace(decision.about, was="")))
+    for folder in filter(None, (workspace.cache, cache_dir)):
+        cache.drop_words(folder)
+    RequestFolder.of(workspace, "soul").clear()
+    clear_backups(workspace, state, standing(decision_files.load(workspace)))
+
+    cited = [citation for citation in candidate.citations if citation.signal.act not in VERDICTS]
+    runs = (max(_PLAIN_RUN.findall(c.place.quote), key=len, default="")[:60] for c in cited)
+    marks = sorted({run for run in runs if len(run.encode()) >= _TELLING})
+    lines = [f"{c.place.file}:{c.place.line}" for c in cited if not c.place.archived]
+    return Left(list(dict.fromkeys(lines)), _commits(workspace, marks), marks)
+
+
+def keep_traces(workspace: Workspace, candidate: Candidate) -> None:
+    """So that this machine knows the idea again once its lines are deleted. The caller holds the lock."""
+    from neonsoul.engines.local.traces import trace_of
+
+    texts = {candidate.principle.text, candidate.source.signal.text if candidate.counted else ""}
+    known = fingerprints.load(workspace)
+    if texts := texts - {"", PRIVATE_TEXT, PURGED_TEXT}:
+        known.beliefs[candidate.principle.key] = [trace_of(text, _SAME_IDEA, silent) for text in sorted(texts)]
+        fingerprints.save(workspace, known)
+
+
+def holders(workspace: Workspace, marks: list[str]) -> Iterator[str]:
+    for path in sorted(
+        [workspace.root / SOUL_NAME, *workspace.root.glob("soul_ledger*"), *workspace.folder.rglob("*")]
+    ):
+        if path.is_file() and (data := path.read_bytes()) and any(mark.encode() in data for mark in marks):
+            yield workspace.name(path)
+
+
+def _commits(workspace: Workspace, marks: list[str]) -> list[str]:
+    """Each commit that adds or removes one of the quotes, on any branch."""
+    if not marks or not (git := Git.around(workspace.root)):
+        return []
+    return git.text("log", "--all", "--no-textconv", "--format=%h", "-s", f"-G{'|'.join(marks)}", "--", ".").split()

@@ -1,0 +1,179 @@
+"""Reading a stored soul: its status, its audit, and the chain behind one id or one line."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import erased_passages
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Passage
+from neonsoul.core.soul import Candidate
+from neonsoul.core.vocabulary import Subject
+from neonsoul.engines.session import why_screened
+from neonsoul.soul.changes import find_changes, is_up_to_date
+from neonsoul.soul.converge import converge
+from neonsoul.soul.findings import Dropped
+from neonsoul.soul.history import Event, history
+from neonsoul.soul.lookup import key_in, one_candidate
+from neonsoul.soul.snapshot import Snapshot, stored_state, take_snapshot
+from neonsoul.soul.views import Audit, Axiom, Held, Instruction, Metrics, Tension, audit_of, held_of
+from neonsoul.sources.decode import decode
+from neonsoul.sources.people import find_people
+from neonsoul.sources.read import read_source
+from neonsoul.sources.source import read_bytes
+from neonsoul.store import backups
+from neonsoul.store.commit import settle
+from neonsoul.store.soul_file import SoulFile, seal_of
+from neonsoul.store.workspace import STATE, Workspace
+
+Condition = Literal["current", "none", "missing", "edited", "marker-lost", "stale"]
+_LINE = re.compile(r"(.+)(?::|#L)(\d{1,12})(?:-L?\d+)?")
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    workspace: str
+    synthesized: bool
+    last_run: str | None  # when the state was last written on this machine, in UTC
+    up_to_date: bool
+    engine: str
+    format: str
+    include_soul: bool
+    output: str
+    soul: Condition
+    changed_files: list[str]
+    removed_files: list[str]
+    waiting_requests: int
+    backups: int
+    metrics: Metrics
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """The statements and other principles that an id, a notation or a source line leads to."""
+
+    axioms: list[Axiom]
+    held: list[Held]
+    tensions: list[Tension]
+    history: list[Event] = []
+    instructions: list[Instruction] = []
+    dropped: list[Dropped] = []  # for a line that leads to none
+
+
+def status(workspace: Workspace) -> Status:
+    settle(workspace)
+    snapshot = take_snapshot(workspace)
+    state, exists, changes = snapshot.state, snapshot.stored.exists, find_changes(snapshot)
+    written = datetime.fromtimestamp((workspace.folder / STATE).stat().st_mtime, UTC) if exists else None
+    return Status(
+        workspace=str(workspace.root),
+        synthesized=exists,
+        last_run=written.isoformat(timespec="seconds") if written else None,
+        up_to_date=is_up_to_date(snapshot, changes),
+        engine=state.saved.engine,
+        format=state.saved.format.value,
+        include_soul=state.saved.include_soul,
+        output=snapshot.config.saved.output,
+        soul=_condition(snapshot),
+        changed_files=[source.name for source in changes.changed],
+        removed_files=sorted(changes.withdrawn | changes.expired),
+        waiting_requests=sum(not path.with_suffix(".json").exists() for path in workspace.requests.glob("*.md")),
+        backups=len(backups.listing(workspace)),
+        metrics=audit_of(state, converge(state)).metrics,
+    )
+
+
+def audit(workspace: Workspace) -> Audit:
+    state = stored_state(workspace)
+    return audit_of(state, converge(state))
+
+
+def trace(workspace: Workspace, query: str) -> Trace:
+
+    state = stored_state(workspace)
+    soul = converge(state)
+    whole = audit_of(state, soul)
+    if line := line_in(workspace, query):
+        ids = {c.principle.id for c in (*soul.candidates, *soul.forgotten) if _cites(c, *line)}
+        if not ids:
+            return Trace(axioms=[], held=[], tensions=[], dropped=why_dropped(workspace, *line))
+    else:
+        ids = {c.principle.id for c in soul.candidates if any(one.signal.id == query for one in c.citations)}
+        ids = ids or {one_candidate(soul, query).principle.id}
+    axioms = [axiom for axiom in whole.axioms if axiom.principle in ids]
+    return Trace(
+        axioms=axioms,
+        instructions=[given for given in whole.instructions if given.principle in ids],
+        held=[held_of(c) for c in (*soul.held, *soul.forgotten) if c.principle.id in ids],
+        history=history(workspace, state, set(map(key_in, ids))),
+        tensions=[tension for tension in whole.tensions if any(axiom.id in tension.axioms for axiom in axioms)],
+    )
+
+
+def _cites(candidate: Candidate, file: str, line: int) -> bool:
+    return any(c.place.file == file and c.place.line <= line <= c.place.end_line for c in candidate.citations)
+
+
+def _condition(snapshot: Snapshot) -> Condition:
+    file, seal = SoulFile.read(snapshot.config.output), snapshot.state.seal
+    if file.stray_marker or (seal and not file.generated and file.own_text.strip()):
+        return "marker-lost"
+    if not file.generated:
+        return "missing" if seal else "none"
+    if file.edited:
+        return "edited"
+    return "current" if seal_of(file.body) == seal else "stale"
+
+
+def line_in(workspace: Workspace, query: str) -> tuple[str, int] | None:
+    """The file's stored name and the line, from FILE:LINE or from a link."""
+    if not (found := _LINE.fullmatch(query)):
+        return None
+    return workspace.name(workspace.root / Path(found[1]).expanduser()), int(found[2])
+
+
+def why_dropped(workspace: Workspace, file: str, line: int) -> list[Dropped]:
+    """One entry for each passage on the line, or one for the whole line if it has none."""
+    snapshot = take_snapshot(workspace)
+    listing = snapshot.listing
+    if not (source := next((source for source in listing.sources if source.name == file), None)):
+        why = listing.skipped.get(file) or listing.unreadable.get(file)
+        if not why and not workspace.path(file).exists():
+            raise WorkspaceError(f"the workspace has no {file}; give a file's path from the workspace's top")
+        why = why or "no memory folder holds it, or no reader takes its kind"
+        return [Dropped(file=file, line=line, step="discover", why=f"the file is not read: {why}")]
+    reading = read_source(source, snapshot.config.settings).reading
+    if passages := [p for p in reading.passages if p.place.line <= line <= p.place.end_line]:
+        return [_after_reading(snapshot, passage) for passage in passages]
+    if not source.transcript and not 0 < line <= len(decode(read_bytes(source.path)).splitlines()):
+        raise WorkspaceError(f"{file} has no line {line}; give one that it has")
+    name = reading.dropped_lines.get(line)
+    why = f"a filter removed it: {name}" if name else "it is blank, a heading, front matter, markup or derived text"
+    return [Dropped(file=file, line=line, step="read", why=why)]
+
+
+def _after_reading(snapshot: Snapshot, passage: Passage) -> Dropped:
+    state, engine, place = snapshot.state, snapshot.state.saved.engine, passage.place
+    signal = next((signal for signal in state.signals if signal.key == passage.key), None)
+    here = Dropped(file=place.file, line=place.line, step="extract", why="", quote=place.quote)
+    if passage.key in erased_passages(snapshot.decisions):
+        return replace(
+            here, step="read", why="it is about something forgotten; see `neon-soul forget --list`", quote=""
+        )
+    if signal and signal.links:
+        cited = signal.places[0]
+        return replace(here, step="read", why=f"it is cited at {cited.file}:{cited.line}; run `neon-soul synthesize`")
+    if signal and signal.subject is not Subject.AGENT:
+        return replace(here, why=f"{engine} took it to be about the {signal.subject}, not about the agent's conduct")
+    if signal:
+        return replace(
+            here, step="distill", why=f"it shows a value, but {engine} snapshot no other line that shares it"
+        )
+    if not any(passage.key in record.passages for record in state.sources):
+        return replace(here, why="it has not been judged yet; run `neon-soul synthesize`")
+    people = find_people(snapshot.workspace, snapshot.config.settings)
+    if why := why_screened(engine, passage, people, len(state.passage_keys)):
+        return replace(here, step="screen", why=why)
+    return replace(here, why=f"{engine} snapshot neither an instruction of the owner nor a lasting value in it")

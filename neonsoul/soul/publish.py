@@ -1,0 +1,209 @@
+"""The last two stages, and the transaction in which every change to the soul is made.
+
+No word that a person wrote is lost, and no private word is committed.
+"""
+
+from collections.abc import Iterator, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import Decision, fingerprint, standing
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.evidence import Place
+from neonsoul.core.settings import Options
+from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
+from neonsoul.soul.converge import converge
+from neonsoul.soul.decisions import apply_decisions
+from neonsoul.soul.leftovers import Remaining, with_secrets_redacted
+from neonsoul.soul.publishable import publishable
+from neonsoul.soul.render import render_provenance, render_soul
+from neonsoul.soul.snapshot import Snapshot, take_snapshot
+from neonsoul.sources.redact import redact
+from neonsoul.sources.tokens import count_tokens
+from neonsoul.store import backups, decision_files, state_files
+from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
+from neonsoul.store.commit import commit, recovered
+from neonsoul.store.soul_file import SoulFile, seal_of
+from neonsoul.store.state_files import Stored
+from neonsoul.store.workspace import PRIVATE, REPORT, STATE_FILES, Workspace
+
+
+@dataclass(frozen=True)
+class Outputs:
+    state: State  # as it is stored
+    soul_file: SoulFile
+    soul: bytes | None  # of SOUL.md, or None if there is to be none
+    soul_changed: bool
+    files: dict[str, bytes]  # the state's, by name
+    decisions: list[Decision]  # all of them, some perhaps with fewer words than on disk
+
+
+@contextmanager
+def transaction(workspace: Workspace, options: Options | None = None) -> Iterator[Snapshot]:
+    """Take the lock, finish any commit that was cut short, and stop on a hand edit before anything is spent."""
+    with recovered(workspace):
+        snapshot = take_snapshot(workspace, options)
+        writable_soul(snapshot)
+        yield snapshot
+
+
+def writable_soul(snapshot: Snapshot) -> SoulFile:
+    """SOUL.md as it is at this moment, if its generated part may be replaced."""
+    options, state, path = snapshot.config.options, snapshot.state, snapshot.config.output
+    if options.replace:
+        return SoulFile()
+    file, name = SoulFile.read(path), snapshot.config.saved.output
+    expected = bool(state.seal and state.saved.output == name and file.own_text.strip())
+    if file.stray_marker or (expected and not file.generated):
+        if options.discard_edits:
+            file = file.mended(soul_body(state, snapshot.workspace.root, path))
+        if file.stray_marker or not options.discard_edits:
+            raise WorkspaceError(
+                f"{name} has lost or doubled a neon-soul marker; put the pair back around the generated part, "
+                "run `neon-soul rollback`, or pass --discard-edits to mend it or --replace to take over the file"
+            )
+    if file.edited and not options.discard_edits:
+        raise WorkspaceError(
+            f"the generated part of {name} was edited by hand; move your words outside the markers and pass "
+            "--discard-edits, run `neon-soul rollback`, or pass --replace to take over the file (each makes a backup)"
+        )
+    return file
+
+
+def soul_body(state: State, root: Path, output: Path) -> str:
+    """A SOUL.md that git ignores may hold private words, and link to their lines."""
+    if state.output_ignored or state.version < ALIASES_SINCE:
+        return render_soul(converge(state), state.saved.format, root, output)
+    return render_soul(converge(state_files.public(state)), state.saved.format, root, output)
+
+
+def _state_files(state: State, read_here: Set[str], root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
+    """The state as it is stored, the generated part of SOUL.md, and the state's files."""
+    body = soul_body(state, root, output)
+    state = replace(state, seal=seal_of(body), soul_tokens=count_tokens(body))
+    private = frozenset(record.file for record in state.sources if record.private and record.file in read_here)
+    files = state_files.dump(Stored(state, private))
+    return state, body, files | {REPORT: render_provenance(state, root).encode()}
+
+
+def public_state(snapshot: Snapshot) -> State:
+    """The stored state as it may leave this machine now, even if no run has seen the latest restrictions."""
+    state = snapshot.state
+    decisions = decision_files.load(snapshot.workspace)
+    return state_files.public(publishable(state, state, decisions, snapshot.restrictions)[0])
+
+
+def render(snapshot: Snapshot, state: State, files_read: Set[str] = frozenset()) -> Outputs:
+    """The files as they will be written. `files_read` are the sources that this run has read from their start."""
+    workspace, config, before = snapshot.workspace, snapshot.config, snapshot.state
+    state = replace(state, saved=replace(state.saved, output=config.saved.output, memory=config.saved.memory))
+    state, decisions = _publishable(snapshot, state)
+
+    # SOUL.md is read again only now, so that an edit made while the engine worked survives.
+    old = read_if_present(config.output)
+    if state.saved.include_soul and (present := SoulFile.parse(old or b"")).after.strip():
+        state = _below_the_new_body(state, present, present.with_body(soul_body(state, workspace.root, config.output)))
+    read_here = snapshot.stored.read_here | files_read | set(snapshot.restrictions.broken_by(before))
+    state, body, files = _state_files(state, read_here, workspace.root, config.output)
+    file = writable_soul(snapshot) if body or not config.options.replace else SoulFile.parse(old or b"")
+    file = file.with_body(body)
+    new = file.to_bytes() if body or old is not None else None
+    return Outputs(state, file, new, new != old, files, decisions)
+
+
+def publish(snapshot: Snapshot, outputs: Outputs, backup_reason: str | None) -> None:
+    """Write all or nothing, after a backup if there is a reason to name it by. The caller is in a transaction."""
+    workspace, path = snapshot.workspace, snapshot.config.output
+    for decision in set(outputs.decisions) - set(decision_files.load(workspace)):
+        decision_files.rewrite(workspace, decision)
+    on_disk = {name: data for name in STATE_FILES if (data := read_if_present(workspace.folder / name)) is not None}
+    if not outputs.soul_changed and outputs.files == on_disk:
+        return
+    if snapshot.config.options.replace and outputs.soul_file.generated and SoulFile.read(path).own_text.strip():
+        backups.create(workspace, path, "--replace", own_text_after="")
+    elif backup_reason:
+        backups.create(workspace, path, backup_reason)
+    _clear_leftovers(snapshot, outputs.state, standing(outputs.decisions))  # first, so that a killed run does it again
+    commit(workspace, path, outputs.soul, outputs.files)
+    backups.prune(workspace)
+
+
+def _publishable(snapshot: Snapshot, state: State) -> tuple[State, list[Decision]]:
+    recorded = decision_files.load(snapshot.workspace)
+    decisions = recorded if state.rules == snapshot.state.rules else list(map(_redacted, recorded))
+    state, decisions = publishable(state, snapshot.state, decisions, snapshot.restrictions)
+    if decisions == recorded:
+        return state, recorded
+    decisions = [
+        new if new == old else decision_files.as_rewritten(new) for old, new in zip(recorded, decisions, strict=True)
+    ]
+    in_force, seen = standing(decisions), fingerprint(snapshot.decisions)
+    digest = state.decisions.replace(seen, fingerprint(in_force), 1) if seen else PENDING
+    return apply_decisions(replace(state, decisions=digest), in_force), decisions
+
+
+def _redacted(decision: Decision) -> Decision:
+    return replace(decision, text=redact(decision.text), about=replace(decision.about, was=redact(decision.about.was)))
+
+
+def _clear_leftovers(snapshot: Snapshot, state: State, decisions: Sequence[Decision]) -> None:
+    """What leaves the state leaves the caches and the backups too."""
+    from neonsoul.store import cache  # it loads diskcache, which `verify` can do without
+
+    workspace, before, remaining = snapshot.workspace, snapshot.state, Remaining(state)
+    new_rules = snapshot.stored.exists and before.rules != state.rules
+    # An engine is shown a purged belief's lines when it places new signals, and its reply may repeat them.
+    shown = any(s.purged for s in state.signals) and not {s.key for s in state.signals} <= {
+        s.key for s in before.signals
+    }
+    if new_rules or shown or remaining.lacks_files_of(before) or remaining.lacks_words_of(before):
+        for folder in filter(None, (workspace.cache, snapshot.config.options.cache_dir)):
+            cache.drop_words(folder)
+        clear_backups(workspace, state, decisions)
+    if new_rules:
+        close_to_others(workspace.cache)
+        close_to_others(workspace.folder / "backups")
+
+
+def clear_backups(workspace: Workspace, state: State, decisions: Sequence[Decision]) -> None:
+    """Rewrite each backup that has words which the state no longer has. The caller holds the lock."""
+    remaining = Remaining(state)
+    for backup in backups.listing(workspace):
+        folder = backups.folder_of(workspace, backup)
+        try:
+            stored = state_files.load(folder)
+        except WorkspaceError:  # a damaged state is left for its owner to look at
+            continue
+        if not stored.exists or (kept := remaining.of(stored.state, decisions)) is stored.state:
+            continue
+        kept = with_secrets_redacted(kept)
+        _, body, files = _state_files(kept, stored.read_here, workspace.root, workspace.path(backup.output))
+        soul_file = SoulFile.read(folder / SOUL_NAME)
+        if soul_file.generated and not soul_file.edited:  # a hand edit may have no other copy
+            files[SOUL_NAME] = soul_file.with_body(body).to_bytes()
+        if PRIVATE not in files:
+            (folder / PRIVATE).unlink(missing_ok=True)
+        for name, data in files.items():
+            write_atomically(folder / name, data, private=True)
+
+
+def _below_the_new_body(state: State, old: SoulFile, new: SoulFile) -> State:
+    """Hand-written lines under the generated part move as it grows or shrinks, and their citations with them."""
+    name = state.saved.output
+    first, shift = old.before.count("\n") + 1, new.generated.count("\n") - old.generated.count("\n")
+
+    def moved(place: Place) -> Place:
+        below = place.file == name and place.line > first
+        return replace(place, line=place.line + shift, end_line=place.end_line + shift) if below else place
+
+    return replace(
+        state,
+        signals=tuple(replace(signal, places=tuple(map(moved, signal.places))) for signal in state.signals),
+        sources=tuple(
+            replace(r, digest=new.own_digest) if (r.file, r.digest) == (name, old.own_digest) else r
+            for r in state.sources
+        ),
+    )

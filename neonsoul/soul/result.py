@@ -1,0 +1,142 @@
+"""What a run reports. Fields here are public: add to them, never change one."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from neonsoul.core.settings import matches
+from neonsoul.core.state import LOCAL, State
+from neonsoul.core.text import counted
+from neonsoul.core.vocabulary import Subject
+from neonsoul.engines.protocol import Usage
+from neonsoul.soul.changes import SourceChanges
+from neonsoul.soul.converge import converge
+from neonsoul.soul.snapshot import Snapshot
+from neonsoul.soul.views import Axiom, Held, Instruction, Metrics, audit_of
+
+RunStatus = Literal["written", "unchanged", "waiting", "dry-run", "napping"]
+_NEAREST = 5
+
+
+class Estimate(Struct, frozen=True, kw_only=True):
+    """What a real run would spend with an empty cache. `cost_usd` is None when the model's price is unknown."""
+
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One run. While it is `waiting`, and in a dry run, the figures describe the stored soul."""
+
+    status: RunStatus
+    engine: str
+    output: str
+    soul_changed: bool
+    model_requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    new_passages: int
+    screened_out: int
+    requests: list[str]  # the files that wait for a reply
+    estimate: Estimate | None
+    metrics: Metrics
+    blocked: list[Held]
+    nearest: list[Held]  # when the soul is empty: the emerging principles with the most evidence
+    why_empty: str | None
+    skipped: dict[str, str]
+    warnings: list[str]
+    instructions: list[Instruction] = []
+    axioms: list[Axiom] = []
+    waiting: list[Held] = []  # for the owner's review
+
+
+def result_of(
+    snapshot: Snapshot,
+    changes: SourceChanges,
+    status: RunStatus,
+    state: State | None = None,
+    usage: Usage | None = None,
+    warnings: Sequence[str] = (),
+) -> Result:
+    """`state` is the one that was written, if any."""
+    state, usage = state or snapshot.state, usage or Usage()
+    audit = audit_of(state, converge(state))
+    empty = not (audit.axioms or audit.instructions) and status in ("written", "unchanged")
+    return Result(
+        status=status,
+        engine=snapshot.config.engine.name,
+        output=str(snapshot.config.output),
+        soul_changed=False,
+        model_requests=usage.requests,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        new_passages=0,
+        screened_out=usage.screened_out,
+        requests=[],
+        estimate=None,
+        metrics=audit.metrics,
+        blocked=audit.blocked,
+        nearest=audit.emerging[:_NEAREST] if empty else [],
+        why_empty=_why_empty(audit.metrics, state) if empty else None,
+        skipped=dict(sorted(snapshot.listing.skipped.items())),
+        warnings=[*_notices(snapshot, changes, state), *warnings],
+        instructions=audit.instructions,
+        axioms=audit.axioms,
+        waiting=audit.waiting,
+    )
+
+
+def _why_empty(metrics: Metrics, state: State) -> str:
+    if not metrics.files:
+        places = ", ".join(state.saved.memory)
+        return f"no memory was found in {places}, MEMORY.md, USER.md or sessions; name its folder with --memory-path"
+    if not metrics.passages:
+        return "the filters left no passage to judge" if metrics.dropped else "the memory files hold no text"
+    if metrics.waiting:
+        return "all that was found waits for the owner's review"
+    if any(principle.covered_by for principle in state.principles):
+        return "the hand-written files say all the owner's instructions already, and no principle has passed the gate"
+    if not (own := sum(signal.subject is Subject.AGENT for signal in state.signals)):
+        return f"no instruction and no lasting value of the agent shows in {counted(metrics.passages, 'passage')}"
+    if not metrics.principles:
+        return f"a value shows in {counted(own, 'passage')}, but no two separate ones share it yet"
+    if metrics.blocked:
+        return "the gate blocked every principle that recurs"
+    return "no principle has come up on three separate occasions yet"
+
+
+def _notices(snapshot: Snapshot, changes: SourceChanges, state: State) -> list[str]:
+    notices = [
+        f"{name} was not read ({why}); any evidence from it is kept"
+        for name, why in sorted(snapshot.listing.unreadable.items())
+    ]
+    notices += idle_patterns(snapshot)
+    before, judge = snapshot.state.saved.engine, snapshot.config.engine.name
+    if snapshot.stored.exists and not changes.rejudge and judge != before:
+        notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")
+    elif snapshot.stored.exists and before == LOCAL != judge:
+        notices.append(f"{judge} judges again all that local had judged")
+    if changes.outdated and snapshot.state.signals:
+        notices.append(f"{judge} judges the memory once more, to find the owner's standing instructions")
+    elif snapshot.stored.exists and state.owners is None:
+        notices.append(f"to find the owner's standing instructions in earlier memory, pass `--model {before}` once")
+    if state.provisional:
+        notices.append(
+            f"local judged {counted(len(state.provisional), 'passage')}; "
+            f"{state.saved.engine} redoes them when it next runs"
+        )
+    return notices
+
+
+def idle_patterns(snapshot: Snapshot) -> list[str]:
+    """A warning for each pattern of `exclude` that matches no file, as it may be mistyped."""
+    if not (patterns := snapshot.config.settings.exclude):
+        return []
+    listing = snapshot.listing
+    tops = (f"{path.name}/" if path.is_dir() else path.name for path in snapshot.workspace.root.iterdir())
+    names = [*listing.skipped, *listing.unclaimed, *tops, *(source.name for source in listing.sources)]
+    idle = (p for p in patterns if not any(matches((p.removeprefix("!"),), name) for name in names))
+    return [f"the pattern {pattern!r} of `exclude` matches no file" for pattern in idle]

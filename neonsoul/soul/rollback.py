@@ -1,0 +1,106 @@
+"""Going back to a backup, SOUL.md and state together. A rollback makes a backup too, so it can be undone."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.state import ALIASES_SINCE, PENDING
+from neonsoul.soul.config import recorded_output
+from neonsoul.soul.decisions import apply_decisions_since
+from neonsoul.soul.publish import publish, render, soul_body
+from neonsoul.soul.snapshot import take_snapshot
+from neonsoul.store import backups, state_files
+from neonsoul.store.commit import commit, recovered
+from neonsoul.store.settings_files import load_consent
+from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.workspace import Workspace
+
+
+class BackupInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    made_before: str
+
+
+class Rollback(Struct, frozen=True, kw_only=True):
+    restored: str
+    undo: str  # the backup of what was replaced
+    output: str
+
+
+def list_backups(workspace: Workspace) -> list[BackupInfo]:
+    return [BackupInfo(id=backup.id, made_before=backup.reason) for backup in backups.listing(workspace)]
+
+
+def rollback(workspace: Workspace, wanted: str | None) -> Rollback:
+    _pick(workspace, wanted)  # fail before the lock makes our folder
+    with recovered(workspace):
+        backup = _pick(workspace, wanted)
+        path = recorded_output(workspace, backup.output, load_consent(workspace))
+        saved, files = backups.contents(workspace, backup)
+        now, then = _present_soul(workspace, path), SoulFile.parse(saved or b"")
+        whole = backup.reason == backups.ORIGINAL or backup.own_text_after is not None
+        restored = _whole_file(now, then, backup.own_text_after) if whole else _generated_part(now, then, backup.output)
+        undo = backups.create(workspace, path, "rollback", restored.own_text if whole else None)
+        data = restored.to_bytes()
+        commit(workspace, path, data if data or saved is not None else None, files)
+        _keep_decisions(workspace)
+    return Rollback(restored=backup.id, undo=undo.id, output=str(path))
+
+
+def _keep_decisions(workspace: Workspace) -> None:
+    """An older state must not bring back what the owner has since had forgotten, or has made private."""
+    with suppress(WorkspaceError):  # a backup may hold a hand edit or a damaged state; the next run says so
+        snapshot = take_snapshot(workspace)
+        state = apply_decisions_since(snapshot.state, snapshot.state, snapshot.decisions)
+        names_private_files = state.version < ALIASES_SINCE and any(state.files.values())
+        if snapshot.stored.exists and (state != snapshot.state or snapshot.exposed or names_private_files):
+            publish(snapshot, render(snapshot, replace(state, decisions=PENDING)), backup_reason=None)
+
+
+def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:
+    known = backups.listing(workspace)
+    if not known:
+        raise WorkspaceError(f"{workspace.root} has no backups; each run that changes something makes one")
+    if wanted is None:  # a change that was cut short has left a backup of what is still here
+        return next((backup for backup in known if not backups.is_current(workspace, backup)), known[0])
+    found = [backup for backup in known if backup.id.startswith(wanted)]
+    if len(found) != 1:
+        problem = "several backups start with" if found else "no backup is named"
+        raise WorkspaceError(f"{problem} {wanted!r}; `neon-soul rollback --list` shows them")
+    return found[0]
+
+
+def _present_soul(workspace: Workspace, path: Path) -> SoulFile:
+    file = SoulFile.read(path)
+    if file.generated:
+        return file
+    try:
+        state = state_files.load(workspace.folder).state
+    except WorkspaceError:  # a damaged state is one reason to roll back
+        return file
+    return file.mended(soul_body(state, workspace.root, path))
+
+
+def _generated_part(now: SoulFile, then: SoulFile, name: str) -> SoulFile:
+    if now.own_text.strip() == then.own_text.strip() or not now.to_bytes():
+        return then
+    if now.stray_marker:
+        raise WorkspaceError(
+            f"{name} has lost a marker and its generated part was edited, so that part can't be told from yours; "
+            "put the marker back, or delete the generated part and the other marker"
+        )
+    return now.with_generated(then.generated)
+
+
+def _whole_file(now: SoulFile, then: SoulFile, own_text_after: str | None) -> SoulFile:
+    """The saved file, followed by any lines that were written by hand since it was replaced."""
+    if own_text_after is None:
+        return then
+    known = {*own_text_after.splitlines(), *then.own_text.splitlines()}
+    newer = [line for line in now.own_text.splitlines() if line.strip() and line not in known]
+    return SoulFile(
+        then.before, then.generated, then.after + "".join(f"\n{x}" for x in newer) + "\n" * bool(newer), then.encoding
+    )

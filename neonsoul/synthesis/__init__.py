@@ -1,1 +1,0 @@
-"""Passages to signals to principles to axioms. Models propose; the code here decides."""
