@@ -104,12 +104,12 @@ def test_an_entry_keeps_its_heading_and_never_lands_under_another(remote):
 
 
 def test_older_entries_leave_hermes_room_to_write(remote):
-    desk = remote.body("desk", {"MEMORY.md": "".join(f"- Entry number {n}.\n" for n in range(300))})
+    desk = remote.body("desk", {"MEMORY.md": "".join(f"- Jotting no. {n}.\n" for n in range(300))})
     herm = remote.body("herm", layout="hermes")
     assert 1600 < len(text(herm, "memories/MEMORY.md")) <= 1650
-    desk.write("MEMORY.md", f"{text(desk, 'MEMORY.md')}- {'News. ' * 40}\n")
+    desk.write("MEMORY.md", f"{text(desk, 'MEMORY.md')}- {'Tidings. ' * 27}\n")
     settle(desk, herm)
-    assert text(herm, "memories/MEMORY.md").endswith("News.")
+    assert text(herm, "memories/MEMORY.md").endswith("Tidings.")
 
 
 def test_an_afterword_stays_below_the_generated_part(remote):

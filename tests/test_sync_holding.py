@@ -49,7 +49,7 @@ def test_a_held_file_takes_the_others_edits_and_later_sends_its_own(remote, file
 
 
 def test_what_hermes_has_no_room_for_is_no_deletion_while_its_file_is_held(remote):
-    desk = remote.body("desk", {"MEMORY.md": f"- {'Long. ' * 30}\n- Short.\n- Wrong.\n"})
+    desk = remote.body("desk", {"MEMORY.md": f"- {'Lengthy. ' * 20}\n- Short.\n- Wrong.\n"})
     herm = remote.body("herm", {"config.yaml": "memory:\n  memory_char_limit: 100\n"}, layout="hermes")
     herm.write("memories/MEMORY.md", f"Short.\n§\n{TOKEN}\n§\nOwn.")
     desk.write("MEMORY.md", f"{text(desk, 'MEMORY.md')}- New.\n")
@@ -57,7 +57,7 @@ def test_what_hermes_has_no_room_for_is_no_deletion_while_its_file_is_held(remot
     herm.edit("memories/MEMORY.md", f"{TOKEN}\n§\n", "")
     settle(herm, desk)
     assert text(herm, "memories/MEMORY.md") == "Short.\n§\nOwn.\n§\nNew."
-    assert text(desk, "MEMORY.md") == f"- {'Long. ' * 30}\n- Short.\n- New.\n- Own.\n"
+    assert text(desk, "MEMORY.md") == f"- {'Lengthy. ' * 20}\n- Short.\n- New.\n- Own.\n"
 
 
 @pytest.mark.parametrize(
