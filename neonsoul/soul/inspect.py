@@ -13,7 +13,6 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.soul import Candidate
 from neonsoul.core.vocabulary import Subject
-from neonsoul.engines.session import why_screened
 from neonsoul.soul.changes import find_changes, is_up_to_date
 from neonsoul.soul.converge import converge
 from neonsoul.soul.findings import Dropped
@@ -155,6 +154,8 @@ def why_dropped(workspace: Workspace, file: str, line: int) -> list[Dropped]:
 
 
 def _after_reading(snapshot: Snapshot, passage: Passage) -> Dropped:
+    from neonsoul.engines.session import why_screened
+
     state, engine, place = snapshot.state, snapshot.state.saved.engine, passage.place
     signal = next((signal for signal in state.signals if signal.key == passage.key), None)
     here = Dropped(file=place.file, line=place.line, step="extract", why="", quote=place.quote)
@@ -168,12 +169,10 @@ def _after_reading(snapshot: Snapshot, passage: Passage) -> Dropped:
     if signal and signal.subject is not Subject.AGENT:
         return replace(here, why=f"{engine} took it to be about the {signal.subject}, not about the agent's conduct")
     if signal:
-        return replace(
-            here, step="distill", why=f"it shows a value, but {engine} snapshot no other line that shares it"
-        )
+        return replace(here, step="distill", why=f"it shows a value, but {engine} found no other line that shares it")
     if not any(passage.key in record.passages for record in state.sources):
         return replace(here, why="it has not been judged yet; run `neon-soul synthesize`")
     people = find_people(snapshot.workspace, snapshot.config.settings)
     if why := why_screened(engine, passage, people, len(state.passage_keys)):
         return replace(here, step="screen", why=why)
-    return replace(here, why=f"{engine} snapshot neither an instruction of the owner nor a lasting value in it")
+    return replace(here, why=f"{engine} found neither an instruction of the owner nor a lasting value in it")

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
-
-import jinja2
 
 from neonsoul.core.evidence import Statement
 from neonsoul.core.markup import code, escape, inert
@@ -22,6 +20,9 @@ from neonsoul.soul.views import Evidence, audit_of
 from neonsoul.soul.wording import wording_of
 from neonsoul.store.state_files import public
 from neonsoul.store.workspace import FOLDER, REPORT
+
+if TYPE_CHECKING:
+    import jinja2
 
 MAX_CHARACTERS = 7_800  # leaves room under 8,000 for the markers
 MAX_WORDS = 480  # of the axioms, and under 500 with the headings
@@ -147,7 +148,9 @@ def fragment(line: int, end_line: int) -> str:
 
 
 @cache
-def templates() -> jinja2.Environment:
+def templates() -> "jinja2.Environment":
+    import jinja2  # an unchanged run renders nothing
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("neonsoul.soul"),
         undefined=jinja2.StrictUndefined,

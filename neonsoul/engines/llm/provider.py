@@ -11,7 +11,14 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random,
+)
 
 from neonsoul.core.errors import EngineError
 from neonsoul.core.settings import Limits
@@ -24,7 +31,7 @@ from neonsoul.sources.redact import redact
 ATTEMPTS = 4
 LONGEST_WAIT = 120.0
 _SAY_AGAIN = "\nYour last reply could not be used ({}). Reply with the JSON alone.\n"
-_BACK_OFF = wait_exponential_jitter(0.5, jitter=0.5)
+_BACK_OFF = wait_exponential(0.5) + wait_random(0, 0.5)
 OLLAMA_CONTEXT = 32_768
 _PASSING = ("RateLimitError", "Timeout", "APIConnectionError", "InternalServerError", "ServiceUnavailableError")
 FALLBACK = "`--model local` judges only the new passages, with no key"

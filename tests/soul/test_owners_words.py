@@ -5,9 +5,9 @@ import json
 import pytest
 
 from neonsoul.sources.transcripts import plugins
+from tests.sources.test_hosts import AGREED, ASKED, NEVER, PLUGIN, evidence, said
 from tests.support import hosts
 from tests.support.hosts import claude, codex, jsonl, openclaw
-from tests.test_hosts import AGREED, ASKED, NEVER, PLUGIN, evidence, said
 
 PLAY = f"[SIMULATION] {NEVER}"
 LOOK = "[If you need a closer look, use vision_analyze with image_url: /a.png]"
