@@ -93,7 +93,13 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
     provenance: dict[str, Provenance] = {}  # noqa: RUF012 (msgspec copies it)
 
     def excludes(self, file: str) -> bool:
-        return bool(self.exclude) and matches(self.exclude, file)
+        """A transcript stays excluded when its host archives it under a longer name."""
+        if not self.exclude:
+            return False
+        stem, suffix, archived = file.rpartition(".jsonl")
+        return matches(self.exclude, file) or bool(
+            suffix and archived.startswith(".") and matches(self.exclude, stem + suffix)
+        )
 
     def provenance_of(self, file: str) -> Provenance | None:
         return next((kind for pattern, kind in self.provenance.items() if fnmatchcase(file, pattern)), None)

@@ -13,10 +13,11 @@ from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT
 from neonsoul.core.progress import silent
 from neonsoul.core.soul import Candidate
-from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.state import SOUL_NAME
 from neonsoul.core.vocabulary import Act
 from neonsoul.soul.deciding import Decided, decided, open_review, refuse_agents, typed_sentence
 from neonsoul.soul.findings import Forgotten
+from neonsoul.soul.leftovers import Removal
 from neonsoul.soul.lookup import key_in, one_candidate
 from neonsoul.soul.publish import clear_backups
 from neonsoul.store import cache, decision_files, fingerprints
@@ -61,7 +62,7 @@ def forget(
         )
         if not purge:
             return done
-        left = _remove_words(workspace, review.state, candidate, text, cache_dir)
+        left = _remove_words(Removal.between(review.snapshot, review.state), candidate, text, cache_dir)
     sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
     if text == PURGED_TEXT:
         with locked(workspace), suppress(EngineError):  # a purge must work where the model can't be had
@@ -98,15 +99,16 @@ class Left(NamedTuple):
     marks: list[str]  # telling pieces of its quotes
 
 
-def _remove_words(workspace: Workspace, state: State, candidate: Candidate, kept: str, cache_dir: Path | None) -> Left:
+def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: Path | None) -> Left:
     """The caller holds the lock, and has purged the state itself."""
+    workspace = removal.snapshot.workspace
     for decision in decision_files.load(workspace):
         if decision.about.principle == candidate.principle.key and (decision.text != kept or decision.about.was):
             decision_files.rewrite(workspace, replace(decision, text=kept, about=replace(decision.about, was="")))
     for folder in filter(None, (workspace.cache, cache_dir)):
         cache.drop_words(folder)
     RequestFolder.of(workspace, "soul").clear()
-    clear_backups(workspace, state, standing(decision_files.load(workspace)))
+    clear_backups(removal, standing(decision_files.load(workspace)))
 
     cited = [citation for citation in candidate.citations if citation.signal.act not in VERDICTS]
     runs = (max(_PLAIN_RUN.findall(c.place.quote), key=len, default="")[:60] for c in cited)

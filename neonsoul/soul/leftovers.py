@@ -1,62 +1,104 @@
-"""Taking out of an earlier state the words that the memory no longer has, or that are now known for secrets."""
+"""What a change has taken out of the memory, so that the same can be taken out of earlier states."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import Decision
+from neonsoul.core.decisions import Decision, erased_passages, hidden_passages
 from neonsoul.core.evidence import Passage, Place, Signal
-from neonsoul.core.state import PENDING, VERSION, State
+from neonsoul.core.state import ELSEWHERE, PENDING, VERSION, State
 from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.soul.decisions import apply_decisions_since, without_purged_words
 from neonsoul.soul.publishable import reworded
+from neonsoul.soul.snapshot import Snapshot
+from neonsoul.sources.layout import is_note
 from neonsoul.sources.redact import redact
+from neonsoul.store.state_files import PrivateWords
 
 
-class Remaining:
-    """What a state still has of the memory."""
+@dataclass(frozen=True)
+class Removal:
+    """The words that were edited away, deleted, excluded or erased between the stored state and the next.
 
-    def __init__(self, state: State) -> None:
-        self._signals = {signal.key: signal for signal in state.signals}
-        self._keys = state.passage_keys
-        self._files = state.files
+    Evidence that a state merely lacks is not among them: it may be another branch's, or from before a rollback.
+    """
 
-    def lacks_words_of(self, earlier: State) -> bool:
-        return any(not self._has_words(s, place) for s in earlier.signals if not s.act for place in s.places)
+    snapshot: Snapshot
+    state: State  # the next
+    keys: set[str]
+    quotes: set[str]  # earlier forms of passages that have kept their keys
 
-    def lacks_files_of(self, earlier: State) -> bool:
-        return not earlier.files.keys() <= self._files.keys()
+    @classmethod
+    def between(cls, snapshot: Snapshot, state: State) -> "Removal":
+        before, listed = snapshot.state, {source.name for source in snapshot.listing.sources}
+        files = {
+            name for name in before.files if name in listed or ELSEWHERE.match(name) or is_withdrawn(snapshot, name)
+        }
+        places = [(s, place) for s in before.signals if not s.act for place in s.places if place.file in files]
+        keys = {key for record in before.sources if record.file in files for key in record.passages.split()}
+        keys = (keys | {signal.key for signal, _ in places}) - state.passage_keys
+        now = {signal.key: {place.quote for place in signal.places} for signal in state.signals}
+        quotes = {place.quote for signal, place in places if place.quote not in now.get(signal.key, [place.quote])}
+        return cls(snapshot, state, keys, quotes - {""})
 
-    def of(self, earlier: State, decisions: Sequence[Decision]) -> State:
-        """The earlier state without all else. It is returned as it is if it has nothing else."""
-        unpurged = without_purged_words(earlier, decisions)
-        if unpurged == earlier and not (self.lacks_words_of(earlier) or self.lacks_files_of(earlier)):
+    @property
+    def takes_anything(self) -> bool:
+        before = self.snapshot.state
+        files = before.files.keys() - self.state.files.keys()
+        return any(map(self._takes_from, before.signals)) or any(is_withdrawn(self.snapshot, name) for name in files)
+
+    def applied_to(self, earlier: State, decisions: Sequence[Decision]) -> State:
+        """The earlier state itself if it loses nothing."""
+        gone, now = self.keys | erased_passages(decisions), {signal.key: signal.places for signal in self.state.signals}
+        files = {name for name in earlier.files.keys() - self.state.files.keys() if is_withdrawn(self.snapshot, name)}
+
+        def places(signal: Signal) -> tuple[Place, ...]:
+            """A line that has moved to another file is cited there."""
+            kept = [p for p in signal.places if signal.key not in gone and p.quote not in self.quotes]
+            own = tuple(place for place in kept if place.file not in files)
+            return now.get(signal.key, ()) if kept and not own else own
+
+        state = without_purged_words(earlier, decisions)
+        signals = (s if s.act else replace(s, places=places(s)) for s in state.signals)
+        state = replace(state, signals=tuple(signal for signal in signals if signal.places))
+        if state == earlier and not files:
             return earlier
-        signals = (s if s.act else replace(s, places=self._places(s)) for s in unpurged.signals)
-        kept = tuple(signal for signal in signals if signal.places)
-        lost = {signal.key for signal in earlier.signals} - {signal.key for signal in kept}
-        records = tuple(record.without(lost) for record in unpurged.sources if record.file in self._files)
-        state = replace(unpurged, version=VERSION, decisions=PENDING, signals=kept, sources=records)
-        return apply_decisions_since(state, earlier, decisions)
+        lost = {signal.key for signal in earlier.signals} - {signal.key for signal in state.signals}
+        records = tuple(record.without(lost) for record in state.sources if record.file not in files)
+        return apply_decisions_since(
+            replace(state, version=VERSION, decisions=PENDING, sources=records), earlier, decisions
+        )
 
-    def _has_words(self, signal: Signal, place: Place) -> bool:
-        if not place.quote or signal.key not in self._signals:
-            return signal.key in self._keys
-        return any(place.quote == now.quote for now in self._signals[signal.key].places)
-
-    def _places(self, signal: Signal) -> tuple[Place, ...]:
-        """A line that has moved to another file is cited there."""
-        places = [place for place in signal.places if self._has_words(signal, place)]
-        own = tuple(place for place in places if place.file in self._files)
-        return self._signals[signal.key].places if places and not own and signal.key in self._signals else own
+    def _takes_from(self, signal: Signal) -> bool:
+        return signal.key in self.keys or any(place.quote in self.quotes for place in signal.places)
 
 
-def with_secrets_redacted(state: State) -> State:
-    """For when the rules have widened. Lines that can be read again are judged anew, but archived ones can't be."""
+def is_withdrawn(snapshot: Snapshot, name: str) -> bool:
+    """Whether a source was excluded or removed, or is a note that was deleted."""
+    config, listing = snapshot.config, snapshot.listing
+    if listing.excludes(name, config.settings) or config.was_removed(name):
+        return True
+    return is_note(name) and not (
+        ELSEWHERE.match(name) or listing.holds_back(name) or config.workspace.path(name).exists()
+    )
+
+
+def unused_private_words(snapshot: Snapshot) -> PrivateWords:
+    """Those of other git branches that may still be kept."""
+    hidden = hidden_passages(snapshot.decisions)
+    words = snapshot.stored.unused.without(lambda key, file: key in hidden or is_withdrawn(snapshot, file))
+    return PrivateWords() if any(redact(quote) != quote for quote in words.quotes.values()) else words
+
+
+def with_secrets_redacted(state: State, *, only_archived: bool) -> State:
+    """For when the rules have widened. A run judges the lines that it can read anew, so it needs this for no others."""
 
     def cleaned(signal: Signal) -> Signal:
-        places = tuple(replace(p, quote=redact(p.quote)) if p.archived else p for p in signal.places)
+        places = tuple(
+            p if only_archived and not p.archived else replace(p, quote=redact(p.quote)) for p in signal.places
+        )
         if places == signal.places:
             return signal
         first = next(place for place in places if place not in signal.places)

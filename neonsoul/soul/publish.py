@@ -17,7 +17,7 @@ from neonsoul.core.settings import Options
 from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
-from neonsoul.soul.leftovers import Remaining, with_secrets_redacted
+from neonsoul.soul.leftovers import Removal, unused_private_words, with_secrets_redacted
 from neonsoul.soul.publishable import publishable
 from neonsoul.soul.render import render_provenance, render_soul
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
@@ -80,12 +80,12 @@ def soul_body(state: State, root: Path, output: Path) -> str:
     return render_soul(converge(state_files.public(state)), state.saved.format, root, output)
 
 
-def _state_files(state: State, read_here: Set[str], root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
+def _state_files(stored: Stored, root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
     """The state as it is stored, the generated part of SOUL.md, and the state's files."""
-    body = soul_body(state, root, output)
-    state = replace(state, seal=seal_of(body), soul_tokens=count_tokens(body))
-    private = frozenset(record.file for record in state.sources if record.private and record.file in read_here)
-    files = state_files.dump(Stored(state, private))
+    body = soul_body(stored.state, root, output)
+    state = replace(stored.state, seal=seal_of(body), soul_tokens=count_tokens(body))
+    read_here = stored.read_here.intersection(record.file for record in state.sources if record.private)
+    files = state_files.dump(replace(stored, state=state, read_here=read_here))
     return state, body, files | {REPORT: render_provenance(state, root).encode()}
 
 
@@ -107,7 +107,8 @@ def render(snapshot: Snapshot, state: State, files_read: Set[str] = frozenset())
     if state.saved.include_soul and (present := SoulFile.parse(old or b"")).after.strip():
         state = _below_the_new_body(state, present, present.with_body(soul_body(state, workspace.root, config.output)))
     read_here = snapshot.stored.read_here | files_read | set(snapshot.restrictions.broken_by(before))
-    state, body, files = _state_files(state, read_here, workspace.root, config.output)
+    stored = Stored(state, read_here, unused=unused_private_words(snapshot))
+    state, body, files = _state_files(stored, workspace.root, config.output)
     file = writable_soul(snapshot) if body or not config.options.replace else SoulFile.parse(old or b"")
     file = file.with_body(body)
     new = file.to_bytes() if body or old is not None else None
@@ -153,37 +154,40 @@ def _clear_leftovers(snapshot: Snapshot, state: State, decisions: Sequence[Decis
     """What leaves the state leaves the caches and the backups too."""
     from neonsoul.store import cache  # it loads diskcache, which `verify` can do without
 
-    workspace, before, remaining = snapshot.workspace, snapshot.state, Remaining(state)
+    workspace, before, removal = snapshot.workspace, snapshot.state, Removal.between(snapshot, state)
     new_rules = snapshot.stored.exists and before.rules != state.rules
     # An engine is shown a purged belief's lines when it places new signals, and its reply may repeat them.
-    shown = any(s.purged for s in state.signals) and not {s.key for s in state.signals} <= {
-        s.key for s in before.signals
-    }
-    if new_rules or shown or remaining.lacks_files_of(before) or remaining.lacks_words_of(before):
+    fresh = {signal.key for signal in state.signals} - {signal.key for signal in before.signals}
+    if new_rules or removal.takes_anything or (fresh and any(signal.purged for signal in state.signals)):
         for folder in filter(None, (workspace.cache, snapshot.config.options.cache_dir)):
             cache.drop_words(folder)
-        clear_backups(workspace, state, decisions)
+        clear_backups(removal, decisions, redacting=new_rules)
     if new_rules:
         close_to_others(workspace.cache)
         close_to_others(workspace.folder / "backups")
 
 
-def clear_backups(workspace: Workspace, state: State, decisions: Sequence[Decision]) -> None:
-    """Rewrite each backup that has words which the state no longer has. The caller holds the lock."""
-    remaining = Remaining(state)
+def clear_backups(removal: Removal, decisions: Sequence[Decision], *, redacting: bool = False) -> None:
+    """Rewrite each backup that has words which were removed or purged. The caller is in a transaction."""
+    workspace = removal.snapshot.workspace
     for backup in backups.listing(workspace):
-        folder = backups.folder_of(workspace, backup)
+        folder, output = backups.folder_of(workspace, backup), workspace.path(backup.output)
         try:
             stored = state_files.load(folder)
         except WorkspaceError:  # a damaged state is left for its owner to look at
             continue
-        if not stored.exists or (kept := remaining.of(stored.state, decisions)) is stored.state:
+        kept = removal.applied_to(stored.state, decisions)
+        if redacting:
+            kept = with_secrets_redacted(kept, only_archived=False)
+        if not stored.exists or (kept == stored.state and not stored.unused.quotes):
             continue
-        kept = with_secrets_redacted(kept)
-        _, body, files = _state_files(kept, stored.read_here, workspace.root, workspace.path(backup.output))
-        soul_file = SoulFile.read(folder / SOUL_NAME)
-        if soul_file.generated and not soul_file.edited:  # a hand edit may have no other copy
-            files[SOUL_NAME] = soul_file.with_body(body).to_bytes()
+        _, body, files = _state_files(Stored(kept, stored.read_here), workspace.root, output)
+        if (file := SoulFile.read(folder / SOUL_NAME)).edited:  # a hand edit may have no other copy, so it stays
+            gone = set(soul_body(stored.state, workspace.root, output).splitlines()) - set(body.splitlines())
+            lines = (line for line in file.generated.splitlines(keepends=True) if line.rstrip("\r\n") not in gone)
+            files[SOUL_NAME] = file.with_generated("".join(lines)).to_bytes()
+        elif file.generated:
+            files[SOUL_NAME] = file.with_body(body).to_bytes()
         if PRIVATE not in files:
             (folder / PRIVATE).unlink(missing_ok=True)
         for name, data in files.items():

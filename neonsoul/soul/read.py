@@ -43,7 +43,7 @@ def read(snapshot: Snapshot, changes: SourceChanges, progress: Progress) -> Memo
         people = replace(people, agent="")
     owners, before = _owners_now(snapshot, people), _with_other_bodies(snapshot, changes.rejudge, warnings)
     if before.rules != snapshot.scan.rules:
-        before = with_secrets_redacted(before)
+        before = with_secrets_redacted(before, only_archived=True)
     gone = changes.withdrawn | changes.expired
     reader = _Reader(snapshot, {record.file: record for record in before.sources if record.file not in gone}, warnings)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from neonsoul.core.settings import matches
+from neonsoul.core.settings import Settings
 from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import Subject
@@ -138,5 +138,5 @@ def idle_patterns(snapshot: Snapshot) -> list[str]:
     listing = snapshot.listing
     tops = (f"{path.name}/" if path.is_dir() else path.name for path in snapshot.workspace.root.iterdir())
     names = [*listing.skipped, *listing.unclaimed, *tops, *(source.name for source in listing.sources)]
-    idle = (p for p in patterns if not any(matches((p.removeprefix("!"),), name) for name in names))
+    idle = (p for p in patterns if not any(map(Settings(exclude=(p.removeprefix("!"),)).excludes, names)))
     return [f"the pattern {pattern!r} of `exclude` matches no file" for pattern in idle]

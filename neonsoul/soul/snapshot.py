@@ -3,6 +3,8 @@
 import dataclasses
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from neonsoul.core.decisions import Decision, erased_passages, fingerprint, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.restrictions import Restrictions
@@ -10,7 +12,6 @@ from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, SavedOptions, State, is_alias
 from neonsoul.soul.config import Config, load_config, rules_of
 from neonsoul.sources.discover import Listing, discover
-from neonsoul.sources.layout import EXCLUDED
 from neonsoul.sources.people import NAMING_FILES, stand_ins
 from neonsoul.sources.privacy import ignored_by_git, private_among
 from neonsoul.sources.source import Kind, Source
@@ -62,7 +63,7 @@ def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snaps
     listing = discover(workspace, config.memory, config.settings, config.output, pin.sizes if pin else None, scan)
     if any(map(is_alias, stored.state.files)):  # as when private.json was deleted, or this is a second checkout
         names = [*(source.name for source in listing.sources), *listing.skipped, *listing.unreadable]
-        stored = Stored(state_files.with_names(stored.state, names), stored.read_here)
+        stored = replace(stored, state=state_files.with_names(stored.state, names))
     _hold_back_refused(listing, scan, stored.state)
     _hold_back_absent(listing, config, stored.state)
     listing.sources += _own_soul(config)
@@ -90,7 +91,7 @@ def restrictions_on(state: State, config: Config, listing: Listing) -> Restricti
     workspace, settings, output = config.workspace, config.settings, config.saved.output
     listed, files = {source.name: source.private for source in listing.sources}, state.files
     unlisted = [name for name in files if name not in listed and not is_alias(name)]
-    excluded = frozenset(name for name in unlisted if settings.excludes(name) or listing.skipped.get(name) == EXCLUDED)
+    excluded = frozenset(name for name in unlisted if listing.excludes(name, settings))
     output_ignored = workspace.holds(config.output) and bool(ignored_by_git(workspace, [output], if_unknown=False))
     if config.consent.quote_private:
         return Restrictions(excluded=excluded, output_ignored=output_ignored)

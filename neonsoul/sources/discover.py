@@ -8,6 +8,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -36,8 +37,22 @@ class Listing:
         """Whether the source is, or lies in, something that could not be read."""
         return any(name == path or name.startswith((f"{path}/", f"{path}#")) for path in self.unreadable)
 
+    def excludes(self, name: str, settings: Settings) -> bool:
+        """For a source that is not listed. A transcript may have been renamed by its host, or moved, to be excluded."""
+        if settings.excludes(name) or self.skipped.get(name) == layout.EXCLUDED:
+            return True
+        return ".jsonl" in name and _stem(name) in self._excluded_stems
+
+    @cached_property
+    def _excluded_stems(self) -> set[str]:
+        return {_stem(name) for name, why in self.skipped.items() if why == layout.EXCLUDED}
+
     def is_missing(self, name: str) -> bool:
         return any(name.startswith(f"{folder}/") for folder in self.missing)
+
+
+def _stem(name: str) -> str:
+    return name.rpartition("/")[2].partition(".jsonl")[0]
 
 
 @dataclass(frozen=True, slots=True)

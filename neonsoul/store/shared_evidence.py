@@ -50,13 +50,15 @@ def dump(state: State, synced: Set[str]) -> bytes:
             signals.append(replace(signal, places=unshared, links=links, lesson=lesson))
     used = {link.principle for signal in signals for link in signal.links}
     unsynced = {s.key for s in state.signals if not any(place.file in synced for place in s.places)}
-    principles = [_as_shared(principle, unsynced) for principle in state.principles if principle.key in used]
+    given = {link.principle for signal in signals for link in signal.links if link.instructs}
+    principles = [_as_shared(principle, unsynced, given) for principle in state.principles if principle.key in used]
     return versioned.encode({"engine": state.saved.engine, "principles": principles, "signals": signals}, _VERSION)
 
 
-def _as_shared(principle: Principle, unsynced: Set[str]) -> Principle:
+def _as_shared(principle: Principle, unsynced: Set[str], given: Set[str]) -> Principle:
     """A line's own words travel only if the line does. Each body compares with its own hand-written files."""
-    private = principle.private or (principle.quoted and not principle.decided and principle.source in unsynced)
+    of_one_line = (principle.quoted or principle.key in given) and not principle.decided
+    private = principle.private or (of_one_line and principle.source in unsynced)
     return public_principle(replace(principle, private=private, covered_by="", compared=""))
 
 

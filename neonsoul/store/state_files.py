@@ -31,12 +31,24 @@ class _Index(Value, frozen=True):
     provisional: tuple[str, ...] = ()
 
 
-class _Private(Value, frozen=True):
+class PrivateWords(Value, frozen=True):
     files: tuple[str, ...] = ()  # the private sources that this machine has read
     names: tuple[str, ...] = ()  # the other private sources and folders, which the committed files know by aliases
     quotes: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     lessons: dict[str, str] = {}  # noqa: RUF012
     texts: dict[str, str] = {}  # noqa: RUF012 (those of private principles)
+
+    def without(self, goes: Callable[[str, str], bool]) -> "PrivateWords":
+        """Only the quotes, less those for whose key and file `goes` holds, and what belongs to them."""
+        lines = {slot: slot.rpartition(":")[0].split(" ", 1) for slot in self.quotes}
+        kept = {slot: line for slot, line in lines.items() if not goes(line[0], line[-1])}
+        keys = {line[0] for line in kept.values()}
+        return PrivateWords(
+            names=tuple(sorted({line[-1] for line in kept.values()})),
+            quotes={slot: self.quotes[slot] for slot in kept},
+            lessons={key: lesson for key, lesson in self.lessons.items() if key in keys},
+            texts=self.texts if len(kept) == len(lines) else {},
+        )
 
 
 def _move_sources_out_of_wordings(state: dict[str, Any]) -> None:
@@ -51,6 +63,7 @@ class Stored(Value, frozen=True):
     state: State
     read_here: frozenset[str] = frozenset()  # tells a deleted private file from one that this machine never had
     exists: bool = True
+    unused: PrivateWords = PrivateWords()  # those that the state does not cite, as they belong to another git branch
 
 
 def load(folder: Path) -> Stored:
@@ -59,16 +72,26 @@ def load(folder: Path) -> Stored:
 
 def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     """The state in the files that `read` gives by name. `folder` is where an error says they are."""
+    private = _private(read(PRIVATE), folder)
     if (data := read(STATE)) is None:
-        return Stored(State(), exists=False)
+        return Stored(State(), exists=False, unused=_unused(private, State()))
     state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION, _MIGRATIONS)
     _check(state, folder / STATE)
     index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY) if (data := read(SOURCES)) else _Index()
-    private = _private(read(PRIVATE), folder)
     state = with_names(replace(state, **asdict(index)), (*private.files, *private.names))
     signals = tuple(_with_private_words(signal, private) for signal in state.signals)
     principles = tuple(replace(p, text=private.texts.get(p.key, p.text)) if p.private else p for p in state.principles)
-    return Stored(replace(state, signals=signals, principles=principles), frozenset(private.files))
+    return Stored(
+        replace(state, signals=signals, principles=principles), frozenset(private.files), unused=_unused(private, state)
+    )
+
+
+def _unused(private: PrivateWords, state: State) -> PrivateWords:
+    signals, principles = {signal.key for signal in state.signals}, {principle.key for principle in state.principles}
+    kept = private.without(lambda key, _: key in signals)
+    return replace(
+        kept, texts={key: text for key, text in private.texts.items() if kept.quotes and key not in principles}
+    )
 
 
 class _Recorded(Value, frozen=True):
@@ -91,8 +114,8 @@ def with_names(state: State, names: Iterable[str]) -> State:
     return renamed(state, lambda name: known.get(name, name)) if known else state
 
 
-def _private(data: bytes | None, folder: Path) -> _Private:
-    return versioned.decode(folder / PRIVATE, data, _Private, _REMEDY, _PRIVATE_VERSION) if data else _Private()
+def _private(data: bytes | None, folder: Path) -> PrivateWords:
+    return versioned.decode(folder / PRIVATE, data, PrivateWords, _REMEDY, _PRIVATE_VERSION) if data else PrivateWords()
 
 
 def dump(stored: Stored) -> dict[str, bytes]:
@@ -106,10 +129,13 @@ def dump(stored: Stored) -> dict[str, bytes]:
     }
     lessons = {signal.key: signal.lesson for signal in state.signals if signal.private and signal.lesson}
     texts = {p.key: p.text for p in state.principles if p.private and p.text != PRIVATE_TEXT}
-    hidden = {*state.private_folders, *(name for name, is_private in state.files.items() if is_private)}
-    names = sorted(name for name in hidden - stored.read_here if alias_of(name) != name)
-    if stored.read_here or names or quotes or texts:
-        private = _Private(tuple(sorted(stored.read_here)), tuple(names), quotes, lessons, texts)
+    unused = stored.unused
+    hidden = {*unused.names, *state.private_folders, *(name for name, is_private in state.files.items() if is_private)}
+    names = tuple(sorted(name for name in hidden - stored.read_here if alias_of(name) != name))
+    private = PrivateWords(
+        tuple(sorted(stored.read_here)), names, unused.quotes | quotes, unused.lessons | lessons, unused.texts | texts
+    )
+    if private != PrivateWords():
         files[PRIVATE] = versioned.encode(asdict(private), _PRIVATE_VERSION)
     return files
 
@@ -141,7 +167,7 @@ def _without_private_words(signal: Signal) -> Signal:
     return replace(signal, places=places, lesson="" if signal.private else signal.lesson)
 
 
-def _with_private_words(signal: Signal, private: _Private) -> Signal:
+def _with_private_words(signal: Signal, private: PrivateWords) -> Signal:
     if not any(place.private for place in signal.places):
         return signal
     places = tuple(replace(p, quote=p.quote or private.quotes.get(_slot(signal, p), "")) for p in signal.places)

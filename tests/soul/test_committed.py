@@ -270,3 +270,24 @@ def test_the_soul_stays_while_the_memory_folder_is_away(souled, tmp_path, how):
         assert souled.problems()
         (souled.root / "memory").mkdir()
         assert souled.synthesize()["axioms"] == []
+
+
+@pytest.mark.parametrize(
+    ("moved", "pattern"),
+    [("chat.jsonl.reset.2026", "chat.jsonl"), ("chat.jsonl.deleted.2026", "*.deleted.*"), ("old/chat.jsonl", "old/")],
+)
+def test_a_transcript_is_excluded_under_either_of_its_names(space, moved, pattern):
+    space.transcript("chat", ("user", f"rule: {RULE}"))
+    space.synthesize()
+    (space.root / "sessions/old").mkdir()
+    (space.root / "sessions/chat.jsonl").rename(space.root / "sessions" / moved)
+    assert space.synthesize()["instructions"]
+    space.write(".neon-soul/settings.toml", f'exclude = ["{pattern}"]')
+    assert (space.synthesize()["warnings"], "zanzibar" in committed(space)) == ([], False)
+
+
+def test_an_instruction_from_a_transcript_stays_on_its_body(remote):
+    desk = remote.body("desk")
+    desk.transcript("chat", ("user", f"rule: {RULE}"))
+    assert desk.synthesize()["instructions"]
+    assert "Zanzibar" not in remote.history()
