@@ -14,14 +14,13 @@ from benchmarks.command import run, throwaway
 from benchmarks.marked import read_talks
 from benchmarks.scale import Writer
 from neonsoul.hosts.skills import prepare_store
+from neonsoul.memory.persona import EVENTS, PersonaStore, project_of
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, item_id
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import EVENTS, Store
 
 _SESSIONS = Path(__file__).parents[1] / "training" / "sessions" / "tune"
 
 
-def fill(store: Store, project: str) -> None:
+def fill(store: PersonaStore, project: str) -> None:
     prepare_store(store)
     blocks, writer, kinds = Blocks(store.root), Writer(), list(FILES)
     for number in range(10_000):
@@ -35,7 +34,7 @@ def fill(store: Store, project: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        store, times = Store(home / ".ai-memory"), dict[str, list[float]]()
+        store, times = PersonaStore(home / ".ai-memory"), dict[str, list[float]]()
         fill(store, project_of(home).keys[0])
         first = run(store.root, home, "recall", "backup").seconds
         for number, talk in enumerate(read_talks(min(_SESSIONS.iterdir()))):

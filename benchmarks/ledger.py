@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.command import run
 from benchmarks.marked import read_talks, share
-from neonsoul.memory.ledger.shape import LISTS
+from neonsoul.memory.ledger import LISTS
 
 
 def main() -> None:

@@ -17,24 +17,26 @@ from pathlib import Path
 from benchmarks.command import run
 from benchmarks.marked import Mark, Talk, read_talks, share
 from neonsoul.core.clock import now
-from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.context import CAP, chosen
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.context import CAP, chosen
+from neonsoul.memory.persona import (
+    HookRecord,
+    PersonaStore,
+    conversation_of,
+    leave_record,
+    project_of,
+)
 
 
 def play(talks: list[Talk], folder: Path, flags: list[str]) -> list[str]:
     """As far as it can go. Returns the requests that wait."""
-    store = Store(folder / "store")
+    store = PersonaStore(folder / "store")
     for number, talk in enumerate(talks):
         if not (start := folder / f"start-{number}.json").exists():
             project, transcript = project_of(folder / talk.project), talk.write(folder / f"{number}.jsonl")
             start.write_text(
                 json.dumps([item.id for items in chosen(store, project, "", CAP)[0].values() for item in items])
             )
-            jobs.leave(
-                store, jobs.conversation_of(str(number)), "end", jobs.Record(now(), project.keys, str(transcript))
-            )
+            leave_record(store, conversation_of(str(number)), "end", HookRecord(now(), project.keys, str(transcript)))
         if not (done := folder / f"done-{number}").exists():
             if requests := run(store.root, folder, "consolidate", *flags).result["requests"]:
                 return list(requests)
@@ -60,7 +62,7 @@ def main() -> None:
         if requests := play(talks, folder, flags):
             waiting += requests
             continue
-        events, marks = list(Store(folder / "store").events()), [mark for talk in talks for mark in talk.marks]
+        events, marks = list(PersonaStore(folder / "store").events()), [mark for talk in talks for mark in talk.marks]
         stored = {event.id: event.quote for event in events if event.type == "stored"}
         heard = [event.quote for event in events if event.type in ("stored", "merged")]
         gone = [stored[event.id] for event in events if event.type in ("replaced", "closed")]

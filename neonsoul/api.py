@@ -11,9 +11,8 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store
-from neonsoul.memory.recall.results import Recall
+from neonsoul.memory.persona import PersonaStore, project_of
+from neonsoul.memory.recall import Recall
 from neonsoul.soul import inspect
 from neonsoul.soul import rollback as undo
 from neonsoul.soul.changes import can_skip, find_changes
@@ -26,8 +25,8 @@ from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
 
 if TYPE_CHECKING:
+    from neonsoul.memory.persona import Consolidation
     from neonsoul.memory.persona.queue import Remembered
-    from neonsoul.memory.persona.results import Consolidation
 
 PathLike = str | os.PathLike[str]
 
@@ -196,9 +195,9 @@ def recall(
 
     With no workspace, the persona store is searched beside the usual one.
     """
-    from neonsoul.memory.recall import search
+    from neonsoul.memory import search
 
-    keys, store = None if all_projects else project_of(Path(project or ".")).keys, Store.at()
+    keys, store = None if all_projects else project_of(Path(project or ".")).keys, PersonaStore.at()
     with opened(workspace) as found:
         here = search.recall(found, query, limit, budget, user, keys, reindex, progress)
         if workspace is not None or user or found.root == store.root or not store.exists:
@@ -234,7 +233,7 @@ def consolidate(
     progress: Progress = silent,
 ) -> "Consolidation":
     """Hear the conversations that wait in the persona store, and work its queue into the blocks."""
-    from neonsoul.memory.persona.consolidation import consolidate_now
+    from neonsoul.memory.ingest import consolidate_now
 
     options = Options(model=model, api_base=api_base, limits=limits or Limits())
     with opened_store(workspace) as store:
@@ -249,25 +248,27 @@ def read_soul_ledger(
     workspace: PathLike | None = None, *, user: str | None = None, name: str | None = None
 ) -> dict[str, Any]:
     """The user's ledger, or a skeleton that is not written yet. A corrupt file is set aside, and that is logged."""
-    from neonsoul.memory.ledger import access
+    from neonsoul.memory.ledger.files import open_ledger
 
     with opened(workspace) as found:
-        return access.open_book(found, user, name).ledger
+        return open_ledger(found, user, name).ledger.to_json()
 
 
 def write_soul_ledger(ledger: Mapping[str, Any], workspace: PathLike | None = None, *, user: str | None = None) -> bool:
     """Check, trim and write a ledger. False if it could not be written in 15 s, and is held in memory."""
-    from neonsoul.memory.ledger import access
+    from neonsoul.memory.ledger.removing import write_ledger
 
     with opened(workspace) as found:
-        return access.write(found, ledger, user)
+        return write_ledger(found, ledger, user)
 
 
 def ledger_brief(workspace: PathLike | None = None, *, user: str | None = None) -> str:
     """A few lines that tune an agent's tone to the user. Empty while nothing is known."""
-    from neonsoul.memory.ledger.brief import brief
+    from neonsoul.memory.ledger import brief
+    from neonsoul.memory.ledger.files import open_ledger
 
-    return brief(read_soul_ledger(workspace, user=user))
+    with opened(workspace) as found:
+        return brief(open_ledger(found, user).ledger)
 
 
 def withdraw_sources(workspace: Workspace) -> None:
@@ -289,7 +290,7 @@ def _erase_forgotten(workspace: Workspace, progress: Progress) -> None:
 def _sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:
     """Most workspaces have only a soul, and need not load the rest."""
     views = (workspace.memory, workspace.cache / "recall", *workspace.root.glob("soul_ledger*"))
-    if any(path.exists() for path in views) or Store(workspace.root).exists:
+    if any(path.exists() for path in views) or PersonaStore(workspace.root).exists:
         from neonsoul.memory.forget import sweep
 
         sweep(workspace, progress, purged)
@@ -303,9 +304,9 @@ def opened(workspace: PathLike | None) -> Iterator[Workspace]:
 
 
 @contextmanager
-def opened_store(folder: PathLike | None) -> Iterator[Store]:
+def opened_store(folder: PathLike | None) -> Iterator[PersonaStore]:
     with explained():
-        yield Store.at(folder)
+        yield PersonaStore.at(folder)
 
 
 @contextmanager

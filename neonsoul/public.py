@@ -19,9 +19,9 @@ from neonsoul.api import (
 )
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
+from neonsoul.memory.persona import Consolidation
 from neonsoul.memory.persona.queue import Remembered
-from neonsoul.memory.persona.results import Consolidation
-from neonsoul.memory.recall.results import Recall, Recalled
+from neonsoul.memory.recall import Recall, Recalled
 from neonsoul.soul.findings import Dropped, Forgotten, Problem, Unverified, Verification
 from neonsoul.soul.inspect import Status, Trace
 from neonsoul.soul.result import Estimate, Result

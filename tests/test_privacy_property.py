@@ -154,7 +154,7 @@ class Story:
             staged = self.staged()
             for problem in json.loads(self.space.run("verify --staged", "--json", code=None).stdout)["problems"]:
                 assert "git rm --cached" in problem["message"]
-                self.space.git("rm", "-f", "--cached", "--sparse", problem["file"])
+                self.space.git("rm", "-f", "--cached", problem["file"])
                 staged = self.staged()
             assert self.space.json("verify --staged")["ok"]
         self.assert_clean(staged)

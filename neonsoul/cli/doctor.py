@@ -22,8 +22,7 @@ from neonsoul.cli.shared import (
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.text import counted
-from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore, waiting_jobs
 from neonsoul.store import hook_log
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ def doctor(workspace: Path | None, model: str | None, api_base: str | None, verb
     except NeonSoulError:  # what broke the hooks may stop this too
         print_lines((f"Hook failure: {line}" for line in hook_log.recent()), err=True)
         raise
-    if stuck := [job for job in jobs.waiting(Store.at()) if job.failing]:
+    if stuck := [job for job in waiting_jobs(PersonaStore.at()) if job.failing]:
         found.warnings.append(
             f"the job failed three times on {counted(len(stuck), 'conversation')}; run `neon-soul consolidate`"
         )

@@ -18,7 +18,7 @@ from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from neonsoul.memory.graph.store import Cited, Graph
+    from neonsoul.memory.graph import CitedMemory, Graph
 
 _VALENCES = {"positive": (0.15, 1.0), "neutral": (-0.149, 0.149), "negative": (-1.0, -0.15)}
 _TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"])
@@ -33,8 +33,8 @@ def graph() -> None:
 def _opened(
     workspace: Path | None, user: str | None, *, create: bool = False
 ) -> Iterator[tuple[Workspace, "Graph", str]]:
-    from neonsoul.memory.graph.store import open_graph
-    from neonsoul.memory.users import checked_id, load_users
+    from neonsoul.memory.graph import open_graph
+    from neonsoul.memory.values import checked_id, load_users
 
     with api.opened(workspace) as opened, open_graph(opened, create=create) as stored:
         yield opened, stored, load_users(opened).default if user is None else checked_id(user)
@@ -117,8 +117,8 @@ def show(memory_id: str, workspace: Path | None, user: str | None, as_json: bool
 @json_option
 def traits(trait: str | None, workspace: Path | None, user: str | None, at: datetime | None, as_json: bool) -> None:
     """Show the traits and the mood, or each change of one TRAIT with the memory behind it."""
-    from neonsoul.memory.graph.evolution import evolve, mood_at
-    from neonsoul.memory.perception import feelings
+    from neonsoul.memory.graph.traits import evolve, mood_at
+    from neonsoul.memory.sync_news import feelings
 
     with _opened(workspace, user) as (opened, stored, name):
         rule, memories = (
@@ -186,7 +186,7 @@ def import_graph(file: Path, workspace: Path | None, user: str | None, as_json: 
     print_result(as_json, {"user": name, "imported": count}, [f"New memories of {name}: {count:,}"])
 
 
-def _describe(cited: "Cited") -> Iterator[str]:
+def _describe(cited: "CitedMemory") -> Iterator[str]:
     memory, citations = cited
     signature, tags = memory.emotional_signature, ", ".join(memory.metadata.topic_tags)
     yield f"{one_line(memory.id)}  {_day(memory.creation_date)}  {one_line(memory.core_memory)}"

@@ -13,7 +13,7 @@ from neonsoul.cli.updating import update_command
 from neonsoul.core.text import one_line
 
 if TYPE_CHECKING:
-    from neonsoul.memory.ledger.files import Book
+    from neonsoul.memory.ledger import LedgerFile
 
 _FIELDS = ("preferred_tone", "detail_level", "dislikes", "responds_well_to", "traits", "core_drives", "growth_notes")
 _INTERACTIONS_SHOWN = 5
@@ -31,14 +31,13 @@ def ledger() -> None:
 @json_option
 def show(workspace: Path | None, user: str | None, sources: bool, as_json: bool) -> None:
     """Show a ledger, each entry with the lines that it comes from."""
-    from neonsoul.memory.ledger.access import open_book
-    from neonsoul.memory.ledger.files import known_users
+    from neonsoul.memory.ledger.files import known_users, open_ledger
 
     with api.opened(workspace) as opened:
-        book = open_book(opened, user)
-        others = [name for name in known_users(opened) if name != book.user]
-    lines = [*_describe(book), *[f"\nOther users (--user): {', '.join(others)}"] * bool(others)]
-    print_result(as_json, {"entries": book.provenance.entries} if sources else book.ledger, lines)
+        file = open_ledger(opened, user)
+        others = [name for name in known_users(opened) if name != file.user]
+    lines = [*_describe(file), *[f"\nOther users (--user): {', '.join(others)}"] * bool(others)]
+    print_result(as_json, {"entries": file.record.entries} if sources else file.ledger.to_json(), lines)
 
 
 @ledger.command()
@@ -58,10 +57,10 @@ def brief(workspace: Path | None, user: str | None, as_json: bool) -> None:
 @json_option
 def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_json: bool) -> None:
     """Remove THING and its paraphrases from all that neon-soul wrote, for good."""
-    from neonsoul.memory.ledger import access
+    from neonsoul.memory.forget import forget_thing
 
     with api.opened(workspace) as opened, shown_progress(False) as progress:
-        done = access.forget(opened, " ".join(thing), user, progress)
+        done = forget_thing(opened, " ".join(thing), user, progress)
     counts = {"ledger entries": done.entries, "graph memories": done.memories, "persona items": done.items}
     counts["passages from the soul's evidence and recall"] = done.passages
     lines = [
@@ -74,19 +73,17 @@ def forget(thing: tuple[str, ...], workspace: Path | None, user: str | None, as_
     raise SystemExit(not done.written)
 
 
-def _describe(book: "Book") -> Iterator[str]:
-    from neonsoul.memory.ledger.shape import texts
-
+def _describe(file: "LedgerFile") -> Iterator[str]:
     written = (
-        f"{book.path.name}, {book.ledger['last_updated']}"
-        if book.path.exists()
+        f"{file.path.name}, {file.ledger.last_updated}"
+        if file.path.exists()
         else "no ledger yet; run `neon-soul ledger update`"
     )
-    yield f"{book.ledger['display_name']} ({book.user}): {written}"
+    yield f"{file.ledger.display_name} ({file.user}): {written}"
     for name in (*_FIELDS, "interaction_history"):
-        found = texts(book.ledger, name)[0 if name in _FIELDS else -_INTERACTIONS_SHOWN :]
+        found = file.ledger.texts(name)[0 if name in _FIELDS else -_INTERACTIONS_SHOWN :]
         yield from [f"\n{name}"] * bool(found)
         for text in found:
-            cited = ours.evidence[-3:] if (ours := book.provenance.of(name, text)) else []
+            cited = ours.evidence[-3:] if (ours := file.record.of(name, text)) else []
             places = ", ".join(dict.fromkeys(f"{citation.file}:{citation.line}" for citation in cited))
             yield f"  {one_line(text)}  [{places}]" if places else f"  {one_line(text)}"

@@ -8,7 +8,7 @@ import click
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, print_warnings, project_option, store_option
 from neonsoul.core.text import counted, one_line
-from neonsoul.memory.persona.projects import project_of
+from neonsoul.memory.persona import project_of
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
@@ -43,7 +43,7 @@ def init(workspace: Path | None, name: str | None, as_json: bool) -> None:
 @json_option
 def show(workspace: Path | None, project: Path | None, as_json: bool) -> None:
     """Print what the agent is told when a conversation starts here."""
-    from neonsoul.memory.persona.context import start_context
+    from neonsoul.memory.context import start_context
 
     with api.opened_store(workspace) as store:
         text = start_context(store, project_of(project or Path()))

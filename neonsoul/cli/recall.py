@@ -9,7 +9,7 @@ from neonsoul import api
 from neonsoul.cli.progress import shown_progress
 from neonsoul.cli.shared import json_option, print_result, print_warnings, project_option, user_option, workspace_option
 from neonsoul.core.text import counted, one_line
-from neonsoul.memory.recall.results import Recall
+from neonsoul.memory.recall import Recall
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a dash

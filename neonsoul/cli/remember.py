@@ -25,7 +25,7 @@ from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted
 
 if TYPE_CHECKING:
-    from neonsoul.memory.persona.results import Consolidation
+    from neonsoul.memory.persona import Consolidation
 
 _SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "known": "Known already:"}
 
@@ -88,7 +88,7 @@ def consolidate(
 
 
 def _describe(done: "Consolidation") -> Iterator[str]:
-    from neonsoul.memory.persona.records import described
+    from neonsoul.memory.persona.consolidation import described
 
     yield from [f"{done.engine} heard {counted(done.conversations, 'conversation')}."] * bool(done.conversations)
     yield from described(done.changes)

@@ -25,7 +25,7 @@ from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import UNKNOWN_USER
 
 if TYPE_CHECKING:
-    from neonsoul.memory.absorb import Update
+    from neonsoul.memory.ingest import Update
 
 
 def update_command(view: Literal["ledger", "graph"]) -> click.Command:
@@ -45,11 +45,11 @@ def update_command(view: Literal["ledger", "graph"]) -> click.Command:
         as_json: bool,
         name: str | None = None,
     ) -> None:
-        from neonsoul.memory.absorb import absorb
+        from neonsoul.memory import ingest
 
         options = Options(model=model, api_base=api_base, limits=Limits(max_requests=max_requests))
         with api.opened(workspace) as opened, shown_progress(False) as progress:
-            done = absorb(opened, view, user, name, options, progress)
+            done = ingest.update(opened, view, user, name, options, progress)
         print_warnings(done.warnings)
         print_result(as_json, done, _describe(done, view))
         raise SystemExit({"waiting": WAITING, "held": 1}.get(done.status, 0))

@@ -12,9 +12,15 @@ from pathlib import Path
 
 from neonsoul.core.clock import now
 from neonsoul.core.text import visible
-from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.projects import Project, project_of
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import (
+    HookRecord,
+    PersonaStore,
+    Project,
+    conversation_of,
+    due_jobs,
+    leave_record,
+    project_of,
+)
 from neonsoul.store import homes, hook_log
 
 EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "session-end": "SessionEnd"}
@@ -32,15 +38,15 @@ class _OvertimeError(BaseException):
 
 @dataclass(frozen=True)
 class _Call:
-    store: Store
+    store: PersonaStore
     project: Project
     conversation: str
     fields: dict[str, str]
 
     @property
-    def record(self) -> jobs.Record:
+    def record(self) -> HookRecord:
         transcript = self.fields.get("transcript_path", "")
-        return jobs.Record(now(), self.project.keys, transcript and str(Path(transcript).expanduser().absolute()))
+        return HookRecord(now(), self.project.keys, transcript and str(Path(transcript).expanduser().absolute()))
 
 
 def main(args: Sequence[str]) -> None:
@@ -59,7 +65,7 @@ def main(args: Sequence[str]) -> None:
         hook_log.record(event, error)
 
 
-def start_job(store: Store) -> None:
+def start_job(store: PersonaStore) -> None:
     """With none of our streams, since a host waits until those are closed."""
     command = [sys.executable, "-P", "-m", "neonsoul.hosts.job", str(store.root)]
     silent = subprocess.DEVNULL
@@ -70,7 +76,7 @@ def start_job(store: Store) -> None:
 
 
 def _session_start(call: _Call) -> str:
-    from neonsoul.memory.persona.context import start_context
+    from neonsoul.memory.context import start_context
 
     if not call.store.root.is_dir():
         return ""
@@ -80,28 +86,28 @@ def _session_start(call: _Call) -> str:
         if launched == "everything"
         else start_context(call.store, call.project, call.conversation, hints, with_personality=not launched)
     )
-    if jobs.due(call.store) or homes.is_body(call.store.root):
+    if due_jobs(call.store) or homes.is_body(call.store.root):
         start_job(call.store)
     return context
 
 
 def _prompt(call: _Call) -> str:
-    from neonsoul.memory import perception
-    from neonsoul.memory.persona.noticing import notice
+    from neonsoul.memory import sync_news
+    from neonsoul.memory.persona.queue import take_prompt
 
-    told = [notice(call.store, call.fields.get("prompt", ""), call.conversation, call.record)]
-    news = perception.is_news(call.store.root)  # the start hook did not wait for the pull
+    told = [take_prompt(call.store, call.fields.get("prompt", ""), call.conversation, call.record)]
+    news = sync_news.is_news(call.store.root)  # the start hook did not wait for the pull
     if not (news or told[0]):
         return ""
-    from neonsoul.memory.persona.context import CAP, memory_section, wrapped
+    from neonsoul.memory.context import CAP, memory_section, wrapped
 
     if news:
-        told += [perception.section(call.store.root), memory_section(call.store, call.project, "", CAP // 2)]
+        told += [sync_news.section(call.store.root), memory_section(call.store, call.project, "", CAP // 2)]
     return wrapped(*told)
 
 
 def _session_end(call: _Call) -> str:
-    jobs.leave(call.store, call.conversation, "end", call.record)
+    leave_record(call.store, call.conversation, "end", call.record)
     start_job(call.store)
     return ""
 
@@ -115,7 +121,7 @@ _HANDLERS: dict[str, Callable[[_Call], str]] = {
 
 def _call(args: Sequence[str], event: str) -> _Call:
     parts = [part for arg in args for part in (arg.split("=", 1) if arg.startswith("--workspace=") else [arg])]
-    store = Store.at(parts[parts.index("--workspace") + 1] if "--workspace" in parts else None)
+    store = PersonaStore.at(parts[parts.index("--workspace") + 1] if "--workspace" in parts else None)
     fields = {}
     try:
         data = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8-sig", "replace")
@@ -124,7 +130,7 @@ def _call(args: Sequence[str], event: str) -> _Call:
         hook_log.record(event, f"its input is no JSON object ({error})")
     project = project_of(Path(fields.get("cwd") or "."))
     session = fields.get("session_id") or fields.get("transcript_path") or project.keys[0]
-    return _Call(store, project, jobs.conversation_of(session), fields)
+    return _Call(store, project, conversation_of(session), fields)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
 from neonsoul.hosts import skills, wiring
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -47,7 +47,7 @@ class _Record(Struct):
     made: list[str] = []
 
 
-def install(host: str, store: Store, *, undo: bool, dry_run: bool) -> Installation:
+def install(host: str, store: PersonaStore, *, undo: bool, dry_run: bool) -> Installation:
     path = homes.state_home() / f"installed-{host}-{digest(str(_skills_folder(host)), size=8)}.json"
     record = versioned.decode(path, data, _Record, "delete it") if (data := read_if_present(path)) else _Record()
     shipped = dict(_own_files(host))
@@ -106,7 +106,9 @@ def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
                 yield _skills_folder(host).parent / name, data
 
 
-def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> Iterator[tuple[Path, bytes | None]]:
+def _shared_files(
+    host: str, store: PersonaStore, record: _Record, *, undo: bool
+) -> Iterator[tuple[Path, bytes | None]]:
     if host in ("claude", "codex"):
         before = wiring.read_settings(path := wiring.settings_path(host).absolute())
         after = wiring.without_hooks(before) if undo else wiring.with_hooks(before, store)
@@ -121,7 +123,7 @@ def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> It
         yield path, _NOTED.sub(b"", orders) if undo else orders + note
 
 
-def _to_do(host: str, store: Store) -> Iterator[str]:
+def _to_do(host: str, store: PersonaStore) -> Iterator[str]:
     if host == "codex":
         yield "Start Codex and trust the three hooks under /hooks. Until then it skips them."
     if host in ("claude", "codex"):

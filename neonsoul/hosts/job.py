@@ -9,37 +9,36 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from neonsoul.core.clock import now, stamp
-from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import HookRecord, Job, PersonaStore, due_jobs, leave_record
 from neonsoul.store import hook_log
 
 _SECONDS = 600  # for one conversation, a first download of the models included
 
 
-def work(store: Store) -> None:
+def work(store: PersonaStore) -> None:
     """A hook whose own job finds the lock taken counts on the holder looking again after it lets go."""
     tried = set[object]()
     while True:
         try:
             with FileLock(store.folder("jobs") / "lock", timeout=0):
-                for job in (job for job in jobs.due(store) if not tried.issuperset(job.files)):
-                    job.files.append(jobs.leave(store, job.conversation, "try", jobs.Record(now())))
+                for job in (job for job in due_jobs(store) if not tried.issuperset(job.files)):
+                    job.files.append(leave_record(store, job.conversation, "try", HookRecord(now())))
                     tried.update(job.files)
                     with _contained("job"):
                         _consolidate(store, job)
         except Timeout:
             return
-        if all(tried.issuperset(job.files) for job in jobs.due(store)):
+        if all(tried.issuperset(job.files) for job in due_jobs(store)):
             return
 
 
-def _consolidate(store: Store, job: jobs.Job) -> None:
+def _consolidate(store: PersonaStore, job: Job) -> None:
     """Within the day's requests. Where the language model fails or they run out, `local` does the work."""
     from neonsoul.core.errors import EngineError
     from neonsoul.core.progress import silent
     from neonsoul.core.settings import Limits, Options
     from neonsoul.engines.protocol import Usage
-    from neonsoul.memory.persona.consolidation import consolidate
+    from neonsoul.memory.ingest import consolidate
     from neonsoul.store.settings_files import load_settings
     from neonsoul.store.workspace import Workspace
     from neonsoul.sync.events import lease
@@ -75,7 +74,7 @@ def _contained(where: str) -> Iterator[None]:
 
 
 def main() -> None:
-    store = Store.at(sys.argv[1])
+    store = PersonaStore.at(sys.argv[1])
     try:
         work(store)
     except OSError as error:

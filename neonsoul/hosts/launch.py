@@ -10,9 +10,8 @@ from msgspec import Struct
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.hosts import skills, wiring
 from neonsoul.hosts.hooks import LAUNCHED
-from neonsoul.memory.persona.context import personality, start_context
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.context import personality, start_context
+from neonsoul.memory.persona import PersonaStore, project_of
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
@@ -25,7 +24,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     warnings: list[str]
 
 
-def prepare(host: str, store: Store, args: Sequence[str], *, dry_run: bool) -> Launch:
+def prepare(host: str, store: PersonaStore, args: Sequence[str], *, dry_run: bool) -> Launch:
     warnings = []
     if not dry_run:
         if not shutil.which(host):

@@ -38,8 +38,10 @@ def verify_staged(workspace: Workspace) -> Verification:
 
 
 def _private_files(workspace: Workspace, copy: Workspace, git: Git) -> Iterator[Problem]:
-    names = [*git.names("ls-files", "-z", *_WORKING_FILES), *ledgers.with_private_words(copy.root, workspace)]
-    return (_leak(name, "it holds private words; run `git rm --cached` on it") for name in names)
+    for name in git.names("ls-files", "-z", *_WORKING_FILES):
+        yield _leak(name, "it holds private words; run `git rm --cached` on it")
+    for name in ledgers.with_private_words(copy.root, workspace):
+        yield _leak(name, f"it holds private or removed words; {_AGAIN}, or run `git rm --cached` on it")
 
 
 def _breaches(workspace: Workspace, copy: Workspace) -> Iterator[str]:

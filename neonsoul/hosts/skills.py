@@ -4,8 +4,8 @@ import zipfile
 from pathlib import Path
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks
-from neonsoul.memory.persona.store import Store
 from neonsoul.store.atomic import read_if_present, write_atomically
 
 NAMES = ("persona-memory", "neon-soul")
@@ -45,7 +45,7 @@ def persona_text(persona: str) -> bytes:
     return path.read_bytes()
 
 
-def prepare_store(store: Store, persona: str | None = None) -> bool:
+def prepare_store(store: PersonaStore, persona: str | None = None) -> bool:
     """Make what is missing. Returns whether the personality was written; one that a person edited never is."""
     present, wanted = read_if_present(store.personality), persona_text(persona or PERSONAS[0])
     if persona and present not in (None, wanted, *map(persona_text, PERSONAS)):

@@ -10,7 +10,7 @@ from typing import Any
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.hosts.hooks import EVENTS
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.store import homes
 from neonsoul.store.atomic import read_if_present
 
@@ -42,7 +42,7 @@ def has_hooks(settings: Json) -> bool:
     return sum(_calls_us(handler) for group in groups for handler in group.get("hooks", ())) > 0
 
 
-def with_hooks(settings: Json, store: Store) -> Json:
+def with_hooks(settings: Json, store: PersonaStore) -> Json:
     """An entry of ours is changed where it stands, since Codex ties its trust to an entry's place."""
     settings, usual = copy.deepcopy(settings), store.root == (Path.home() / ".ai-memory").resolve()
     for event, name in EVENTS.items():

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from neonsoul.memory.graph.evolution import evolve
-from neonsoul.memory.graph.store import open_graph
-from neonsoul.memory.users import load_users
+from neonsoul.memory.graph import open_graph
+from neonsoul.memory.graph.traits import evolve
+from neonsoul.memory.values import load_users
 from neonsoul.soul.render import templates
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace

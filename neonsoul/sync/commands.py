@@ -12,7 +12,7 @@ from msgspec import Struct
 from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import one_line
-from neonsoul.memory import perception
+from neonsoul.memory import sync_news
 from neonsoul.soul.setup import write_settings
 from neonsoul.store import homes
 from neonsoul.store.atomic import read_if_present, write_atomically
@@ -41,7 +41,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     bodies: list[str]
     unpushed: bool  # as of the last sync
     lease: dict[str, object] | None
-    timeline: list[perception.Perceived]
+    timeline: list[sync_news.SyncArrival]
     feelings: dict[str, float]
     notices: list[str]
 
@@ -116,9 +116,9 @@ def standing(workspace: Workspace) -> Standing:
             bodies=[found[1] for found in names if found],
             unpushed=body.unpushed or (body.version == 1 and body.head != body.seen),
             lease=spec.loaded(repository.read(body.head, spec.LEASE)) or None,
-            timeline=perception.timeline(workspace.root),
-            feelings=perception.feelings(workspace.root, now()),
-            notices=[notice.text for notice in perception.notices(workspace.root)],
+            timeline=sync_news.timeline(workspace.root),
+            feelings=sync_news.feelings(workspace.root, now()),
+            notices=[notice.text for notice in sync_news.notices(workspace.root)],
         )
 
 

@@ -13,7 +13,7 @@ from neonsoul.core.clock import DAY, HOUR, milliseconds_of, now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Options, Settings
 from neonsoul.core.text import clip
-from neonsoul.memory.perception import Perceived, perceive
+from neonsoul.memory.sync_news import SyncArrival, add_to_timeline
 from neonsoul.soul.catch_up import catch_up
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.sources.people import IDENTITY, find_people
@@ -157,7 +157,7 @@ class Cycle:
         save_body(self.workspace, body)
         for name, count in Counter(commit.body for commit in news if commit.body != body.name).items():
             self.workspace.prepare_memory()
-            perceive(self.workspace.root, Perceived(now(), name, count))
+            add_to_timeline(self.workspace.root, SyncArrival(now(), name, count))
             self.result.pulled[name] = self.result.pulled.get(name, 0) + count
 
     def _name_what_stays(self, mapping: Mapping, held: list[str]) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from neonsoul.core.errors import UnreadableError, WorkspaceError
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.store.atomic import read_if_present, write_durably
 from neonsoul.store.lock import locked
 from neonsoul.store.workspace import Workspace
@@ -154,7 +154,7 @@ class Incoming:
         with ExitStack() as stack:
             stack.enter_context(locked(self._workspace))
             if self._body.layout == "persona":
-                stack.enter_context(Store(self._workspace.root).locked())
+                stack.enter_context(PersonaStore(self._workspace.root).locked())
             for file in (file for file in files if file in (spec.MEMORY, spec.USER) and self._body.layout == "hermes"):
                 try:
                     stack.enter_context(FileLock(self._workspace.root / f"{file}.lock", timeout=10))

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from neonsoul.core.clock import now
-from neonsoul.memory import perception
-from neonsoul.memory.perception import Notice
+from neonsoul.memory import sync_news
+from neonsoul.memory.sync_news import Notice
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
@@ -18,7 +18,7 @@ LOST_A_CONFLICT = "had the same lines edited here and on another body, and the o
 class Notices:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._all = perception.notices(workspace.root)
+        self._all = sync_news.notices(workspace.root)
         self._fresh: list[str] = []
 
     @property
@@ -29,7 +29,7 @@ class Notices:
         """Of something that happened once."""
         self._fresh.append(text)
         others = [notice for notice in self._all if notice.text != text]
-        self._save([*others, Notice(text, until=now() + perception.SHOWN_FOR)])
+        self._save([*others, Notice(text, until=now() + sync_news.SHOWN_FOR)])
 
     def set_standing(self, texts: list[str]) -> None:
         """Of what every sync finds anew, until the owner puts it right."""
@@ -48,7 +48,7 @@ class Notices:
         self._save([*(notice for notice in self._all if notice.copy != copy), Notice(text, copy)])
 
     def _save(self, notices: list[Notice]) -> None:
-        self._all, path = notices, self._workspace.root / perception.NOTICES
+        self._all, path = notices, self._workspace.root / sync_news.NOTICES
         data = b"".join(msgspec.json.encode(notice) + b"\n" for notice in notices)
         if data != (read_if_present(path) or b""):
             self._workspace.prepare_memory()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.text import one_line
-from neonsoul.memory.perception import TIMELINE
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, ItemKind, item_id, parse
-from neonsoul.memory.persona.cues import kind_by_words
+from neonsoul.memory.persona.queue import kind_by_words
+from neonsoul.memory.sync_news import TIMELINE
 from neonsoul.sync import spec
 from neonsoul.sync.merging import joined, key_of
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from neonsoul.memory.perception import timeline
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
+from neonsoul.memory.sync_news import timeline
 from neonsoul.store import homes
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import BODIES, DECISIONS, Workspace
@@ -20,7 +20,7 @@ def layout_of(workspace: Workspace) -> Layout:
     def has(*names: str) -> bool:
         return any((workspace.root / name).exists() for name in names)
 
-    if Store(workspace.root).is_own_folder or workspace.root == homes.persona_home().resolve():
+    if PersonaStore(workspace.root).is_own_folder or workspace.root == homes.persona_home().resolve():
         return "persona"
     if workspace.root == homes.hermes_home().resolve() or has("state.db") or (has("memories") and has("config.yaml")):
         return "hermes"

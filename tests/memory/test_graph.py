@@ -114,6 +114,7 @@ def test_each_change_of_a_trait_names_its_memory_and_repeats_change_nothing(spac
     assert "no trait" in space.fails("graph traits", "valour")
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(st.lists(st.tuples(st.integers(1, 30), st.floats(0, 1), st.floats(0, 1)), max_size=60))
 def test_traits_stay_bounded_and_slow(space, moments):
@@ -157,6 +158,14 @@ def test_an_import_comes_back_out_as_it_went_in(space):
     assert space.json("graph export", "--user", "bo") == exported
 
 
+def test_an_imported_memory_keeps_its_unknown_keys_but_not_their_secrets(space):
+    theirs = memory("mem_a") | {"colour": "red", "note": f"The token is ghp_{'a1B2c3' * 6} here."}
+    theirs["fragments"][0]["channel"] = {"kind": "voice"}
+    theirs["metadata"]["pinned"] = True
+    bring(space, theirs)
+    assert space.json("graph export")["memories"]["mem_a"] == theirs | {"note": "The token is [redacted] here."}
+
+
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
@@ -177,7 +186,8 @@ def test_recall_prefers_the_important_memory_and_notes_the_access(space):
     assert [found["last_accessed"] > DAY + 1 for found in space.json("graph list")["memories"]] == [False, True]
 
 
-def test_it_works_with_no_key(space):
+@pytest.mark.slow
+def test_the_local_engine_forms_a_memory_with_its_feeling(space):
     space.says(1, "Please open the log file.", "I am so sick of you rewriting my comments, never do that again.")
     space.run("graph update")
     (found,) = space.json("graph list", "--emotion", "frustrated")["memories"]

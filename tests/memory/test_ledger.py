@@ -100,6 +100,7 @@ def test_recent_evidence_wins_with_a_growth_note_whatever_order_it_is_found_in(s
     assert "Responds well to: the full reasoning\n" in brief
 
 
+@pytest.mark.slow
 def test_drives_past_five_and_history_past_fifty_are_folded_in(space):
     for day in range(1, 54):
         space.says(day, f"My aim is goal {day}." if day <= 7 else f"I habitually water plant {day}.")
@@ -148,18 +149,35 @@ def test_users_are_never_merged_and_an_unprefixed_ledger_is_migrated(space):
         neonsoul.write_soul_ledger(ana, space.root, user="bo")
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
-@given(st.text("./\\%~: aA\0\n名", max_size=8) | st.text(max_size=90))
+@given(st.text("./\\%~: aA名", min_size=1, max_size=8).filter(str.strip) | st.text("x名", min_size=1, max_size=23))
 def test_no_user_id_leads_out_of_the_folder(space, user):
-    try:
-        neonsoul.write_soul_ledger({"traits": [user]}, space.root, user=user)
-    except neonsoul.WorkspaceError as error:
-        refusal = str(error)
-    else:
-        refusal = "no user id"
-        assert neonsoul.read_soul_ledger(space.root, user=user)["traits"] == [user]
-    assert "no user id" in refusal
+    neonsoul.write_soul_ledger({"traits": [user]}, space.root, user=user)
+    assert neonsoul.read_soul_ledger(space.root, user=user)["traits"] == [user]
     assert {path.parent for path in space.root.parent.rglob("*.json")} <= {space.root, space.root / ".neon-soul/memory"}
+
+
+@pytest.mark.parametrize("user", [" ", "a\0b", "a\nb", "名" * 24])
+def test_a_blank_unprintable_or_overlong_user_id_is_refused(space, user):
+    with pytest.raises(neonsoul.WorkspaceError, match="no user id"):
+        neonsoul.write_soul_ledger({}, space.root, user=user)
+
+
+def test_the_graph_follows_when_the_unnamed_user_gets_an_id(space):
+    space.says(1, HABIT)
+    space.update("graph")
+    neonsoul.write_soul_ledger({"user_id": "ana"}, space.root)
+    assert space.update("graph")["sentences"] == 0
+    assert len(space.json("graph list", "--user", "ana")["memories"]) == 1
+
+
+def test_an_interaction_keeps_its_unknown_keys_even_when_it_is_folded(space):
+    history = [{"timestamp": f"2026-01-01T00:{n:02}:00Z", "summary": "Bees.", "hive": n} for n in range(51)]
+    for interactions in (history, history[1:]):
+        neonsoul.write_soul_ledger({"interaction_history": interactions}, space.root)
+    assert stored(space)["interaction_history"] == history[1:]
+    assert stored(space, "soul_ledger.provenance")["folded"] == history[:1]
 
 
 @pytest.mark.parametrize("data", [b'{"traits": ["cut', b'{"traits": "one"}', b"[]", b"\xff\x00\xfe", b""])
@@ -197,6 +215,7 @@ def test_a_failing_write_is_retried_then_held_and_the_old_file_stays_whole(space
     assert stored(space)["traits"] == ["new"]
 
 
+@pytest.mark.slow
 def test_forgetting_takes_paraphrases_and_holds_for_good(space):
     space.write("soul_ledger.json", json.dumps({"traits": ["attends weekly counselling sessions"]}))
     space.says(1, THERAPY, HABIT)
@@ -212,6 +231,7 @@ def test_forgetting_takes_paraphrases_and_holds_for_good(space):
     assert not [path for path in kept if b"therapist" in path.read_bytes() or b"counsel" in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_request_to_forget_in_a_conversation_is_obeyed_and_never_sent(space):
     space.says(1, THERAPY, HABIT)
     space.says(2, "Please forget what I said about my therapist.")
@@ -230,7 +250,8 @@ def test_the_calling_agent_can_be_the_engine(space):
     assert stored(space)[STYLE]["responds_well_to"] == ["the full reasoning"]
 
 
-def test_it_works_with_no_key(space):
+@pytest.mark.slow
+def test_the_local_engine_learns_a_style_in_english_and_chinese(space):
     space.says(1, "Can you rename that file?", "From now on, keep your replies short.", "以后不要在回复里用表情符号。")
     space.says(9, "I always want long, detailed explanations from you from now on.")
     assert space.json("ledger update")["engine"] == "local"
@@ -253,6 +274,7 @@ def test_neither_the_ledger_nor_the_graph_is_evidence_for_the_soul(souled):
     assert souled.results() == before
 
 
+@pytest.mark.slow
 def test_a_forgotten_thing_that_a_program_writes_back_goes_again(space):
     space.run("ledger forget", "seeing a therapist")
     back = {"traits": ["sees a therapist", "hums"], "notes": {"health": ["is seeing a therapist", "runs"]}}
@@ -264,6 +286,7 @@ def test_a_forgotten_thing_that_a_program_writes_back_goes_again(space):
     assert "therapist" not in (space.root / "soul_ledger.json").read_text()
 
 
+@pytest.mark.slow
 def test_with_several_users_nothing_is_guessed(space):
     for user in ("ana", "bo"):
         neonsoul.write_soul_ledger({"traits": ["hums"]}, space.root, user=user)
@@ -280,6 +303,7 @@ def test_with_several_users_nothing_is_guessed(space):
     assert "day2.jsonl, sessions/day3.jsonl" in space.update("ledger", "--user", "bo")["warnings"][0]
 
 
+@pytest.mark.slow
 def test_with_no_key_a_taste_in_answers_is_reversed_too(space):
     space.says(1, "I prefer short answers without preamble.")
     space.says(2, "Actually I want long, detailed answers from now on.")

@@ -61,14 +61,14 @@ def test_consolidation_replaces_closes_merges_and_says_what_changed(persona):
     assert persona.consolidate() == []
 
 
-def test_an_older_conversation_that_is_heard_late_reverses_nothing(persona):
+def test_an_older_conversation_that_is_read_late_reverses_nothing(persona):
     for day, text in ((9, SQS), (2, RABBIT)):
         persona.ended(day, text)
         persona.consolidate()
     assert list(persona.items()) == [SQS]
 
 
-def test_a_sure_candidate_persists_at_once_and_a_weak_one_waits_to_be_heard_again(persona):
+def test_a_sure_item_persists_at_once_and_a_weak_one_waits_to_be_said_again(persona):
     assert [persona.remember("We deploy on Tuesdays.")["status"] for _ in range(2)] == ["stored", "known"]
     assert persona.remember("Releases are tagged by date.", "--confidence", 0.8)["status"] == "queued"
     assert list(persona.items()) == ["We deploy on Tuesdays."]
@@ -83,6 +83,7 @@ def test_a_sure_candidate_persists_at_once_and_a_weak_one_waits_to_be_heard_agai
     assert persona.json("consolidate")["queued"] == 0
 
 
+@pytest.mark.slow
 def test_edits_survive_and_a_deleted_item_stays_out(persona):
     persona.ended(2, RABBIT, OWED, ASKING)
     persona.consolidate()
@@ -141,6 +142,7 @@ def test_recall_finds_the_store_from_any_folder(persona, space, monkeypatch):
     assert {Path(found.file).name for found in neonsoul.recall("queue").results} == {"decisions.md", "2026-03-01.md"}
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(
     st.lists(
@@ -186,6 +188,7 @@ def test_the_context_keeps_to_the_cap_and_puts_the_branchs_subject_first(persona
         assert part in told
 
 
+@pytest.mark.slow
 def test_the_ledger_and_the_graph_learn_too_and_forgetting_reaches_everything(persona):
     persona.ended(2, THERAPY, SHORT)
     persona.consolidate()
@@ -215,6 +218,7 @@ def test_the_calling_agent_can_consolidate(persona):
     assert list(persona.items()) == [SQS]
 
 
+@pytest.mark.slow
 def test_assertiveness_comes_from_the_personality_is_only_lowered_and_each_change_is_an_event(persona):
     assert "can only be lowered" in persona.fails("persona assertiveness", "high")
     persona.run("persona init", "--persona", "bertram")
@@ -266,7 +270,7 @@ def test_assertiveness_comes_from_the_personality_is_only_lowered_and_each_chang
         ),
     ],
 )
-def test_migration(persona, system, files, here, everywhere):
+def test_each_system_is_migrated_once_with_a_link_to_each_line(persona, system, files, here, everywhere):
     auto = f"home/.claude/projects/{''.join(c if c.isalnum() else '-' for c in str(persona.shop))}/memory"
     for name, text in files.items():
         persona.write(persona.folder / name.replace("AUTO", auto), text)

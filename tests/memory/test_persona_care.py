@@ -33,6 +33,7 @@ IN_CONTEXT = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "said",
     [
@@ -48,6 +49,7 @@ def test_a_turn_of_phrase_erases_nothing(persona, said):
     assert list(persona.items()) == [RABBIT]
 
 
+@pytest.mark.slow
 def test_a_forgotten_decision_can_be_made_anew_and_the_snapshots_keep_the_rest(persona):
     persona.ended(2, RABBIT, SHORT)
     persona.consolidate()
@@ -59,20 +61,20 @@ def test_a_forgotten_decision_can_be_made_anew_and_the_snapshots_keep_the_rest(p
     assert persona.consolidate() == [("added", SQS)]
 
 
-def test_a_migrated_rule_keeps_what_stands_over_it(persona):
+def test_a_migrated_rule_keeps_its_headings(persona):
     (persona.shop / "CLAUDE.md").write_text(f"# Shop\n\n{NEVER}")
     persona.run("persona migrate", "claude-md", "--project", persona.shop)
     assert set(persona.items()) == set(IN_CONTEXT)
 
 
-def test_so_does_one_written_by_hand_and_it_stays_in_its_project(persona):
+def test_a_rule_written_by_hand_keeps_its_headings_and_stays_in_its_project(persona):
     persona.write("blocks/decisions.md", f"# Decisions\n\n## Project: shop\n\n{NEVER.replace('## ', '### ')}- Last.\n")
     assert list(persona.items())[:3] == IN_CONTEXT
     assert (len(persona.items()), persona.items(persona.blog)) == (4, {})
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_a_block_in_another_encoding(persona, encoding):
+def test_a_block_in_another_encoding_keeps_its_letters(persona, encoding):
     persona.write("blocks/preferences.md", "- Café au lait is my drink, and crème brûlée.\n".encode(encoding))
     persona.ended(2, SHORT)
     persona.consolidate()
@@ -105,6 +107,7 @@ def test_a_reminiscence_is_no_request_to_remember(persona):
     assert persona.items() == {}
 
 
+@pytest.mark.slow
 def test_with_no_key_a_standing_rule_is_kept_and_one_that_names_a_project_stays_there(persona):
     rules = ["In this repo always use tabs.", "I hate it when you touch the Falcon billing code without asking."]
     persona.ended(2, *rules)

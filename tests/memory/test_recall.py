@@ -24,7 +24,7 @@ def found(space, query, **options):
     return [f"{result.file}:{result.line}" for result in neonsoul.recall(query, space.root, **options).results]
 
 
-def test_it_cites_notes_and_transcripts_by_word_by_meaning_and_in_chinese(noted):
+def test_recall_cites_notes_and_transcripts_by_word_by_meaning_and_in_chinese(noted):
     assert noted.run("recall", "certificates").stdout.startswith("memory/2026-03-01.md:1  2026-03-01\n    The staging")
     assert found(noted, "exporter")[0] == "sessions/day40.jsonl:3"
     assert found(noted, "dog vet")[0] == "memory/2026-03-02.md:1"
@@ -33,6 +33,7 @@ def test_it_cites_notes_and_transcripts_by_word_by_meaning_and_in_chinese(noted)
     assert not noted.soul.exists()
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("\"'*^:()-+{}%;\\\0 ") | st.text(), st.sampled_from(["AND", "NEAR(", "NOT", "words:", ""]))
 def test_any_punctuation_is_only_text(noted, marks, operator):
@@ -73,6 +74,7 @@ def test_a_secret_is_neither_indexed_nor_shown(space):
     assert not any(b"a1B2c3" in data for path, data in space.files().items() if ".neon-soul" in path.parts)
 
 
+@pytest.mark.slow
 def test_a_damaged_index_is_replaced(noted):
     found(noted, "certificate")
     noted.write(".neon-soul/cache/recall/index.sqlite", b"nonsense" * 999)
@@ -80,7 +82,8 @@ def test_a_damaged_index_is_replaced(noted):
     assert found(noted, "certificate")
 
 
-def test_it_does_not_import_torch(noted):
+@pytest.mark.slow
+def test_recall_does_not_import_torch(noted):
     script = "import sys, neonsoul.cli; assert neonsoul.recall('lunch', sys.argv[1]).results; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script, noted.root], capture_output=True, text=True, check=True)
     assert not {"torch", "litellm"} & set(modules.stdout.split())

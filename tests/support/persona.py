@@ -9,9 +9,13 @@ from pathlib import Path
 
 from benchmarks.marked import Talk
 from neonsoul.core.clock import now
-from neonsoul.memory.persona import jobs
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import (
+    HookRecord,
+    PersonaStore,
+    conversation_of,
+    leave_record,
+    project_of,
+)
 from tests.conftest import Space
 from tests.support.listener import listen
 
@@ -49,8 +53,8 @@ class Persona(Space):
 
     def ended(self, day, *said, project=None):
         """What the end hook leaves, without its job."""
-        record = jobs.Record(now(), project_of(project or self.shop).keys, str(self.conversation(day, *said)))
-        jobs.leave(Store(self.root), jobs.conversation_of(f"day{day}"), "end", record)
+        record = HookRecord(now(), project_of(project or self.shop).keys, str(self.conversation(day, *said)))
+        leave_record(PersonaStore(self.root), conversation_of(f"day{day}"), "end", record)
 
     def consolidate(self):
         return [(change["what"], change["text"]) for change in self.json("consolidate", *self.model)["changes"]]
@@ -69,11 +73,13 @@ class Persona(Space):
         return [event for event in map(json.loads, lines) if event["type"] == kind]
 
     def processes(self):
-        found = []
+        """The ids of the background jobs that this store's hooks started."""
+        ids = []
         for path in Path("/proc").glob("[0-9]*/cmdline"):
             with suppress(OSError):
-                found += [int(path.parent.name)] * (f"hosts.job\0{self.root}\0".encode() in path.read_bytes())
-        return found
+                if f"hosts.job\0{self.root}\0".encode() in path.read_bytes():
+                    ids.append(int(path.parent.name))
+        return ids
 
     def settle(self):
         """Wait until no background job is left."""

@@ -17,7 +17,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.store import homes
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import commands, events
@@ -69,7 +69,7 @@ class World:
         for file, text in START.items():
             (folder / "desk" / file).write_text(text)
         (folder / "herm/config.yaml").write_text("memory:\n  memory_char_limit: 1000000\n")
-        Store(folder / "coder").folder("jobs")
+        PersonaStore(folder / "coder").folder("jobs")
         (folder / "coder/personality.md").write_text("# Wren\n")
         for name in self.names:  # each has its own way to the remote, which an outage cuts
             (folder / f"{name}.line").mkdir()

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,9 @@ from msgspec.structs import replace
 
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.settings import Evolution
-from neonsoul.memory.citation import Citation
-from neonsoul.memory.graph.evolution import evolve
-from neonsoul.memory.graph.shapes import Baseline, Memory, Share
-from neonsoul.memory.graph.store import Cited, Graph
+from neonsoul.memory.graph import Baseline, CitedMemory, Fragment, Graph, Memory, Metadata, Share, Signature
+from neonsoul.memory.graph.traits import evolve
+from neonsoul.memory.values import CitedLine
 from neonsoul.sources.decode import decode
 from neonsoul.sources.redact import redact, redact_json
 from neonsoul.sources.source import read_bytes
@@ -41,7 +41,7 @@ def export(graph: Graph, user: str, rule: Evolution) -> dict[str, Any]:
         for tag in memory.metadata.topic_tags:
             semantic[tag].append(memory.id)
     return {
-        "memories": {memory.id: memory for memory in memories},
+        "memories": {memory.id: _to_json(memory) for memory in memories},
         "personality_state": {"base_traits": {**personality.traits, "last_evolution": personality.last_evolution}},
         "indices": {
             "temporal": {memory.id: memory.creation_date for memory in memories},
@@ -56,37 +56,31 @@ def import_file(graph: Graph, user: str, path: Path, name: str) -> int:
     """Add the file's memories, all or none, and return how many were new. The indices are built anew."""
     try:
         text = decode(read_bytes(path))
-        document = msgspec.convert(_loads(text), _Document)
+        document = msgspec.convert(plain := _loads(text), _Document)
+        memories = [_completed(memory, plain["memories"][key]) for key, memory in document.memories.items()]
         traits = dict(document.personality_state.base_traits)
-        until = int(
-            traits.pop("last_evolution", max((m.creation_date for m in document.memories.values()), default=-1))
-        )
+        newest = max((memory.creation_date for memory in document.memories.values()), default=-1)
+        until = int(traits.pop("last_evolution", newest))
         baseline = Baseline(msgspec.convert(traits, dict[str, Share]), until)
     except (UnreadableError, ValueError, OverflowError, RecursionError, msgspec.ValidationError) as error:
         raise WorkspaceError(f"{path} is no memory graph ({error}); nothing was imported") from None
     known = {memory.id: memory for memory, _ in graph.cited_memories(user)}
-    lines = {
-        word: number
-        for number, line in reversed(list(enumerate(text.split("\n"), 1)))
-        if "{" in line
-        for word in line.split('"')
-    }
-    new: dict[str, Cited] = {}
-    for memory in map(_completed, document.memories.values()):
+    openings = [(number, line) for number, line in enumerate(text.split("\n"), 1) if "{" in line]
+    line_of = {word: number for number, line in reversed(openings) for word in line.split('"')}
+    new: dict[str, CitedMemory] = {}
+    for memory in memories:
         if memory.id not in known:
-            new[memory.id] = memory, [Citation(name, line := lines.get(memory.id, 1), line)] * len(memory.fragments)
+            new[memory.id] = memory, [CitedLine(name, line := line_of.get(memory.id, 1), line)] * len(memory.fragments)
         elif known[memory.id].fragments != memory.fragments:
             raise WorkspaceError(
                 f"{path} has other fragments for {memory.id}, and fragments never change; nothing was imported"
             )
     # Imported traits hold the effect of the file's memories only, so they can't stand for a graph that has its own.
-    graph.add(
-        user, list(new.values()), baseline=Baseline() if known else baseline, at=document.stats.last_consolidation
-    )
+    graph.add(user, list(new.values()), document.stats.last_consolidation, set(), Baseline() if known else baseline)
     return len(new)
 
 
-def _loads(text: str) -> object:
+def _loads(text: str) -> Any:  # noqa: ANN401 (any JSON)
     try:
         return json.loads(text)
     except ValueError:
@@ -95,7 +89,28 @@ def _loads(text: str) -> object:
         return json5.loads(text)
 
 
-def _completed(memory: Memory) -> Memory:
+def _parts(memory: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], type[msgspec.Struct]]]:
+    """The objects in a memory's JSON, each with a name and its shape."""
+    yield "memory", memory, Memory
+    yield "emotional_signature", memory["emotional_signature"], Signature
+    yield "metadata", memory.get("metadata", {}), Metadata
+    yield from ((f"fragment {number}", fragment, Fragment) for number, fragment in enumerate(memory["fragments"]))
+
+
+def _to_json(memory: Memory) -> dict[str, Any]:
+    plain: dict[str, Any] = msgspec.to_builtins(memory)
+    unknown = plain.pop("unknown_keys", {})
+    for name, part, _ in _parts(plain):
+        part.update(unknown.get(name, {}))
+    return plain
+
+
+def _completed(memory: Memory, plain: dict[str, Any]) -> Memory:
+    """With its times filled in, its secrets redacted, and the keys that we don't know kept from its JSON."""
+    unknown = {}
+    for name, part, shape in _parts(plain):
+        if keys := {key: value for key, value in part.items() if key not in shape.__struct_fields__}:
+            unknown[name] = redact_json(keys)
     created = memory.creation_date or min(fragment.timestamp for fragment in memory.fragments)
     fragments = tuple(
         replace(fragment, content=_safe(fragment.content), context=redact_json(fragment.context))
@@ -108,6 +123,7 @@ def _completed(memory: Memory) -> Memory:
         metadata=replace(memory.metadata, topic_tags=tuple(map(_safe, memory.metadata.topic_tags))),
         creation_date=created,
         last_accessed=memory.last_accessed or created,
+        unknown_keys=unknown or msgspec.UNSET,
     )
 
 

@@ -6,17 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from neonsoul.core.terms import terms
 from neonsoul.core.text import clip, digest
 from neonsoul.engines.observer import Kind, Remark
-from neonsoul.memory.citation import Citation
-from neonsoul.memory.graph.shapes import Fragment, Memory, Metadata, Signature
-from neonsoul.memory.graph.store import Cited
-from neonsoul.memory.recall.vectors import Floats
+from neonsoul.memory.graph import CitedMemory, Fragment, Memory, Metadata, Signature, source_context
+from neonsoul.memory.values import CitedLine, Said
 
-Embed = Callable[[list[str]], Floats]
-Said = tuple[Remark, Citation]
+Embed = Callable[[list[str]], NDArray[np.float32]]
 
 # For each kind: its importance, how an observation opens, the interaction, the insight, and the type of memory.
 _KINDS = {
@@ -47,22 +45,24 @@ _MOST_CONNECTIONS = 3
 _MOST_COMPARED = 5000  # the newest memories
 
 
-def form(conversation: str, said: Sequence[Said], traits: Mapping[str, float], embed: Embed | None) -> list[Cited]:
+def form(
+    conversation: str, said: Sequence[Said], traits: Mapping[str, float], embed: Embed | None
+) -> list[CitedMemory]:
     """One memory for each subject of a conversation."""
-    groups: list[tuple[Floats | None, list[Said]]] = []
-    for remark, citation in said:
-        vector = embed(terms(citation.quote)) if embed else None
+    groups: list[tuple[NDArray[np.float32] | None, list[Said]]] = []
+    for remark, line in said:
+        vector = embed(terms(line.quote)) if embed else None
         for centre, members in groups[-20:]:
             near = centre is not None and vector is not None and centre @ vector >= _ONE_SUBJECT
             if near or (remark.topic and remark.topic == members[0][0].topic):
-                members.append((remark, citation))
+                members.append((remark, line))
                 break
         else:
-            groups.append((vector, [(remark, citation)]))
+            groups.append((vector, [(remark, line)]))
     return [_consolidated(conversation, members, traits) for _, members in groups]
 
 
-def connect(new: Sequence[Cited], known: Sequence[Cited], embed: Embed | None) -> list[Cited]:
+def connect(new: Sequence[CitedMemory], known: Sequence[CitedMemory], embed: Embed | None) -> list[CitedMemory]:
     """Link each new memory to the earlier ones that share a tag or lie nearest."""
     every = [memory for memory, _ in (*known[-_MOST_COMPARED:], *new)]
     vectors = np.array([embed(terms(m.core_memory.partition(" ")[2])) if embed else [0] for m in every], np.float32)
@@ -72,34 +72,31 @@ def connect(new: Sequence[Cited], known: Sequence[Cited], embed: Embed | None) -
         if (position := number - len(every) + len(new)) >= 0:
             first = max(number - _MOST_COMPARED, 0)
             scores = vectors[first:number] @ vectors[number]
-            scores[[i - first for tag in memory.metadata.topic_tags[:1] for i in tagged[tag][-20:] if i >= first]] += (
-                _CONNECTED
-            )
-            best = [
-                i for i in np.argsort(-scores, kind="stable")[:_MOST_CONNECTIONS].tolist() if scores[i] >= _CONNECTED
-            ]
-            linked.append((replace(memory, connections=tuple(every[first + i].id for i in best)), new[position][1]))
+            same_tag = [i - first for tag in memory.metadata.topic_tags[:1] for i in tagged[tag][-20:] if i >= first]
+            scores[same_tag] += _CONNECTED
+            best = np.argsort(-scores, kind="stable")[:_MOST_CONNECTIONS].tolist()
+            connections = tuple(every[first + i].id for i in best if scores[i] >= _CONNECTED)
+            linked.append((replace(memory, connections=connections), new[position][1]))
         for tag in memory.metadata.topic_tags:
             tagged[tag].append(number)
     return linked
 
 
-def _consolidated(conversation: str, said: Sequence[Said], traits: Mapping[str, float]) -> Cited:
-    lead, lead_citation = max(said, key=lambda pair: _importance(pair[0]))
-    calls = {trait: more for remark, citation in said for trait, more in _called_for(remark, citation.quote).items()}
+def _consolidated(conversation: str, said: Sequence[Said], traits: Mapping[str, float]) -> CitedMemory:
+    lead, lead_line = max(said, key=lambda pair: _importance(pair[0]))
+    calls = {trait: more for remark, line in said for trait, more in _called_for(remark, line.quote).items()}
     # The personality shapes the reflection: of the traits that the moment calls on, the strongest speaks.
     voice = max(calls, key=lambda trait: traits.get(trait, 0))
     state, thought = _TRAITS[voice]
-    observations = [_observation(remark, citation, state) for remark, citation in said]
+    observations = [_observation(remark, line, state) for remark, line in said]
     weights = [fragment.importance for fragment in observations]
     valence = round(float(np.average([remark.valence for remark, _ in said], weights=weights)), 2)
-    importance, when = max(weights), max(citation.time for _, citation in said)
+    importance, when = max(weights), max(line.time for _, line in said)
     context = {"insight_type": _KINDS[lead.kind][3], "personality_trait": voice}
-    context |= (
-        {"calls_for_less": less} if (less := " ".join(trait for trait, more in calls.items() if not more)) else {}
-    )
+    if less := [trait for trait, more in calls.items() if not more]:
+        context["calls_for_less"] = " ".join(less)
     content = lead.reflection or thought.format(f"“{lead.topic}”" if lead.topic else "this")
-    reflection = Fragment("reflection", content, when, importance, valence, context | _source(lead_citation))
+    reflection = Fragment("reflection", content, when, importance, valence, context | source_context(lead_line))
     feelings = (remark.feeling for remark, _ in said if remark.feeling != "neutral")
     tags = tuple(dict.fromkeys(filter(None, (lead.topic, *(remark.topic for remark, _ in said), *feelings))))
     memory = Memory(
@@ -112,25 +109,15 @@ def _consolidated(conversation: str, said: Sequence[Said], traits: Mapping[str, 
         last_accessed=when,
         metadata=Metadata(tags, tuple(calls), _KINDS[lead.kind][4]),
     )
-    return memory, [*(citation for _, citation in said), lead_citation]
+    return memory, [*(line for _, line in said), lead_line]
 
 
-def _observation(remark: Remark, citation: Citation, state: str) -> Fragment:
+def _observation(remark: Remark, line: CitedLine, state: str) -> Fragment:
     _, opening, interaction, _, _ = _KINDS[remark.kind]
-    context = {
-        "user_state": remark.feeling,
-        "agent_state": state,
-        "topic": remark.topic,
-        "interaction_type": interaction,
-    }
+    context = {"user_state": remark.feeling, "agent_state": state, "topic": remark.topic}
+    context |= {"interaction_type": interaction, **source_context(line)}
     content = f"{opening} {remark.statement}"
-    return Fragment(
-        "observation", content, citation.time, _importance(remark), remark.valence, context | _source(citation)
-    )
-
-
-def _source(citation: Citation) -> dict[str, str]:
-    return {"source": f"{citation.file}:{citation.line}"}
+    return Fragment("observation", content, line.time, _importance(remark), remark.valence, context)
 
 
 def _importance(remark: Remark) -> float:

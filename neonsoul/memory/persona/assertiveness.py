@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -58,7 +58,7 @@ class Assertiveness(Struct, frozen=True, kw_only=True):
         return f"Assertiveness is {self.level}: {LEVELS[self.level]}.{why}"
 
 
-def current(store: Store, conversation: str = "") -> Assertiveness:
+def current(store: PersonaStore, conversation: str = "") -> Assertiveness:
     """This is also when a lowering that ran out, or a change in the personality, becomes an event."""
     saved, usual = _load(store), _setting(store, "assertiveness", "medium")
     if saved.usual != usual or any(lowering.until <= now() for lowering in saved.lowerings):
@@ -69,7 +69,7 @@ def current(store: Store, conversation: str = "") -> Assertiveness:
     return Assertiveness(level=usual, usual=usual)
 
 
-def lower(store: Store, level: str, minutes: float, reason: str) -> Assertiveness:
+def lower(store: PersonaStore, level: str, minutes: float, reason: str) -> Assertiveness:
     """The personality's own level ends every lowering."""
     usual = _setting(store, "assertiveness", "medium")
     if _below(usual, level):
@@ -78,7 +78,7 @@ def lower(store: Store, level: str, minutes: float, reason: str) -> Assertivenes
     return current(store)
 
 
-def react(store: Store, said: str, conversation: str) -> Assertiveness | None:
+def react(store: PersonaStore, said: str, conversation: str) -> Assertiveness | None:
     """Lower it in this conversation if the prompt asks for that or for something risky. None if nothing changed."""
     if risky := _requested(_RISKY, said):
         level, minutes, reason = _setting(store, "risky_assertiveness", "low"), 30, f"a risky action ({risky[:40]})"
@@ -94,11 +94,11 @@ def react(store: Store, said: str, conversation: str) -> Assertiveness | None:
 
 def _requested(pattern: re.Pattern[str], said: str) -> str | None:
     """The words, unless their clause forbids the thing or only asks about it."""
-    found = filter(None, map(pattern.search, _CLAUSE.split(said)))
-    return next((match[0] for match in found if not _NO_REQUEST.search(match.string, 0, match.start())), None)
+    matches = filter(None, map(pattern.search, _CLAUSE.split(said)))
+    return next((match[0] for match in matches if not _NO_REQUEST.search(match.string, 0, match.start())), None)
 
 
-def _change(store: Store, new: Lowering | None = None) -> _Saved:
+def _change(store: PersonaStore, new: Lowering | None = None) -> _Saved:
     with store.locked(3):
         saved, usual, kept = _load(store), _setting(store, "assertiveness", "medium"), []
         if usual != saved.usual:
@@ -116,16 +116,15 @@ def _change(store: Store, new: Lowering | None = None) -> _Saved:
     return saved
 
 
-def _load(store: Store) -> _Saved:
+def _load(store: PersonaStore) -> _Saved:
     data = read_if_present(path := store.root / "index" / "assertiveness.json")
     return versioned.decode(path, data, _Saved, "delete it") if data else _Saved()
 
 
-def _setting(store: Store, name: str, usual: str) -> str:
+def _setting(store: PersonaStore, name: str, usual: str) -> str:
     text = (read_if_present(store.personality) or b"").decode(errors="replace")
-    return (
-        found[1].lower() if (found := re.search(_SETTING.format(name), text, re.IGNORECASE | re.MULTILINE)) else usual
-    )
+    match = re.search(_SETTING.format(name), text, re.IGNORECASE | re.MULTILINE)
+    return match[1].lower() if match else usual
 
 
 def _below(level: str, other: str) -> bool:

@@ -10,14 +10,18 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from msgspec import Struct
+
 from neonsoul.core import outline
+from neonsoul.core.clock import now
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
 from neonsoul.core.text import digest, one_line
+from neonsoul.memory.persona import Change, PersonaStore
 from neonsoul.sources.redact import redact
-from neonsoul.store.atomic import write_atomically
-from neonsoul.store.versioned import check_version
+from neonsoul.store import versioned
+from neonsoul.store.atomic import read_if_present, write_atomically
 
 ItemKind = Literal["preference", "fact", "decision", "thread", "person"]
 FILES: dict[ItemKind, tuple[str, str]] = {
@@ -35,6 +39,7 @@ _PROJECT = re.compile(r"Project: *(\S+)", re.IGNORECASE)
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 _REPLACES = "- replaces: "
+_INDEX = "memory-index.json"
 
 
 class Item(NamedTuple):
@@ -69,7 +74,7 @@ def item_id(project: str, text: str) -> str:
 def parse(name: str, text: str) -> Iterator[Item]:
     """Each list item or paragraph, with what is indented below it. One under `## Project: KEY` is that project's."""
     if version := _VERSION.search(text[:500]):
-        check_version(name, int(version[1]))
+        versioned.check_version(name, int(version[1]))
     kind: ItemKind = next((kind for kind, (file, _) in FILES.items() if file == name), "fact")
     usual = Path(name).stem if name.startswith(_PROJECTS) else ""
     for entry in outline.entries(text):
@@ -80,7 +85,7 @@ def parse(name: str, text: str) -> Iterator[Item]:
 @lru_cache(64)
 def _project_over(headings: tuple[outline.Heading, ...]) -> str:
     section = next((heading for heading in reversed(headings) if heading.level <= 2), None)
-    return found[1] if section and (found := _PROJECT.match(section.title)) else ""
+    return match[1] if section and (match := _PROJECT.match(section.title)) else ""
 
 
 def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Item | None:
@@ -95,9 +100,8 @@ def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Ite
         return None
     titles = (heading.title for heading in entry.headings if heading.level > 1 and not _PROJECT.match(heading.title))
     text = outline.in_context(text, *titles, entry.lead)
-    return Item(
-        item_id(project, text), kind, text, project, "", "", "", *place, "\n".join(lines) if len(lines) > 1 else ""
-    )
+    layout = "\n".join(lines) if len(lines) > 1 else ""
+    return Item(item_id(project, text), kind, text, project, "", "", "", *place, layout)
 
 
 def _text_of(data: bytes) -> str:
@@ -132,6 +136,7 @@ class Blocks:
         }
         self._added: dict[str, Item] = {}
         self._removed: set[str] = set()
+        self._relinked: dict[str, str] = {}
 
     @cached_property
     def read(self) -> list[Item]:
@@ -152,12 +157,20 @@ class Blocks:
         self._added.pop(name, None)
         self._removed.add(name)
 
+    def relink(self, name: str, source: str) -> None:
+        """Give an item another source, and leave it where it stands."""
+        self._relinked[name] = source
+
     def changed(self) -> dict[str, bytes]:
         """The new contents of the files that change, and of the standing ones that are missing."""
         files = {name: text.split("\n") for name, text in self._before.items()}
         for item in reversed(self.read):
+            lines, span = files[item.block], slice(item.line - 1, item.end_line)
             if item.id in self._removed:
-                del files[item.block][item.line - 1 : item.end_line]
+                del lines[span]
+            elif item.id in self._relinked:
+                old, new = (_link(source, item.block) for source in (source_of(item), self._relinked[item.id]))
+                lines[span] = [line.replace(old, new) for line in lines[span]]
         for name, title in FILES.values():
             files.setdefault(name, [_HEADER, "", f"# {title}", ""])
         placed: dict[tuple[str, str], list[str]] = {}
@@ -184,11 +197,14 @@ def source_of(item: Item) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(item.block), item.source)) if item.source else ""
 
 
+def _link(source: str, block: str) -> str:
+    return f" [↗]({quote('../' * block.count('/') + source, safe='/#')})" if source else ""
+
+
 def _lines(item: Item, block: str) -> list[str]:
-    source = source_of(item) if item.block else item.source
-    link = f" [↗]({quote('../' * block.count('/') + source, safe='/#')})" * bool(source)
+    link = _link(source_of(item) if item.block else item.source, block)
     first = f"- {escape(item.text)}{link} <!-- neon-soul {item.id} {item.day} -->"
-    return [first, *[f"  {_REPLACES}{escape(item.replaces)}"] * bool(item.replaces)]
+    return [first, f"  {_REPLACES}{escape(item.replaces)}"] if item.replaces else [first]
 
 
 def _insert(lines: list[str], project: str, new: list[str], *, whole_file: bool) -> None:
@@ -200,5 +216,48 @@ def _insert(lines: list[str], project: str, new: list[str], *, whole_file: bool)
     while end and not lines[end - 1].strip():
         end -= 1
     listed = end and (BULLET.match(lines[end - 1]) or lines[end - 1].startswith(" "))
-    opening = ["", f"## Project: {project}", ""] if start is None else [""] * (not listed)
-    lines[end:end] = [*opening, *new, *[""] * (end == len(lines))]
+    if start is None:
+        new = ["", f"## Project: {project}", "", *new]
+    elif not listed:
+        new = ["", *new]
+    lines[end:end] = [*new, ""] if end == len(lines) else new
+
+
+class _Listed(Struct, frozen=True):
+    id: str
+    kind: str
+    project: str
+    block: str
+    line: int
+    source: str
+    digest: str  # of its text, to notice an edit
+
+
+class _Index(Struct):
+    items: list[_Listed] = []
+
+
+def record_edits(store: PersonaStore) -> list[Change]:
+    """What happened to the blocks since the index was written. No words are logged, so a person's stay their own."""
+    index, path, changes = _Index(), store.root / "index" / _INDEX, []
+    with suppress(WorkspaceError):  # it is only derived
+        index = versioned.decode(path, read_if_present(path) or b"", _Index, "")
+    with store.changing() as kept:
+        items = Blocks(store.root).items
+        for old in index.items:
+            if old.id not in items:
+                kept.dropped[old.id] = now()
+                changes.append(Change("deleted", old.id, "", old.project))
+            elif digest(items[old.id].text, size=8) != old.digest:
+                changes.append(Change("edited", old.id, items[old.id].text, old.project))
+        for change in changes:
+            store.log(change.what, id=change.id, project=change.project)
+        write_index(store)
+    return changes
+
+
+def write_index(store: PersonaStore) -> None:
+    """The caller holds the store's lock."""
+    items = Blocks(store.root).items.values()
+    listed = [_Listed(i.id, i.kind, i.project, i.block, i.line, source_of(i), digest(i.text, size=8)) for i in items]
+    write_atomically(store.folder("index") / _INDEX, versioned.encode({"items": listed}), private=True)

@@ -10,12 +10,9 @@ from neonsoul.core import outline
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, one_line, words
-from neonsoul.memory.persona import cues
-from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
-from neonsoul.memory.persona.projects import Project
-from neonsoul.memory.persona.queue import LONGEST
-from neonsoul.memory.persona.records import notice_edits, write_index
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.persona import PersonaStore, Project
+from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id, record_edits, write_index
+from neonsoul.memory.persona.queue import LONGEST, kind_by_words
 from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.front_matter import split_front_matter
 from neonsoul.sources.redact import redact
@@ -37,24 +34,24 @@ class _File(NamedTuple):
     usual: ItemKind
 
 
-def migrate(store: Store, system: System, path: Path | None, project: Project, *, dry_run: bool) -> list[Item]:
+def migrate(store: PersonaStore, system: System, path: Path | None, project: Project, *, dry_run: bool) -> list[Item]:
     """The new items. What was brought in before, and what the user has since deleted, is left out."""
     files = list(dict.fromkeys(file for file in _files(system, path, project) if file.path.is_file()))
     if not files:
         raise WorkspaceError(f"no memory of the kind {system} was found{f' at {path}' if path else ''}; give its path")
-    found = {item.id: item for file in files for item in _items(file, store)}
+    read = {item.id: item for file in files for item in _items(file, store)}
     if dry_run:
         known = Blocks(store.root).items.keys() | store.bookkeeping().dropped.keys()
-        return [item for item in found.values() if item.id not in known]
-    notice_edits(store)
+        return [item for item in read.values() if item.id not in known]
+    record_edits(store)
     with store.changing() as kept:
         present = Blocks(store.root)
-        new = [item for item in found.values() if item.id not in present.items and item.id not in kept.dropped]
+        new = [item for item in read.values() if item.id not in present.items and item.id not in kept.dropped]
         for item in new:
             present.add(item)
             store.log("migrated", id=item.id, text=item.text, project=item.project, source=item.source)
         present.save()
-        write_index(store, Blocks(store.root).read)
+        write_index(store)
     return new
 
 
@@ -64,15 +61,14 @@ def _files(system: System, path: Path | None, project: Project) -> Iterator[_Fil
         users = homes.claude_home() / "CLAUDE.md"
         for start in [path / "CLAUDE.md" if path.is_dir() else path] if path else [users, *own]:
             everywhere = start.resolve() == users.resolve()
-            for found in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
-                yield _File(found, "", "preference") if everywhere else _File(found, project.keys[0], "fact")
+            for file in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
+                yield _File(file, "", "preference") if everywhere else _File(file, project.keys[0], "fact")
     elif system == "claude-memory":
         folder = path or homes.claude_home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
-        yield from (_File(found, project.keys[0], "fact") for found in sorted(folder.glob("*.md")))
+        yield from (_File(file, project.keys[0], "fact") for file in sorted(folder.glob("*.md")))
     else:
-        folder = (
-            (path or homes.hermes_home()) / "memories" if system == "hermes" else path or homes.openclaw_workspace()
-        )
+        home = path or (homes.hermes_home() if system == "hermes" else homes.openclaw_workspace())
+        folder = home / "memories" if system == "hermes" else home
         yield from (_File(folder / name, "", "fact") for name in ("USER.md", "MEMORY.md"))
 
 
@@ -84,7 +80,7 @@ def _with_imports(path: Path, fence: Path | None, project: Project, hops: int) -
             yield from _with_imports((path.parent / Path(name).expanduser()).resolve(), fence, project, hops + 1)
 
 
-def _items(file: _File, store: Store) -> Iterator[Item]:
+def _items(file: _File, store: PersonaStore) -> Iterator[Item]:
     fields, text = split_front_matter(_text(file.path), [])
     project = "" if fields.get("type") == "user" else file.project
     usual = "preference" if fields.get("type") == "feedback" else file.usual
@@ -93,9 +89,9 @@ def _items(file: _File, store: Store) -> Iterator[Item]:
     for entry in outline.entries(text):
         over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
         for piece in _pieces(entry.lines):
-            if len(words(_IMPORT.sub("", piece))) > (not any(over)):
+            if len(words(_IMPORT.sub("", piece))) > (0 if any(over) else 1):
                 said = clip(outline.in_context(piece, *over), LONGEST)
-                kind = usual if (cued := cues.kind_by_words(said)) is None or cued == "done" else cued
+                kind = usual if (cued := kind_by_words(said)) is None or cued == "done" else cued
                 yield Item(item_id(project, said), kind, said, project, stamp(now())[:10], f"{source}#L{entry.line}")
 
 

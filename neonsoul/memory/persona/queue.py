@@ -1,5 +1,11 @@
-"""Candidates, a file each so that any number of hooks can add theirs at once. A sure one also persists at once."""
+"""The queue of items on their way to the blocks, and the two quick ways into it: `remember` and the prompt hook.
 
+Each item is a file, so that any number of hooks can add theirs at once. Plain words decide its kind, since a hook has
+no time for a model.
+"""
+
+import os
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -8,23 +14,55 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.text import digest, one_line, visible, words
-from neonsoul.memory.persona import cues
-from neonsoul.memory.persona.blocks import Blocks, Item, item_id
-from neonsoul.memory.persona.cues import CandidateKind
-from neonsoul.memory.persona.projects import Project
-from neonsoul.memory.persona.store import EVENTS, Store
+from neonsoul.core.text import clip, digest, one_line, visible, words
+from neonsoul.engines.local.manner import holds_everywhere
+from neonsoul.engines.observer import Kind
+from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, Project, assertiveness, leave_record
+from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
+from neonsoul.memory.values import CitedLine
 from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
 SURE, DURABLE = 0.9, 0.6
 LONGEST = 600  # characters
+_NOTICED = 0.5
+_MOST_NOTICED = 10  # more than that in one prompt is a pasted document
+QueuedKind = ItemKind | Literal["done"]
+ENGINE_KINDS: dict[QueuedKind, Kind] = {
+    "preference": Kind.TASTE,
+    "fact": Kind.FACT,
+    "decision": Kind.DECISION,
+    "thread": Kind.THREAD,
+    "person": Kind.PERSON,
+    "done": Kind.DONE,
+}
+_ASKED = re.compile(
+    r"(?:(?:ok|and|also|please),? )*(?:remember(?: that| this)?[:,]|remember that|for the record[:,]|note for later:) +"
+    r"|请?记住[:：，,]? *",
+    re.IGNORECASE,
+)
+_WORDS: dict[QueuedKind, str] = {
+    "done": r"no longer blocked|unblocked|finally (?:came|arrived|done|sent|landed)|off my plate|已经?(?:完成|解决)",
+    "thread": r"to-?do:|blocked (?:on|by|until)|waiting (?:on|for)|remind me|i (?:promised|owe)|still (?:need|have) to"
+    r"|next (?:session|time|week)|deadline|come back to|待办|下次|还没",
+    "decision": r"decided|decision|we(?:'ll| will|'re| are)? (?:us(?:e|ing)|go(?:ing)? with|switch\w*|dropp?\w*)"
+    r"|let'?s (?:go with|switch|stick)|settled on|we (?:chose|agreed|picked)|change of plan|决定|改用",
+    "preference": r"prefers?|(?:i|user) (?:really )?(?:like|love|hate|dislike)s?|from now on|going forward|always|never"
+    r"|以后|我(?:不?喜欢|讨厌)",
+    "person": r"is (?:my|our) (?:manager|boss|lead|colleague|client|reviewer|designer)|reports to|同事|经理",
+}
+_CUES = {kind: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE) for kind, words in _WORDS.items()}
+_PASSING = re.compile(r"[?？]$|\b(?:for now|this once|this time|maybe|what if|never mind)\b|暂时|这次", re.IGNORECASE)
+_NO_NOTE = re.compile(
+    r"[?？]$|remember that \w+ (?:from|we|you|i|where)\b|\bdon't .*\b(?:yet|for now)\b", re.IGNORECASE
+)
+_OF_THE_USER = re.compile(r"(?:the )?user\b", re.IGNORECASE)
 
 
-class Candidate(Struct, frozen=True, kw_only=True):
+class QueuedItem(Struct, frozen=True, kw_only=True):
     text: str
-    kind: CandidateKind
+    kind: QueuedKind
     confidence: float
     project: str  # empty if it holds everywhere
     heard_in: tuple[str, ...]  # the keys of the project at hand
@@ -33,7 +71,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     source: str = EVENTS
     quote: str = ""
     replaces: str = ""  # an item's id, where the caller knows it
-    # `noticed` by its words, and no engine has heard it yet; `persisted` in the blocks; `waiting` to be heard again
+    # `noticed` by its words, and no engine has read it yet; `persisted` in the blocks; `waiting` to be said again
     stage: Literal["noticed", "new", "persisted", "waiting"] = "new"
 
     @property
@@ -45,7 +83,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
         return Item(self.id, kind, self.text, self.project, stamp(self.time)[:10], self.source, replaces)
 
 
-class Remembered(Struct, frozen=True, kw_only=True):
+class Remembered(Struct, frozen=True):
     status: Literal["stored", "queued", "known"]
     id: str
     text: str
@@ -56,9 +94,9 @@ class Remembered(Struct, frozen=True, kw_only=True):
 
 
 def remember(
-    store: Store,
+    store: PersonaStore,
     text: str,
-    kind: CandidateKind | None,
+    kind: QueuedKind | None,
     confidence: float,
     project: Project,
     everywhere: bool | None,
@@ -68,18 +106,18 @@ def remember(
     text = redact(one_line(redact(visible(text))))
     if not words(text) or len(text) > LONGEST:
         raise WorkspaceError(f"a memory needs some words, and at most {LONGEST} characters; give one fact at a time")
-    if not 0 <= confidence <= 1 or kind not in (None, *cues.ENGINE_KINDS):
-        raise WorkspaceError(f"the confidence is from 0 to 1, and the kinds are {', '.join(cues.ENGINE_KINDS)}")
+    if not 0 <= confidence <= 1 or kind not in (None, *ENGINE_KINDS):
+        raise WorkspaceError(f"the confidence is from 0 to 1, and the kinds are {', '.join(ENGINE_KINDS)}")
     old = Blocks(store.root).items.get(replaces) if replaces else None
     if replaces and (old is None or old.project not in ("", *project.keys)):
         raise WorkspaceError(f"no item of this project has the id {replaces!r}; `neon-soul persona list` shows them")
     if old and not old.project and everywhere is False:
         raise WorkspaceError(f"{old.id} holds everywhere; for an exception in this project, leave --replaces out")
-    kind = kind or (old and old.kind) or cues.kind_by_words(text) or "fact"
+    kind = kind or (old and old.kind) or kind_by_words(text) or "fact"
     if everywhere is None:
-        everywhere = not old.project if old else cues.is_global(text, kind)
+        everywhere = not old.project if old else is_global(text, kind)
     time = now()
-    candidate = Candidate(
+    new = QueuedItem(
         text=text,
         kind=kind,
         confidence=confidence,
@@ -89,61 +127,104 @@ def remember(
         conversation=f"remember {time}",
         replaces=replaces or "",
     )
-    status = offer(store, candidate)
-    return Remembered(
-        status=status,
-        id=candidate.id,
-        text=text,
-        kind=kind,
-        project=candidate.project or None,
-        confidence=confidence,
-        redacted=text != given,
-    )
+    status = offer(store, new)
+    return Remembered(status, new.id, text, kind, new.project or None, confidence, text != given)
 
 
-def offer(store: Store, candidate: Candidate) -> Literal["stored", "queued", "known"]:
+def offer(store: PersonaStore, new: QueuedItem) -> Literal["stored", "queued", "known"]:
     """It is queued first, so that nothing is lost if the blocks can't be had."""
-    put(store, candidate)
-    if candidate.confidence < SURE or candidate.kind == "done":
+    put(store, new)
+    if new.confidence < SURE or new.kind == "done":
         return "queued"
     with store.locked():
         blocks = Blocks(store.root)
-        if known := candidate.id in blocks.items:
-            if not candidate.replaces:
-                drop(store, candidate)
+        if known := new.id in blocks.items:
+            if not new.replaces:
+                drop(store, new)
         else:
-            blocks.add(candidate.item())
-            log(store, "stored", candidate)
+            blocks.add(new.item())
+            log(store, "stored", new)
             blocks.save()
-            put(store, replace(candidate, stage="persisted"))
+            put(store, replace(new, stage="persisted"))
     return "known" if known else "stored"
 
 
-def log(store: Store, what: str, candidate: Candidate, reason: str = "") -> None:
-    fields = {name: getattr(candidate, name) for name in ("id", "text", "project", "source", "quote", "confidence")}
+def link_to(line: CitedLine) -> str:
+    return f"{line.file}#L{line.line}" if line.line else line.file
+
+
+def log(store: PersonaStore, what: str, item: QueuedItem, reason: str = "") -> None:
+    fields = {name: getattr(item, name) for name in ("id", "text", "project", "source", "quote", "confidence")}
     store.log(what, reason=reason, **fields)
 
 
-def put(store: Store, candidate: Candidate) -> None:
-    write_atomically(_path(store, candidate), versioned.encode(asdict(candidate)), private=True)
+def put(store: PersonaStore, item: QueuedItem) -> None:
+    write_atomically(_path(store, item), versioned.encode(asdict(item)), private=True)
 
 
-def drop(store: Store, candidate: Candidate) -> None:
-    _path(store, candidate).unlink(missing_ok=True)
+def drop(store: PersonaStore, item: QueuedItem) -> None:
+    _path(store, item).unlink(missing_ok=True)
 
 
-def queued(store: Store) -> list[Candidate]:
+def queued(store: PersonaStore) -> list[QueuedItem]:
     """Oldest first. A damaged file is set aside."""
-    found = []
+    items = []
     for path in (store.root / "queue").glob("*.json"):
         try:
             if (data := read_if_present(path)) is not None:
-                found.append(versioned.decode(path, data, Candidate, "it was set aside"))
+                items.append(versioned.decode(path, data, QueuedItem, "it was set aside"))
         except WorkspaceError as error:
             hook_log.record("queue", error)
             path.replace(path.with_suffix(".damaged"))
-    return sorted(found, key=lambda candidate: (candidate.time, candidate.id))
+    return sorted(items, key=lambda item: (item.time, item.id))
 
 
-def _path(store: Store, candidate: Candidate) -> Path:
-    return store.folder("queue") / f"{candidate.id}-{digest(candidate.conversation, size=8)}.json"
+def _path(store: PersonaStore, item: QueuedItem) -> Path:
+    return store.folder("queue") / f"{item.id}-{digest(item.conversation, size=8)}.json"
+
+
+def take_prompt(store: PersonaStore, prompt: str, conversation: str, record: HookRecord) -> str:
+    """Keep the user's own words for the job, and queue what they give away. Returns what the agent should be told."""
+    from neonsoul.sources import filters  # the start hook can do without the readers
+    from neonsoul.sources.reading import Reading
+    from neonsoul.sources.sentences import sentences_in
+    from neonsoul.sources.transcripts.envelopes import is_automated, strip_tags
+    from neonsoul.sources.transcripts.passages import own_words
+    from neonsoul.sources.transcripts.turn import Turn
+
+    typed = strip_tags(prompt)
+    pieces = [] if is_automated(typed) else list(own_words(Turn(line=0, speaker="user", text=typed), Reading("")))
+    said = tuple(text for text in pieces if filters.why_dropped(text) is None)
+    leave_record(store, conversation, "prompt", replace(record, said=said))
+    cued = [(sentence, cue) for text in said for sentence in sentences_in(text) if (cue := _cue_in(sentence))]
+    for number, (sentence, (text, kind, asked)) in enumerate(cued[:_MOST_NOTICED]):
+        item = QueuedItem(
+            text=clip(text, LONGEST),
+            kind=kind,
+            confidence=1 if asked else _NOTICED,
+            project="" if is_global(text, kind) else record.project[0],
+            heard_in=record.project,
+            time=record.time + number,
+            conversation=conversation,
+            source=os.path.relpath(record.transcript, store.root) if record.transcript else EVENTS,
+            quote=sentence,
+            stage="new" if asked else "noticed",
+        )
+        offer(store, item)
+    return str(assertiveness.react(store, " ".join(pieces), conversation) or "")
+
+
+def kind_by_words(text: str) -> QueuedKind | None:
+    return next((kind for kind, cue in _CUES.items() if cue.search(text.replace("’", "'"))), None)
+
+
+def is_global(text: str, kind: QueuedKind) -> bool:
+    return holds_everywhere(_OF_THE_USER.sub("I", text, 1), ENGINE_KINDS[kind])
+
+
+def _cue_in(sentence: str) -> tuple[str, QueuedKind, bool] | None:
+    """The text, its kind, and whether the user asked outright for it to be remembered."""
+    if (asked := _ASKED.match(sentence)) and len(text := sentence[asked.end() :]) > 3 and not _NO_NOTE.search(sentence):
+        return text, kind_by_words(text) or "fact", True
+    kind = None if _PASSING.search(sentence) else kind_by_words(sentence)
+    return (sentence, kind, False) if kind else None

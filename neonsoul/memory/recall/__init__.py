@@ -1,1 +1,24 @@
-"""Searching notes, transcripts and memories."""
+"""Searching notes, transcripts and memories. What `recall` returns is public: only add to these fields."""
+
+from msgspec import Struct
+
+
+class Recalled(Struct, frozen=True, kw_only=True):
+    """A passage, or a memory of the graph at the line that it came from."""
+
+    text: str
+    file: str
+    line: int
+    end_line: int
+    kind: str  # note, transcript or memory
+    speaker: str
+    date: str | None
+    score: float
+    memory: str | None  # its id
+
+
+class Recall(Struct, frozen=True, kw_only=True):
+    results: list[Recalled]
+    tokens: int  # of their texts and citations, estimated from above
+    passages: int  # that were searched
+    warnings: list[str]

@@ -8,24 +8,27 @@ import shutil
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from math import log
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from neonsoul.core import clock
 from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import terms
 from neonsoul.core.text import word_count
-from neonsoul.memory.recall.vectors import WIDTH, Floats, WordVectors, load_vectors, prepare_vectors
 from neonsoul.store.atomic import OWNER_ONLY, private_database
+from neonsoul.store.scan import Cursor
 
 VERSION = 1
+WIDTH = 160
 LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER, PROJECT = range(8)  # the columns of a row of facts
 _FILES = {"vectors": WIDTH, "facts": 8}
 _LEAD = re.compile(r"\W{0,3}([^\W\d]{2,20})\W{0,3}(?:[:：]| said\b)")
@@ -38,6 +41,9 @@ CREATE INDEX IF NOT EXISTS by_source ON passages (source);
 CREATE INDEX IF NOT EXISTS by_memory ON passages (memory) WHERE memory != '';
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'porter unicode61 remove_diacritics 2');
 """
+Floats = NDArray[np.float32]
+_TABLE, _TOKENIZER = "words.npy", "tokenizer.json"
+_FIRST_WORD = 1996  # BERT's vocabulary has signs and letters first, then words by falling frequency
 
 
 class Row(NamedTuple):
@@ -61,9 +67,34 @@ class Entry(NamedTuple):
     importance: float | None = None
 
 
+class SourceEntries(NamedTuple):
+    entries: list[Entry]
+    resumed: bool = False  # whether they follow on from those that were read before
+    cursor: Cursor | None = None  # where the next reading can start
+
+
 def code_of(name: str) -> int:
     """A name as a number that a float holds exactly. 0 is no name."""
     return zlib.crc32(name.encode(errors="replace")) % (2**24 - 1) + 1 if name else 0
+
+
+class WordVectors:
+    """Embeddings without torch: the weighted mean of the word vectors that e5-small-v2 starts from.
+
+    That is a thousand times cheaper than the encoder, and on LoCoMo does the job as well beside full-text search.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._table = np.load(folder / _TABLE, mmap_mode="r").view(np.ndarray)
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+
+    def embed(self, terms: list[str]) -> Floats:
+        """Of length one, or zeros if no word is known."""
+        ids = [i for i in self._tokenizer.encode(" ".join(terms), add_special_tokens=False).ids if i >= _FIRST_WORD]
+        total: Floats = self._table[ids].sum(0, dtype=np.float32)
+        return total / max(float(np.linalg.norm(total)), 1e-9)
 
 
 class Index:
@@ -72,8 +103,8 @@ class Index:
         self.lost_words = False  # since it was opened
 
     def get(self, name: str) -> str:
-        found = self.sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
-        return str(found[0]) if found else ""
+        row = self.sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else ""
 
     def put(self, name: str, value: object) -> None:
         self.sql.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
@@ -84,15 +115,27 @@ class Index:
         return int(self.get("size") or 0)
 
     @cached_property
-    def words(self) -> WordVectors | None:
-        return None if self.get("no vectors") else load_vectors(self.folder, self.get("generation"))
+    def embed(self) -> Callable[[list[str]], Floats] | None:
+        """None if the word vectors could not be had."""
+        return None if self.get("no vectors") else _load_vectors(self.folder, self.get("generation")).embed
 
     def matrix(self, name: str) -> Floats:
         return _mapped(self.folder / name, self.size, self.get("generation"))
 
     def rows(self, ids: Sequence[int]) -> dict[int, Row]:
         query = f"SELECT id, {', '.join(Row._fields)} FROM passages WHERE id IN ({', '.join(map(str, ids))})"
-        return {found[0]: Row(*found[1:]) for found in self.sql.execute(query)}
+        return {number: Row(*values) for number, *values in self.sql.execute(query)}
+
+    def user_passages(self) -> list[tuple[Row, str]]:
+        """Those with a user's own words, oldest first, each with what the agent had just said."""
+        query = f"""
+        SELECT before.text, {", ".join(f"this.{name}" for name in Row._fields)}
+        FROM passages AS this LEFT JOIN passages AS before
+            ON before.id = this.id - 1 AND before.source = this.source
+            AND before.kind = 'transcript' AND before.speaker = 'agent'
+        WHERE this.said != '' ORDER BY coalesce(this.time, 0), this.file, this.line, this.id
+        """
+        return [(Row(*values), before or "") for before, *values in self.sql.execute(query)]
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -107,7 +150,7 @@ class Index:
         for path in (*map(self.folder.joinpath, _FILES), *self.folder.glob("*.npy")):
             path.unlink(missing_ok=True)  # another process may have the old file mapped
         try:
-            prepare_vectors(self.folder, progress)
+            _prepare_vectors(self.folder, progress)
         except EngineError as error:
             self.put("no vectors", str(error))
         self.put("rules", rules)
@@ -116,13 +159,13 @@ class Index:
     def add(self, source: str, entries: Sequence[Entry]) -> None:
         first, facts, vectors = self.size, [], np.zeros((len(entries), WIDTH), np.float32)
         for number, (row, context, importance) in enumerate(entries):
-            found, lead = terms(row.text), _LEAD.match(row.text)
+            wording, lead = terms(row.text), _LEAD.match(row.text)
             self.sql.execute(f"INSERT INTO passages VALUES (?, ?{', ?' * len(row)})", (first + number, source, *row))
             singles = [] if row.text.isascii() else [c for c in row.text if c >= "\u3040" and c.isalpha()]
-            searched = " ".join([*found, *singles, *terms(context)])
+            searched = " ".join([*wording, *singles, *terms(context)])
             self.sql.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (first + number, searched))
-            if self.words:
-                vectors[number] = self.words.embed(found[bool(lead) :])
+            if self.embed:
+                vectors[number] = self.embed(wording[1:] if lead else wording)
             if importance is None:  # a longer passage is likelier to hold a fact
                 importance = min(log(word_count(row.text) + 1) / log(80), 1)
             group, asks = code_of(row.memory or f"{row.file} {row.conversation}"), row.text.endswith(("?", "？"))
@@ -160,7 +203,8 @@ class Index:
 
     def is_whole(self) -> bool:
         sizes = {self.folder / name: 4 * self.size * width for name, width in _FILES.items() if self.size}
-        sizes |= {} if self.get("no vectors") else {self.folder / "words.npy": 1, self.folder / "tokenizer.json": 1}
+        if not self.get("no vectors"):
+            sizes |= {self.folder / _TABLE: 1, self.folder / _TOKENIZER: 1}
         return all(path.exists() and path.stat().st_size >= size for path, size in sizes.items())
 
 
@@ -175,13 +219,11 @@ def open_index(folder: Path) -> Iterator[Index]:
             yield Index(folder, connection)
     except sqlite3.Error as error:
         if isinstance(error, sqlite3.OperationalError) and "no such" not in str(error):
-            raise WorkspaceError(
-                f"the search index in {folder} failed ({error}); put that right, or delete it"
-            ) from None
-        drop_index(folder)
-        raise WorkspaceError(
-            f"the search index was damaged ({error}) and has been removed; run the command again"
-        ) from None
+            problem = f"in {folder} failed ({error}); put that right, or delete it"
+        else:
+            drop_index(folder)
+            problem = f"was damaged ({error}) and has been removed; run the command again"
+        raise WorkspaceError(f"the search index {problem}") from None
 
 
 def drop_index(folder: Path) -> None:
@@ -189,15 +231,29 @@ def drop_index(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
+@lru_cache(4)  # two files of the workspace's index, and two of the persona store's
 def _mapped(path: Path, size: int, generation: str) -> Floats:
-    kept = _maps(path)
-    if (size, generation) not in kept:
-        kept.clear()
-        kept[size, generation] = np.memmap(path, np.float32, "r", shape=(size, _FILES[path.name])).view(np.ndarray)
-    return kept[size, generation]
+    """A mapping is kept between queries, so that its pages need not be faulted in again."""
+    return np.memmap(path, np.float32, "r", shape=(size, _FILES[path.name])).view(np.ndarray)
 
 
 @cache
-def _maps(path: Path) -> dict[tuple[int, str], Floats]:
-    """A mapping is kept between queries, so that its pages need not be faulted in again."""
-    return {}
+def _load_vectors(folder: Path, generation: str) -> WordVectors:
+    return WordVectors(folder)
+
+
+def _prepare_vectors(folder: Path, progress: Progress) -> None:
+    """Put the table in the folder, narrowed to its main directions and with rare words weighing more."""
+    from safetensors import safe_open
+
+    from neonsoul.engines.local.hub import model_folder
+    from neonsoul.engines.local.parts import READER
+
+    model = model_folder(READER.base, progress)
+    with safe_open(model / "model.safetensors", "np") as weights:
+        table = weights.get_tensor("embeddings.word_embeddings.weight")
+    table = table - table[_FIRST_WORD:].mean(0)
+    directions = np.linalg.eigh(table[_FIRST_WORD:].T @ table[_FIRST_WORD:])[1][:, -WIDTH:]
+    rarity = np.log(np.maximum(np.arange(len(table)) - _FIRST_WORD + 100, 1))[:, None]
+    shutil.copyfile(model / _TOKENIZER, folder / _TOKENIZER)
+    np.save(folder / _TABLE, (table @ directions * rarity).astype(np.float16))

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from neonsoul.core.terms import query_terms
 from neonsoul.core.text import words
-from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Index, code_of
-from neonsoul.memory.recall.vectors import Floats
+from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Floats, Index, code_of
 from neonsoul.sources.dates import find_day
 
 Ids = NDArray[np.intp]
@@ -52,14 +51,14 @@ def rank(index: Index, query: str, allowed: NDArray[np.bool_], connected: Callab
     for step, share in _NEIGHBOURS.items():
         other = (rows - step).clip(0, len(facts) - 1)
         beside = (facts[other, GROUP] == facts[rows, GROUP]) & (other != rows)
-        score += (share + _ANSWER * facts[other, ASKS] * (step == 1)) * match[other] * beside
+        answer = _ANSWER * facts[other, ASKS] if step == 1 else 0
+        score += np.where(beside, (share + answer) * match[other], 0)
     groups = np.unique(facts[rows, GROUP], return_inverse=True)[1]
     best = np.zeros(len(rows), np.float32)
     np.maximum.at(best, groups, match[rows])
     score += _SAME_CONVERSATION * best[groups] + _NAMED_SPEAKER * named[rows] + _NAMED_TIME * timely[rows]
-    score += _IMPORTANT * facts[rows, IMPORTANCE] + _RECENT * 0.5 ** (
-        (facts[:, DAY].max() - facts[rows, DAY]) / _HALF_LIFE
-    )
+    age = facts[:, DAY].max() - facts[rows, DAY]
+    score += _IMPORTANT * facts[rows, IMPORTANCE] + _RECENT * 0.5 ** (age / _HALF_LIFE)
     order = np.argsort(-score, kind="stable")
     return rows[order], score[order]
 
@@ -72,16 +71,16 @@ def _by_words(index: Index, wanted: list[str], allowed: NDArray[np.bool_]) -> Fl
     if phrases:
         most = _COMMON * (3 if telling else 1)
         query = f"SELECT rowid, -rank FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT {most}"
-        found = index.sql.execute(query, (" OR ".join(telling or phrases),)).fetchall()
-        if found := [pair for pair in found if pair[0] < len(scores)]:
-            rows, values = zip(*found, strict=True)
+        matches = index.sql.execute(query, (" OR ".join(telling or phrases),)).fetchall()
+        if matches := [pair for pair in matches if pair[0] < len(scores)]:
+            rows, values = zip(*matches, strict=True)
             scores[list(rows)] = values
     scores *= allowed
     return scores / max(float(scores.max()), 1e-12)
 
 
 def _cosines(index: Index, wanted: list[str]) -> Floats:
-    return index.matrix("vectors") @ index.words.embed(wanted) if index.words else np.zeros(index.size, np.float32)
+    return index.matrix("vectors") @ index.embed(wanted) if index.embed else np.zeros(index.size, np.float32)
 
 
 def _beside(rows: Ids, step: int, facts: Floats) -> Ids:

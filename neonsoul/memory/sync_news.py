@@ -1,6 +1,5 @@
-"""How the agent perceives a sync: a timeline, two feelings that rise a little and fade, and a few lines of context."""
+"""What the agent is told about syncs: a timeline, two feelings that rise a little and fade, and notices."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, now
 from neonsoul.core.text import counted, digest
+from neonsoul.memory.values import read_json_lines
 from neonsoul.store.atomic import append_line, read_if_present
 
 TIMELINE, _TOLD = ".neon-soul/memory/timeline.jsonl", ".neon-soul/memory/timeline.told"
@@ -18,7 +18,7 @@ _HIGHEST, _HALF_LIFE = 0.3, 6 * HOUR
 SHOWN_FOR, _MOST_SHOWN = 3 * DAY, 3
 
 
-class Perceived(Struct, frozen=True):
+class SyncArrival(Struct, frozen=True):
     time: int
     body: str
     changes: int
@@ -38,23 +38,17 @@ class Notice(Struct, frozen=True, omit_defaults=True):
 
 
 def notices(root: Path) -> list[Notice]:
-    found = []
-    for line in (read_if_present(root / NOTICES) or b"").splitlines():
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            found.append(msgspec.json.decode(line, type=Notice))
-    return [one for one in found if (root / one.copy).exists() and not 0 < one.until < now()]
+    """Those that still hold."""
+    written = read_json_lines(root / NOTICES, Notice)
+    return [notice for notice in written if (root / notice.copy).exists() and not 0 < notice.until < now()]
 
 
-def perceive(root: Path, entry: Perceived) -> None:
+def add_to_timeline(root: Path, entry: SyncArrival) -> None:
     append_line(root / TIMELINE, msgspec.json.encode(entry))
 
 
-def timeline(root: Path) -> list[Perceived]:
-    found = []
-    for line in (read_if_present(root / TIMELINE) or b"").splitlines()[-200:]:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            found.append(msgspec.json.decode(line, type=Perceived))
-    return found
+def timeline(root: Path) -> list[SyncArrival]:
+    return read_json_lines(root / TIMELINE, SyncArrival, last=200)
 
 
 def feelings(root: Path, at: int) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""One query: refresh the index, rank, and fill the budget."""
+"""One query of `recall`: refresh the index, rank its passages, and fill the budget."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import words
-from neonsoul.memory.graph.store import open_graph
+from neonsoul.memory.graph import open_graph
+from neonsoul.memory.indexing import fresh_index
+from neonsoul.memory.recall import Recall, Recalled
 from neonsoul.memory.recall.index import PROJECT, USER, Index, Row, code_of
 from neonsoul.memory.recall.ranking import Ids, rank
-from neonsoul.memory.recall.refresh import fresh_index
-from neonsoul.memory.recall.results import Recall, Recalled
-from neonsoul.memory.users import Users, load_users
+from neonsoul.memory.values import Users, load_users
 from neonsoul.store.workspace import Workspace
 
 _LONGEST_QUERY = 2000
@@ -61,7 +61,8 @@ def recall(
             if len(results) < limit and spent + cost <= budget and not marks & seen and not foreign:
                 results.append(_result(row, score))
                 spent, seen = spent + cost, seen | marks
-                touched += [(row.sender, row.memory)] * bool(row.memory)
+                if row.memory:
+                    touched.append((row.sender, row.memory))
     if touched:
         with open_graph(workspace) as graph:
             graph.touch(touched)
@@ -93,24 +94,20 @@ def together(here: Recall, there: Recall, folder: Path, limit: int, budget: int)
     return Recall(results=results, tokens=spent, passages=here.passages + there.passages, warnings=warnings)
 
 
-def _cost(found: Row | Recalled) -> int:
-    return estimated_tokens(f"{found.file}:{found.line} {found.text}")
-
-
-def estimated_tokens(text: str) -> int:
-    """More than o200k_base gives for ordinary text. The real vocabulary takes half a second to load."""
-    return len(_PIECE.findall(text)) + 1
+def _cost(result: Row | Recalled) -> int:
+    """In tokens: more than o200k_base gives for ordinary text. The real vocabulary takes half a second to load."""
+    return len(_PIECE.findall(f"{result.file}:{result.line} {result.text}")) + 1
 
 
 def _connected(workspace: Workspace, index: Index, ids: Ids) -> Ids:
     memories = [(row.sender, row.memory) for row in index.rows(ids.tolist()).values() if row.memory]
-    found: list[int] = []
+    numbers: list[int] = []
     if memories:
         query = "SELECT id FROM passages WHERE memory = ? AND memory != '' AND sender = ?"
         with open_graph(workspace) as graph:
             linked = {(other, user) for user, memory in memories for other in graph.connections(user, memory)}
-        found = [number for pair in sorted(linked) for (number,) in index.sql.execute(query, pair)]
-    return np.array(found, np.intp)
+        numbers = [number for pair in sorted(linked) for (number,) in index.sql.execute(query, pair)]
+    return np.array(numbers, np.intp)
 
 
 def _result(row: Row, score: float) -> Recalled:

@@ -2,23 +2,22 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
 from neonsoul.core.terms import stems
 from neonsoul.core.text import digest, one_line, visible
-from neonsoul.memory import perception
-from neonsoul.memory.ledger.brief import brief
-from neonsoul.memory.ledger.shape import LISTS, holder, validated
-from neonsoul.memory.persona import assertiveness, queue
+from neonsoul.memory import sync_news
+from neonsoul.memory.ledger import LISTS, Ledger, brief
+from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
-from neonsoul.memory.persona.projects import Project
-from neonsoul.memory.persona.store import Store
+from neonsoul.memory.values import load_users
 from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
+from neonsoul.store.workspace import Workspace
 
 # In bytes of UTF-8. Claude Code passes on 10,000 characters, and Codex about 2,500 tokens at four bytes each.
 CAP = 9000
@@ -38,15 +37,15 @@ _USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
 
 
 def start_context(
-    store: Store, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
+    store: PersonaStore, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
 ) -> str:
     """A part that can't be read is logged and left out."""
     parts: list[Callable[[], str]] = [
-        lambda: _cut(personality(store), _PERSONALITY) * with_personality,
+        lambda: _cut(personality(store), _PERSONALITY) if with_personality else "",
         lambda: str(assertiveness.current(store, conversation)) if store.personality.exists() else "",
         lambda: _soul(store),
         lambda: _cut(_brief(store), _BRIEF),
-        lambda: perception.section(store.root),
+        lambda: sync_news.section(store.root),
     ]
     texts = [text for part in parts if (text := _tried(part))]
     room = CAP - _size(wrapped(*texts, "")) - 150
@@ -58,17 +57,17 @@ def wrapped(*parts: str) -> str:
     return text and f"<{_TAG}>\n{text}\n</{_TAG}>"
 
 
-def personality(store: Store) -> str:
+def personality(store: PersonaStore) -> str:
     return _plain(store, store.personality.name)
 
 
-def chosen(store: Store, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
+def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
     """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
     sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
     items, scope, pending = Blocks(store.root).items, ("", *project.keys), queue.queued(store)
-    for candidate in pending:
-        if candidate.confidence >= queue.SURE and candidate.replaces != candidate.id:
-            items.pop(candidate.replaces, None)
+    for queued in pending:
+        if queued.confidence >= queue.SURE and queued.replaces != queued.id:
+            items.pop(queued.replaces, None)
     wanted = stems(f"{project.branch} {hints}") - _USUAL_BRANCHES
 
     def worth(item: Item) -> tuple[int, bool, str, int]:
@@ -92,24 +91,22 @@ def chosen(store: Store, project: Project, hints: str, room: int) -> tuple[dict[
     return shown, sum(map(len, sections.values())) - sum(map(len, shown.values()))
 
 
-def memory_section(store: Store, project: Project, hints: str, room: int) -> str:
+def memory_section(store: PersonaStore, project: Project, hints: str, room: int) -> str:
     opening = f"Notes from earlier conversations with this user, for {project.keys[0]}. They may be out of date."
     shown, more = chosen(store, project, hints, room - len(opening))
-
-    def lines() -> Iterator[str]:
-        for name, items in shown.items():
-            yield from [f"\n{_TITLES[name]}:", *map(_line, items)] * bool(items)
-        yield from [f"\n{more:,} more can be searched with `neon-soul recall QUERY`."] * bool(more)
-
-    return "\n".join([opening, *lines()]) if any(shown.values()) else ""
+    parts = ["\n".join([f"{_TITLES[name]}:", *map(_line, items)]) for name, items in shown.items() if items]
+    if parts and more:
+        parts.append(f"{more:,} more can be searched with `neon-soul recall QUERY`.")
+    return "\n\n".join([opening, *parts]) if parts else ""
 
 
 def _line(item: Item) -> str:
-    text = item.redacted + f" ({item.day})" * bool(item.day)
-    return _cut(f"- {text}" + f"; this replaced: {redact(one_line(item.replaces))}" * bool(item.replaces), _ITEM)
+    day = f" ({item.day})" if item.day else ""
+    replaced = f"; this replaced: {redact(one_line(item.replaces))}" if item.replaces else ""
+    return _cut(f"- {item.redacted}{day}{replaced}", _ITEM)
 
 
-def _soul(store: Store) -> str:
+def _soul(store: PersonaStore) -> str:
     """The owner's standing instructions get room first, in whole lines, however long the text above them is."""
     lines = _plain(store, "SOUL.md").split("\n")
     start = lines.index(_INSTRUCTIONS) if _INSTRUCTIONS in lines else len(lines)
@@ -121,29 +118,28 @@ def _soul(store: Store) -> str:
     return "\n\n".join(filter(None, (_cut(rest, max(_SOUL - _size(given), _BRIEF)), given)))
 
 
-def _brief(store: Store) -> str:
+def _brief(store: PersonaStore) -> str:
     """Without what came from the hooks' own conversations: for that the blocks speak, as the user has edited them."""
     if not (data := read_if_present(_ledger_path(store))):
         return ""
-    ledger, covered = validated(json.loads(data)), set(store.bookkeeping().covered)
+    ledger, covered = Ledger.from_json(json.loads(data)), set(store.bookkeeping().covered)
     for name in LISTS:
-        holder(ledger, name)[name] = [
-            text for text in holder(ledger, name)[name] if digest(text, size=8) not in covered
-        ]
-    return brief(ledger | {"growth_notes": []} if covered else ledger)
+        ledger.texts(name)[:] = [text for text in ledger.texts(name) if digest(text, size=8) not in covered]
+    if covered:
+        ledger.growth_notes.clear()
+    return brief(ledger)
 
 
-def _ledger_path(store: Store) -> Path:
+def _ledger_path(store: PersonaStore) -> Path:
     if (plain := store.root / "soul_ledger.json").exists() or not any(store.root.glob("soul_ledger_*.json")):
         return plain
-    from neonsoul.memory.ledger.files import path_of
-    from neonsoul.memory.users import load_users
-    from neonsoul.store.workspace import Workspace
+
+    from neonsoul.memory.ledger.files import path_of  # slow to load, and most stores have one user
 
     return path_of(workspace := Workspace.find(store.root), load_users(workspace).default)
 
 
-def _plain(store: Store, name: str) -> str:
+def _plain(store: PersonaStore, name: str) -> str:
     text = (store.root / name).read_bytes()[:100_000].decode(errors="replace") if (store.root / name).is_file() else ""
     return re.sub(r"\n\s*\n", "\n\n", redact(visible(_MARKUP.sub("", text)))).strip()
 

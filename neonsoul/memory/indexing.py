@@ -1,4 +1,7 @@
-"""Bringing the index up to date. Only what changed is read, and a transcript only from where it was left."""
+"""Keeping the recall index up to date with the sources, the persona blocks and the graph.
+
+Only what changed is read, and a transcript only from where it was left.
+"""
 
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
@@ -11,20 +14,21 @@ from neonsoul.core.decisions import hidden_passages, standing
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Settings
-from neonsoul.memory.graph.store import graph_path, open_graph
-from neonsoul.memory.persona.store import Store
-from neonsoul.memory.recall.index import Entry, Index, Row, drop_index, open_index
-from neonsoul.memory.recall.vectors import Floats
-from neonsoul.soul.config import load_config, rules_of
+from neonsoul.memory.graph import Memory, graph_path, open_graph
+from neonsoul.memory.persona import PersonaStore
+from neonsoul.memory.recall.index import Entry, Index, Row, SourceEntries, drop_index, open_index
+from neonsoul.memory.values import CitedLine
+from neonsoul.soul.config import Config, load_config, rules_of
+from neonsoul.sources.dates import find_day
 from neonsoul.sources.discover import Listing, discover
-from neonsoul.sources.source import Source
+from neonsoul.sources.source import Kind, Source, read_bytes
 from neonsoul.store import decision_files
 from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 
-_Read = Callable[[Source, scans.Cursor | None], tuple[list[Entry], bool, scans.Cursor | None]]
-_MEMORIES = "/graph/"  # before a memory's id, as the name of its source
+_Read = Callable[[Source, scans.Cursor | None], SourceEntries]
+_MEMORIES = "/graph/"  # starts the name under which a memory is indexed
 _MOST_WASTED = 20_000  # rows of removed passages, before the index is built anew
 
 
@@ -44,7 +48,7 @@ def fresh_index(
     rules = _rules(folder, settings, hidden)
     scan = scans.load(folder / "scan.json", rules)
     known = dict(scan.digests)
-    read = partial(_entries, workspace=workspace, settings=settings, hidden=hidden)
+    read = partial(read_source, config=config, hidden=hidden)
     list_sources = partial(discover, workspace, config.memory, settings, config.output, None, scan, ask_git=False)
     with open_index(folder) as index:
         if rebuild or _worn_out(index, rules):
@@ -66,9 +70,31 @@ def fresh_index(
         yield index, warnings
 
 
-def word_embedder(workspace: Workspace, progress: Progress) -> Callable[[list[str]], Floats] | None:
-    with fresh_index(workspace, progress) as (index, _):
-        return index.words.embed if index.words else None
+def read_source(source: Source, cursor: scans.Cursor | None, config: Config, hidden: Set[str]) -> SourceEntries:
+    """Without the passages whose keys are `hidden`. The readers are loaded only now that a source has changed."""
+    from neonsoul.memory.recall.entries import entries_of, passage_of
+
+    if source.kind is Kind.BLOCK:
+        read = SourceEntries(list(_block_entries(source)))
+    else:
+        read = entries_of(source, cursor, config.workspace, config.settings)
+    return read._replace(entries=[e for e in read.entries if not hidden or passage_of(e.row).key not in hidden])
+
+
+def _block_entries(source: Source) -> Iterator[Entry]:
+    """The soul counts only what a person wrote in the blocks, but all of it can be recalled."""
+    from neonsoul.memory.persona.blocks import parse
+    from neonsoul.memory.recall.entries import start_of
+    from neonsoul.sources.decode import decode
+    from neonsoul.sources.read import contained
+    from neonsoul.sources.redact import redact
+
+    block = f"blocks/{source.path.as_posix().rpartition('/blocks/')[2]}"
+    with contained():
+        for item in parse(block, decode(read_bytes(source.path))):
+            day = start_of(find_day(item.day))
+            row = Row(source.name, item.line, item.end_line, item.redacted, "note", "user", item.id, day)
+            yield Entry(row._replace(project=item.project), f"{item.kind} {redact(item.replaces)}", 0.8)
 
 
 def prune_index(workspace: Workspace, progress: Progress) -> None:
@@ -91,14 +117,6 @@ def _hidden(workspace: Workspace) -> frozenset[str]:
 def _rules(folder: Path, settings: Settings, hidden: Set[str]) -> str:
     """The inode ties an index to this copy of the folder, so one that came with a checkout is never believed."""
     return f"{rules_of(settings, hidden)} {folder.stat().st_ino}"
-
-
-def _entries(
-    source: Source, cursor: scans.Cursor | None, workspace: Workspace, settings: Settings, hidden: Set[str]
-) -> tuple[list[Entry], bool, scans.Cursor | None]:
-    from neonsoul.memory.recall.entries import entries_of  # the readers are loaded only if a source has changed
-
-    return entries_of(source, cursor, workspace, settings, hidden)
 
 
 def _worn_out(index: Index, rules: str) -> bool:
@@ -138,7 +156,7 @@ def _refresh_source(index: Index, source: Source, read: _Read) -> None:
 
 def _refresh_memories(index: Index, workspace: Workspace) -> None:
     # A persona store's graph spans its projects and keeps what was reversed. Its blocks say what holds, and where.
-    if (not graph_path(workspace).exists() and not index.get("graph")) or Store(workspace.root).is_own_folder:
+    if (not graph_path(workspace).exists() and not index.get("graph")) or PersonaStore(workspace.root).is_own_folder:
         return
     with open_graph(workspace) as graph:
         if (revision := graph.revision) == index.get("graph"):
@@ -146,25 +164,17 @@ def _refresh_memories(index: Index, workspace: Workspace) -> None:
         with index.writing():
             stale = {name for (name,) in index.sql.execute("SELECT source FROM passages WHERE memory != ''")}
             for user in graph.users():
-                for memory, citations in graph.cited_memories(user):
-                    if (name := f"{_MEMORIES}{user}/{memory.id}") in stale:
-                        stale.remove(name)
-                        continue
-                    at, tags = citations[0], memory.metadata.topic_tags
-                    row = Row(
-                        at.file,
-                        at.line,
-                        at.end_line,
-                        memory.core_memory,
-                        "memory",
-                        "agent",
-                        memory.id,
-                        memory.creation_date,
-                        user,
-                        memory=memory.id,
-                    )
-                    context = " ".join([*tags, *(f.content for f in memory.fragments if f.type == "observation")])
-                    index.add(name, [Entry(row, context, memory.importance_score)])
+                for memory, (line, *_) in graph.cited_memories(user):
+                    if (name := f"{_MEMORIES}{user}/{memory.id} {line.file}:{line.line}") not in stale:
+                        index.add(name, [_memory_entry(user, memory, line)])
+                    stale.discard(name)
             for name in stale:
                 index.remove(name)
             index.put("graph", revision)
+
+
+def _memory_entry(user: str, memory: Memory, at: CitedLine) -> Entry:
+    row = Row(at.file, at.line, at.end_line, memory.core_memory, "memory", "agent", memory.id, memory.creation_date)
+    observed = (fragment.content for fragment in memory.fragments if fragment.type == "observation")
+    context = " ".join([*memory.metadata.topic_tags, *observed])
+    return Entry(row._replace(sender=user, memory=memory.id), context, memory.importance_score)
