@@ -12,8 +12,8 @@ from neonsoul.core.text import counted, one_line
 from neonsoul.sync.events import on_event
 
 if TYPE_CHECKING:
-    from neonsoul.sync.body import Layout
     from neonsoul.sync.cycle import Synced
+    from neonsoul.sync.places import Layout
 
 _FILES_SHOWN = 8
 

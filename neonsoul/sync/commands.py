@@ -8,24 +8,27 @@ from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import one_line
 from neonsoul.memory import perception
 from neonsoul.soul.setup import write_settings
-from neonsoul.store import homes
 from neonsoul.store.atomic import read_if_present, write_atomically
+from neonsoul.store.commit import recovered
 from neonsoul.store.workspace import Workspace
-from neonsoul.sync import history, remote, spec
-from neonsoul.sync.body import Body, Layout, body_path, load_body, save_body, syncing
+from neonsoul.sync import spec
+from neonsoul.sync.body import Body, body_path, load_body, locked_body, save_body, sync_lock
 from neonsoul.sync.cycle import Cycle, Synced, opened_cycle
-from neonsoul.sync.mapping import Mapping
-from neonsoul.sync.outgoing import Change, unshared_secrets
-from neonsoul.sync.places import layout_of
-from neonsoul.sync.repository import OfflineError, RefusedError, Repository
+from neonsoul.sync.entries import entries_with
+from neonsoul.sync.local_files import LocalFiles
+from neonsoul.sync.merging import merge_text
+from neonsoul.sync.outgoing import Change, FileMerger, new_secrets
+from neonsoul.sync.places import Layout, layout_of
+from neonsoul.sync.repository import Commit, OfflineError, RefusedError, Repository, checked_address, public_key
 
-_FORMS = {
+_FIELD_FORMS = {
     "name": (spec.BODY_NAME, "up to 40 lower-case letters, digits and hyphens; displayName may be anything"),
     "color": (re.compile(r"#[0-9A-Fa-f]{6}"), "written like #3366AA"),
     "language": (re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8})*"), "a tag such as en or zh-Hans"),
@@ -48,11 +51,11 @@ class Standing(Struct, frozen=True, kw_only=True):
 
 def make_key(workspace: Workspace, address: str, name: str) -> str:
     """Check what `connect` will be given, and return the public half of the body's deploy key."""
-    remote.checked_address(address)
+    checked_address(address)
     if not spec.BODY_NAME.fullmatch(name):
         raise WorkspaceError("a body's name is up to 40 lower-case letters, digits and hyphens")
-    with syncing(workspace):
-        return remote.public_key(homes.sync_folder(workspace.root), f"neon-soul {name}")
+    with sync_lock(workspace):
+        return public_key(workspace, name)
 
 
 def connect(
@@ -67,11 +70,11 @@ def connect(
     adopt: bool = False,
 ) -> Synced:
     """The wrong repository leaves everything as it was. One that only lacks our key is kept, to try again."""
-    with syncing(workspace):
+    with sync_lock(workspace):
         before = load_body(workspace) if body_path(workspace).exists() else None
         identity = read_if_present(mark := body_path(workspace).with_name("uuid"))
         mark.write_bytes(identity := identity or str(uuid.uuid4()).encode())
-        address, layout = remote.checked_address(address), layout or (before.layout if before else layout_of(workspace))
+        address, layout = checked_address(address), layout or (before.layout if before else layout_of(workspace))
         body = Body(name=name, uuid=identity.decode(), remote=address, layout=layout)
         if before and before.agent:
             if (before.name, before.layout) != (name, layout):
@@ -83,7 +86,9 @@ def connect(
         body.web_url, body.include_private, body.taking_over = web_url, include_private, take_over
         body.adopting = adopt
         if layout == "plain":
-            write_settings(workspace)  # once it has a `memories` folder, its own notes would no longer be found unasked
+            write_settings(
+                workspace
+            )  # once it has a `memories` folder, its own notes would no longer be commits unasked
         save_body(workspace, body)
         try:
             return Cycle(workspace, body).run()
@@ -103,37 +108,35 @@ def sync(workspace: Workspace) -> Synced:
 
 
 def standing(workspace: Workspace) -> Standing:
-    body, folder = load_body(workspace), homes.sync_folder(workspace.root)
-    with syncing(workspace):
-        repository = Repository(folder, body.remote)
+    with locked_body(workspace) as body:
+        repository = Repository(workspace, body.remote)
         names = (re.fullmatch(r"bodies/(.+)\.json", path) for path in repository.tree(body.head))
         return Standing(
             body=body.name,
             remote=body.remote,
             layout=body.layout,
-            public_key=remote.public_key(folder, f"neon-soul {body.name}"),
-            agent=spec.loaded(repository.read(body.head, spec.AGENT)),
-            bodies=[found[1] for found in names if found],
-            unpushed=body.unpushed or (body.version == 1 and body.head != body.seen),
-            lease=spec.loaded(repository.read(body.head, spec.LEASE)) or None,
+            public_key=public_key(workspace, body.name),
+            agent=repository.record(body.head, spec.AGENT),
+            bodies=[match[1] for match in names if match],
+            unpushed=body.unpushed,
+            lease=repository.record(body.head, spec.LEASE) or None,
             timeline=perception.timeline(workspace.root),
             feelings=perception.feelings(workspace.root, now()),
             notices=[notice.text for notice in perception.notices(workspace.root)],
         )
 
 
-def log(workspace: Workspace, name: str | None, limit: int, *, diffs: bool) -> list[history.Commit]:
-    body = load_body(workspace)
-    with syncing(workspace):
-        repository = Repository(homes.sync_folder(workspace.root), body.remote)
-        found = [history.find(repository, body.head, name)] if name else history.commits(repository, body.head)[:limit]
-        return [history.with_diff(repository, commit) for commit in found] if diffs else found
+def log(workspace: Workspace, name: str | None, limit: int, *, diffs: bool) -> list[Commit]:
+    with locked_body(workspace) as body:
+        repository = Repository(workspace, body.remote)
+        commits = [_find_commit(repository, body.head, name)] if name else repository.log(body.head)[:limit]
+        return [_with_diff(repository, commit) for commit in commits] if diffs else commits
 
 
 def revert(workspace: Workspace, name: str) -> Synced:
     def reversal(head: str) -> Change:
-        commit, body, moment = history.find(cycle.repository, head, name), cycle.body.name, datetime.now().astimezone()
-        texts = history.reverse(cycle.repository, head, commit)
+        commit, body, moment = _find_commit(cycle.repository, head, name), cycle.body.name, datetime.now().astimezone()
+        texts = _reverted(cycle.repository, head, commit)
         files = one_line(", ".join(texts))
         told = f"Someone reverted a memory change: {commit.commit[:8]} from {commit.body}, in {files}."
         page = f"journal/{body}/{moment:%Y-%m-%d}-sync.md"
@@ -146,13 +149,13 @@ def revert(workspace: Workspace, name: str) -> Synced:
 
 
 def change_identity(workspace: Workspace, field: str, value: str) -> Synced:
-    if field in _FORMS and not _FORMS[field][0].fullmatch(value):
-        raise WorkspaceError(f"the {field} is {_FORMS[field][1]}")
+    if field in _FIELD_FORMS and not _FIELD_FORMS[field][0].fullmatch(value):
+        raise WorkspaceError(f"the {field} is {_FIELD_FORMS[field][1]}")
 
     def changed(data: bytes | None) -> bytes:
-        spec.check_identity(agent := spec.loaded(data) | {field: one_line(value)}, "the identity")
+        spec.check_identity(agent := spec.parse_json(data) | {field: one_line(value)}, "the identity")
         agent.pop("seed", None)
-        return spec.dumped(agent)
+        return spec.dump_json(agent)
 
     def change(head: str) -> Change:
         return Change(f"Change the {field}", {spec.AGENT: changed(cycle.repository.read(head, spec.AGENT)).decode()})
@@ -161,32 +164,83 @@ def change_identity(workspace: Workspace, field: str, value: str) -> Synced:
         try:
             return cycle.run(extra=change)
         except OfflineError:
-            if spec.AGENT not in cycle.body.shown:
+            if spec.AGENT not in cycle.body.baseline:
                 raise
-            write_atomically(path := workspace.root / spec.AGENT, changed(read_if_present(path)))
+            with recovered(workspace):
+                write_atomically(path := workspace.root / spec.AGENT, changed(read_if_present(path)))
             return cycle.run()
 
 
 def allow(workspace: Workspace, files: list[Path]) -> Synced:
     """Share the files with the secrets that they hold now. A path starts at the workspace, or else here."""
     with opened_cycle(workspace) as cycle:
-        body, mapping = cycle.body, Mapping(workspace, cycle.body)
+        body, local = cycle.body, LocalFiles(workspace, cycle.body)
         for given in files:
-            file = given.as_posix() if given.as_posix() in mapping.parts else workspace.name(given.resolve())
-            if file not in mapping.parts or file in mapping.private:
-                why = mapping.skipped.get(file) or mapping.skipped.get(given.as_posix(), "sync shares no such file")
+            file = given.as_posix() if given.as_posix() in local.texts else workspace.name(given.resolve())
+            if file not in local.texts or file in local.private:
+                why = local.skipped.get(file) or local.skipped.get(given.as_posix(), "sync shares no such file")
                 raise WorkspaceError(f"{given} can't be allowed: {why}")
-            body.allowed[file] = sorted(unshared_secrets(cycle.repository, "", body, mapping, file))
+            body.allowed[file] = sorted(
+                new_secrets(local, FileMerger(cycle.repository, "", body.name, joining=False), file)
+            )
         save_body(workspace, body)
         return cycle.run()
 
 
 def leave(workspace: Workspace) -> Body:
     """The workspace keeps every file, and its bookmark."""
-    body = load_body(workspace)
-    with syncing(workspace):
+    with locked_body(workspace) as body:
         body_path(workspace).unlink()
         shutil.rmtree(body_path(workspace).with_name("clone.git"), ignore_errors=True)
         for name in ("key", "key.pub"):
             body_path(workspace).with_name(name).unlink(missing_ok=True)
     return body
+
+
+def _with_diff(repository: Repository, commit: Commit) -> Commit:
+    diff = repository.git.run(
+        "show", "--format=", "--no-renames", "--no-ext-diff", "-U1", commit.commit, "--", *commit.files[:200]
+    )
+    return replace(commit, diff=re.sub(r"(?m)^(?:diff --git|index) .*\n", "", diff.decode(errors="replace")))
+
+
+def _find_commit(repository: Repository, head: str, name: str) -> Commit:
+    commit = repository.git.commit_of(name) if re.fullmatch(r"[0-9a-f]{7,40}", name) else None
+    commits = repository.log(commit, "--no-walk") if commit and repository.contains(head, commit) else []
+    if not commits:
+        raise WorkspaceError(
+            f"{name} is no commit that changes memory; give 7 digits or more from `neon-soul sync log`"
+        )
+    return commits[0]
+
+
+def _reverted(repository: Repository, head: str, commit: Commit) -> dict[str, str | None]:
+    """Later changes to the same files stay. So does a journal, unless the commit changed nothing else."""
+    if not (parent := repository.git.commit_of(f"{commit.commit}^")):
+        raise WorkspaceError("the first commit holds the agent's identity, and can't be reverted")
+    paths = [path for path in commit.files if not spec.is_decisions(path)]
+    changes: dict[str, str | None] = {}
+    for path in [path for path in paths if not path.startswith("journal/")] or paths:
+        twin = spec.MARKDOWN.get(path, "")
+        before, after = (repository.read(revision, twin) for revision in (parent, commit.commit))
+        if before and after and before != after:
+            changes[twin] = text = _undone(repository, twin, parent, commit.commit, head) or ""
+            changes[path] = entries_with(repository.text(head, path), repository.text(head, twin), text)
+        elif path != spec.AGENT or path in repository.tree(parent):
+            changes[path] = _undone(repository, path, parent, commit.commit, head)
+    changes = {path: text for path, text in changes.items() if (text or "") != repository.text(head, path)}
+    if not changes:
+        raise WorkspaceError(
+            "nothing of that commit is left to revert; for an owner's decision, use `review --undo` or `forget --undo`"
+        )
+    return changes
+
+
+def _undone(repository: Repository, path: str, parent: str, commit: str, head: str) -> str | None:
+    before, after, now = (repository.text(revision, path) for revision in (parent, commit, head))
+    undone = merge_text(path, after, before, now, ours_newer=True)
+    if path != spec.AGENT and (undone.ours_lost or undone.theirs_lost):
+        raise WorkspaceError(
+            f"the same lines of {path} have changed since; revert the later commit first, or edit the file"
+        )
+    return undone.text if undone.text or spec.merges_by_parts(path) or path in repository.tree(parent) else None

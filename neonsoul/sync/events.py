@@ -1,12 +1,17 @@
-"""What the rest of neon-soul asks of sync. A workspace that is no body pays one `stat` for it."""
+"""What the rest of neon-soul asks of sync: a sync after an event, and the lease that lets one body rewrite memory.
+
+The other modules are imported late, so a workspace that is no body pays one `stat` for this.
+"""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.store import homes
 from neonsoul.store.workspace import Workspace
+
+RENEWAL_SECONDS = 300.0
 
 
 def on_event(workspace: Workspace) -> list[str]:
@@ -27,44 +32,29 @@ def lease(workspace: Workspace, *, wanted: bool = True) -> Iterator[str | None]:
     if not wanted or not homes.is_body(workspace.root):
         yield None
         return
-    from filelock import Timeout
-
     from neonsoul.sync.body import lease_lock
-    from neonsoul.sync.cycle import opened_cycle
+    from neonsoul.sync.cycle import opened_cycle, renew_lease
 
-    lock, refusal = lease_lock(workspace), None
-    try:
+    def keep_renewing() -> None:
+        while not done.wait(RENEWAL_SECONDS):
+            with suppress(WorkspaceError, OSError):  # the lease outlasts five renewals that fail
+                renew_lease(workspace)
+
+    with ExitStack() as stack:
         try:
-            lock.acquire(timeout=10)
+            stack.enter_context(lease_lock(workspace, 10))
             with opened_cycle(workspace) as cycle:
                 cycle.run(lease=True)
-                refusal = cycle.refusal
-        except Timeout:
-            refusal = "another run in this body holds the lease"
+            refusal = cycle.lease_refusal
         except WorkspaceError as error:
             refusal = str(error)
         if refusal:
             yield f"this body only naps, without the consolidation lease: {refusal}. --no-lease goes on anyway"
-        else:
-            with _renewed(workspace):
-                yield None
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _renewed(workspace: Workspace) -> Iterator[None]:
-    from neonsoul.sync import leasing
-
-    def keep_renewing() -> None:
-        while not done.wait(leasing.RENEWAL_SECONDS):
-            with suppress(WorkspaceError, OSError):  # the lease outlasts five renewals that fail
-                leasing.renew(workspace)
-
-    done, thread = threading.Event(), threading.Thread(target=keep_renewing, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+            return
+        done, renewer = threading.Event(), threading.Thread(target=keep_renewing, daemon=True)
+        renewer.start()
+        try:
+            yield None
+        finally:
+            done.set()
+            renewer.join()

@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
-from neonsoul.memory.perception import timeline
 from neonsoul.memory.persona.store import Store
 from neonsoul.store import homes
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import BODIES, DECISIONS, Workspace
 from neonsoul.sync import spec
-from neonsoul.sync.body import Layout, load_bookmark
 
+Layout = Literal["openclaw", "hermes", "persona", "plain"]
 _DAILY = re.compile(r"(?:memory|journal)/(\d{4}-\d\d-\d\d[^/]*)")
 _DECISIONS = re.compile(rf"{spec.PROVENANCE}([a-z0-9-]+)/decisions/(\d{{4}}-\d\d-\d\d\.md)")
 _EVIDENCE = re.compile(rf"{spec.PROVENANCE}([a-z0-9-]+)/evidence\.json")
@@ -28,15 +28,8 @@ def layout_of(workspace: Workspace) -> Layout:
     return "openclaw" if usual_folder and has("memory", "MEMORY.md", "USER.md", "IDENTITY.md") else "plain"
 
 
-def heard_from(workspace: Workspace) -> frozenset[str]:
-    """Known from the workspace alone, so also after it has moved. A copy knows the body that it was copied from."""
-    published = (path.stem for path in (workspace.root / BODIES).glob("*.json"))
-    itself = [bookmark.name] if (bookmark := load_bookmark(workspace)) else []
-    return frozenset([*published, *itself, *(entry.body for entry in timeline(workspace.root))])
-
-
 @dataclass(frozen=True)
-class Places:
+class PathMap:
     layout: Layout
     body: str
     others: frozenset[str]  # the bodies that this workspace has heard from
@@ -94,8 +87,8 @@ class Places:
             return f"memory/{rest.partition('/')[2]}"
         return self.mirrors[folder] + rest
 
-    def is_anothers(self, path: str) -> bool:
-        """Its copy here is only for reading."""
+    def is_read_only(self, path: str) -> bool:
+        """Whether it is another body's journal or evidence."""
         return bool(_EVIDENCE.fullmatch(path)) or (
             path.startswith("journal/") and not path.startswith(f"journal/{self.body}/")
         )

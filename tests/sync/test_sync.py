@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neonsoul.sync import markdown, merging, resident, spec
+from neonsoul.sync import entries, merging, spec
 from tests.support.bodies import Remote, git, settle, text
 
 PHONE = {"id": "3f2b8c1e-5a47-4d09-9b6e-1c2d3e4f5a6b", "name": "wren", "displayName": "Wren"}
 
 
-def test_the_first_body_lays_the_repository_out_and_keeps_keys_caches_and_transcripts_at_home(remote):
+@pytest.mark.slow
+def test_the_first_body_sends_its_memory_and_nothing_else(remote):
     files = {"IDENTITY.md": "- Name: Wren", "SOUL.md": "Be kind.\n", "MEMORY.md": "# Memory\n\n- See § 4.\n- Tea.\n"}
     files |= {
         "memory/2026-03-01.md": "- A day.\r\n",
@@ -61,7 +62,7 @@ def test_the_first_body_lays_the_repository_out_and_keeps_keys_caches_and_transc
     assert "notes/private.md" in remote.files()
 
 
-def test_a_joining_body_adopts_the_personality_merges_memories_and_adds_no_root(remote):
+def test_a_joining_body_becomes_the_repositorys_agent(remote):
     remote.push(
         {
             "agent.json": json.dumps(PHONE),
@@ -91,6 +92,10 @@ def test_the_wrong_repository_is_refused_and_nothing_moves(remote, tmp_path):
         assert (set(other.files()), text(desk, "MEMORY.md")) == (set(files), "- Ours.\n")
     assert desk.json("sync status")["remote"] == str(remote.path)
     assert desk.json("sync")["status"] == "synced"
+
+
+def test_a_name_that_is_taken_needs_take_over(remote):
+    remote.body("desk")
     twin = remote.body("twin", join=False)
     assert "another body is called desk" in twin.fails("sync init", remote.path, "--body", "desk")
     assert "not connected" in twin.fails("sync")
@@ -129,6 +134,7 @@ def test_a_public_repository_is_refused(remote, status):
     assert bool(git(remote.path, "branch")) == (status == 401)
 
 
+@pytest.mark.slow
 def test_every_layout_maps_to_the_others(remote, tmp_path):
     desk = remote.body(
         "desk", {"USER.md": "# Ana\n\n- **Pronouns:**\n\nShe keeps bees.\n", "memory/2026-03-01.md": "A day.\n"}
@@ -160,7 +166,8 @@ def test_every_layout_maps_to_the_others(remote, tmp_path):
     assert not any(body.json("sync")["pushed"] for body in (desk, herm, plain, coder, laptop))
 
 
-def test_an_entry_that_does_not_fit_a_host_is_no_deletion_nor_is_a_missing_file(remote):
+@pytest.mark.slow
+def test_an_entry_that_a_host_merely_lacks_is_not_deleted(remote):
     desk = remote.body("desk", {"MEMORY.md": "- The first long entry.\n- The second long entry.\n"})
     herm = remote.body("herm", {"config.yaml": "memory:\n  memory_char_limit: 30\n"}, layout="hermes")
     assert text(herm, "memories/MEMORY.md") == "The second long entry."
@@ -173,7 +180,8 @@ def test_an_entry_that_does_not_fit_a_host_is_no_deletion_nor_is_a_missing_file(
     )
 
 
-def test_conflicts_resolve_by_rule(remote):
+@pytest.mark.slow
+def test_conflicting_edits_end_the_same_on_both_bodies(remote):
     desk = remote.body(
         "desk",
         {
@@ -208,8 +216,13 @@ def test_conflicts_resolve_by_rule(remote):
         ]
     assert "+From desk.\n" in git(remote.path, "log", "-p", "--full-history", "main", "--", "SOUL.md")
     assert "<<<<" not in remote.history()
-    nas.write("agent.json", json.dumps(agent | {"id": PHONE["id"]}))
-    assert f"put {agent['id']} back" in nas.fails("sync")
+
+
+def test_a_changed_id_is_refused(remote):
+    desk = remote.body("desk")
+    agent = json.loads(text(desk, "agent.json"))
+    desk.write("agent.json", json.dumps(agent | {"id": PHONE["id"]}))
+    assert f"put {agent['id']} back" in desk.fails("sync")
 
 
 def test_offline_work_is_pushed_later(remote):
@@ -239,11 +252,12 @@ def test_nothing_from_the_repository_lands_outside_its_place(remote, tmp_path):
     assert "symbolic link" in desk.fails("sync")
 
 
-def test_the_agent_perceives_a_sync_and_no_hook_waits_for_one(remote, persona):
+@pytest.mark.slow
+def test_hooks_sync_in_the_background_and_tell_the_agent_at_the_next_prompt(remote, persona):
     desk = remote.body("desk")
     persona.run("sync init", remote.path, "--body", "coder")
-    for entries in ("- Bees swarm in May.\n", "- Bees swarm in June.\n"):
-        desk.write("MEMORY.md", entries)
+    for memory in ("- Bees swarm in May.\n", "- Bees swarm in June.\n"):
+        desk.write("MEMORY.md", memory)
         desk.run("sync")
     assert "June" not in persona.hook("session-start")
     persona.settle()
@@ -262,7 +276,8 @@ def test_the_agent_perceives_a_sync_and_no_hook_waits_for_one(remote, persona):
     assert "+decision: We chose SQS for good." in remote.history()
 
 
-def test_the_log_names_each_body_and_a_revert_reaches_all_of_them_and_the_journal(remote):
+@pytest.mark.slow
+def test_a_commit_from_the_log_is_reverted_on_every_body(remote):
     desk, nas = remote.body("desk", {"MEMORY.md": "- Kept.\n"}), remote.body("nas")
     remote.push({"memories/MEMORY.md": "Wrong.\n"})
     nas.write("MEMORY.md", "- Kept.\n- Later.\n")
@@ -278,8 +293,12 @@ def test_the_log_names_each_body_and_a_revert_reaches_all_of_them_and_the_journa
     assert wrong["commit"] in remote.history()
     assert "is left to revert" in desk.fails("sync revert", wrong["commit"])
     assert "no commit" in desk.fails("sync revert", "HEAD")
-    nas.run("sync leave")
-    assert "not connected" in nas.fails("sync")
+
+
+def test_a_body_that_has_left_no_longer_syncs(remote):
+    desk = remote.body("desk")
+    desk.run("sync leave")
+    assert "not connected" in desk.fails("sync")
 
 
 ENTRIES = st.lists(st.text("ab #-`§\n\t<!>*", min_size=1, max_size=12), max_size=5)
@@ -288,13 +307,14 @@ ENTRIES = st.lists(st.text("ab #-`§\n\t<!>*", min_size=1, max_size=12), max_siz
 @given(ENTRIES, ENTRIES)
 def test_any_entries_come_back_from_a_hosts_file(first, second):
     file, plain = "# Memory\n", ""
-    for entries in (first, first[1:] + second):
-        wanted = merging.entries_of(merging.joined(entries))
-        file, plain = markdown.holding(file, wanted), resident.with_separated(plain, wanted, None)
-        assert set(map(merging.key_of, markdown.listed(file))) == set(wanted)
-        assert set(map(merging.key_of, resident.separated(plain))) == set(wanted)
+    for listed in (first, first[1:] + second):
+        wanted = merging.entries_of(merging.join_entries(listed))
+        file, plain = entries.markdown_with(file, wanted), entries.list_with(plain, wanted, None)
+        assert set(map(merging.key_of, entries.markdown_entries(file))) == set(wanted)
+        assert set(map(merging.key_of, entries.list_entries(plain))) == set(wanted)
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.text(min_size=1, max_size=80).filter(lambda part: "/" not in part) | st.just("con"), min_size=1, max_size=7

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neonsoul.sync import lines
+from neonsoul.sync import merging
 from tests.support.bodies import git, settle, text
 
 SOUL = "# Wren\n\nI am curious.\n\n## Boundaries\n\n- I ask first.\n\n## Voice\n\nI am plain.\nI am kind.\n"
@@ -76,6 +76,7 @@ def test_the_newer_edit_of_a_line_wins_and_only_the_loser_is_told(remote, loser_
     assert desk.json("sync")["warnings"] == []
 
 
+@pytest.mark.slow
 def test_a_body_that_loses_in_a_background_sync_hears_of_it_at_the_next_prompt(remote, persona):
     desk = remote.body("desk", {"memory/notes/a.md": "Old.\n"})
     persona.run("sync init", remote.path, "--body", "coder")
@@ -114,6 +115,7 @@ def test_an_edit_outlives_the_deletion_of_its_file_and_the_deleter_is_told(remot
     assert text(desk, "memory/notes/a.md") == "Still wanted.\n"
 
 
+@pytest.mark.slow
 def test_memory_keeps_its_structure_under_edits_from_both_and_on_a_new_body(remote):
     desk, nas = remote.body("desk", {"MEMORY.md": MEMORY, "USER.md": MEMORY}), remote.body("nas")
     assert text(nas, "MEMORY.md") == text(nas, "USER.md") == MEMORY
@@ -139,6 +141,7 @@ def test_memory_keeps_its_structure_under_edits_from_both_and_on_a_new_body(remo
     assert not [*remote.folder.rglob("*.incoming*")]
 
 
+@pytest.mark.slow
 def test_an_entry_that_hermes_or_another_program_edits_stays_in_its_place(remote):
     desk, herm = remote.body("desk", {"MEMORY.md": MEMORY}), remote.body("herm", layout="hermes")
     remote.push({"memories/MEMORY.md": remote.read("memories/MEMORY.md").replace("Toner", "Ink")})
@@ -174,16 +177,19 @@ def test_two_unrelated_memories_meet_section_by_section(remote):
 def test_a_new_line_stays_under_its_own_heading_and_parent(base, one, other, both):
     base, one, other, both = (f"{given}|".replace("|", "\n") for given in (base, one, other, both))
     for newer in (True, False):
-        assert lines.merge(base, one, other, ours_newer=newer).text == both
+        assert merging.merge_lines(base, one, other, ours_newer=newer).text == both
 
 
 TEXTS = st.lists(st.sampled_from(["", "a", "b", "- c", "  - d", "## e", "```", "=======", "<<<<<<< o"]), max_size=6)
 
 
+@pytest.mark.slow
 @given(TEXTS, TEXTS, TEXTS, st.booleans())
 def test_any_new_line_is_in_the_merge_or_reported_lost(base, ours, theirs, newer):
-    merged = lines.merge(*("".join(f"{line}\n" for line in one) for one in (base, ours, theirs)), ours_newer=newer)
-    result = set(lines.split(merged.text))
+    merged = merging.merge_lines(
+        *("".join(f"{line}\n" for line in one) for one in (base, ours, theirs)), ours_newer=newer
+    )
+    result = set(merging.split_lines(merged.text))
     assert set(ours) - {"", *base} <= result | set(merged.ours_lost)
     assert set(theirs) - {"", *base} <= result | set(merged.theirs_lost)
     assert result <= {"", *ours, *theirs}

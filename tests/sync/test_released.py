@@ -40,6 +40,7 @@ def entries(remote):
     return sorted(remote.read("memories/MEMORY.md").strip().split("\n§\n"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "order"), [(1, ("desk", "nas", "herm")), (1, ("herm", "nas", "desk")), (2, ("desk", "nas", "herm"))]
 )
@@ -61,6 +62,7 @@ def test_no_entry_or_offline_edit_is_lost_or_doubled(remote, version, order):
     assert "Tiger99x" not in remote.history()
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_flat_list_from_before_the_upgrade_lands_in_the_structure(remote):
     desk, nas, _ = restored(remote, 1).values()
     nas.run("sync")

@@ -1,11 +1,10 @@
-"""Soul sync: the lease, and provenance that travels."""
+"""Evidence and the owner's decisions travel between bodies."""
 
 import json
-import time
 
 import pytest
 
-from neonsoul.sync import leasing
+from neonsoul.store import homes
 from tests.conftest import BACKUP, BRIEF
 from tests.support.bodies import settle, text
 
@@ -16,13 +15,12 @@ def bodies(remote):
     return desk, remote.body("herm", layout="hermes"), remote.body("nas")
 
 
-def lease(remote, minutes):
-    remote.push(
-        {"locks/consolidation.json": json.dumps({"body": "phone", "until": int(1000 * (time.time() + 60 * minutes))})}
-    )
+def state_files(body):
+    return homes.sync_folder(body.root) / "body.json", body.root / ".neon-soul/memory/sync-bookmark.json"
 
 
-def test_each_body_renders_the_soul_with_its_own_links_and_a_note_is_one_occasion(remote, bodies):
+@pytest.mark.slow
+def test_each_body_renders_the_soul_from_the_same_evidence_with_its_own_links(remote, bodies):
     desk, herm, nas = bodies
     desk.earn_brief()
     nas.note(1, "A brief answer got read at once.")
@@ -90,6 +88,7 @@ def test_verify_still_passes_after_lines_move_or_go_on_another_body(bodies):
     assert BACKUP not in herm.axioms()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--purge",)])
 def test_a_belief_forgotten_on_one_body_stays_forgotten_on_all(bodies, flags):
     desk, herm, nas = bodies
@@ -112,52 +111,45 @@ def test_a_belief_forgotten_on_one_body_stays_forgotten_on_all(bodies, flags):
         body.run("verify")
 
 
-def test_without_the_lease_a_body_only_naps(remote, bodies, persona):
-    desk = bodies[0]
+@pytest.mark.slow
+@pytest.mark.parametrize("away", ["offline", "left"])
+@pytest.mark.parametrize("older_format", [False, True])
+def test_a_purge_made_while_away_leaves_no_words_in_the_sync_state(remote, away, older_format):
+    desk, nas = remote.body("desk"), remote.body("nas")
     desk.earn_brief()
-    persona.run("sync init", remote.path, "--body", "coder")
-    persona.remember("We tag releases by date.", "--confidence", 0.8)
-    lease(remote, 29)
-    napped = desk.synthesize()
-    assert (napped["status"], remote.server.bodies) == ("napping", [])
-    assert "phone holds the lease" in napped["warnings"][0]
-    assert (persona.json("consolidate")["status"], persona.items()) == ("napping", {})
-    lease(remote, -1)
-    assert persona.consolidate() == [("added", "We tag releases by date.")]
-    assert "tag releases" in remote.history()
-    assert "locks/consolidation.json" not in remote.files()
-
-
-def test_the_lease_is_held_while_the_engine_works_and_cannot_be_had_offline(remote, bodies):
-    desk, model, held = bodies[0], remote.server.model, []
-    desk.earn_brief()
-    remote.server.model = lambda prompt: (
-        held.append(json.loads(remote.read("locks/consolidation.json"))) or model(prompt)
-    )
     desk.synthesize()
-    assert {one["body"] for one in held} == {"desk"}
-    assert 29 * 60 < held[0]["until"] / 1000 - time.time() <= 30 * 60
-    assert "locks/consolidation.json" not in remote.files()
-    remote.server.model = model
-    remote.go_offline()
-    desk.earn_backup()
-    assert desk.synthesize()["status"] == "napping"
-    assert desk.synthesize("--no-lease")["status"] == "written"
+    belief = desk.axioms()[BRIEF]["id"]
+    desk.run("review", "--confirm", belief)
+    settle(desk, nas)
+    (decisions,) = desk.root.glob(".neon-soul/decisions/*.md")
+    assert BRIEF in decisions.read_text()
+    if older_format:
+        for path in state_files(desk):
+            state = json.loads(path.read_text())
+            state["version"] -= 1
+            marks = state["shown"][decisions.relative_to(desk.root).as_posix()]
+            marks |= dict.fromkeys(marks, decisions.read_text())
+            path.write_text(json.dumps(state))
+    if away == "offline":
+        remote.go_offline()
+    else:
+        desk.run("sync leave")
+    desk.run("forget", belief, "--purge")
+    assert [path.name for path in state_files(desk) if path.exists() and BRIEF in path.read_text()] == []
+    if away == "offline":
+        remote.come_back()
+    else:
+        remote.join(desk)
+    settle(desk, nas)
+    for body in (desk, nas):
+        (kept,) = body.root.glob(".neon-soul/decisions/**/*.md")
+        assert (BRIEF in kept.read_text(), "- Purged" in kept.read_text()) == (False, True)
 
 
-def test_the_lease_is_renewed_during_a_long_run(remote, bodies, monkeypatch):
-    desk, model, ends = bodies[0], remote.server.model, set()
-    monkeypatch.setattr(leasing, "RENEWAL_SECONDS", 0.2)
-
-    def slow(prompt):
-        deadline = time.time() + 30
-        while len(ends) < 3 and time.time() < deadline:
-            ends.add(json.loads(remote.read("locks/consolidation.json"))["until"])
-            time.sleep(0.05)
-        return model(prompt)
-
-    desk.earn_brief()
-    remote.server.model = slow
-    assert desk.synthesize()["status"] == "written"
-    assert len(ends) >= 3
-    assert "locks/consolidation.json" not in remote.files()
+def test_only_the_owner_can_read_the_sync_state(remote):
+    desk = remote.body("desk")
+    assert [path.stat().st_mode & 0o777 for path in state_files(desk)] == [0o600, 0o600]
+    for path in state_files(desk):
+        path.chmod(0o644)
+    desk.run("sync")
+    assert [path.stat().st_mode & 0o777 for path in state_files(desk)] == [0o600, 0o600]

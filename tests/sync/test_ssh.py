@@ -46,6 +46,7 @@ def sshd(tmp_path):
         process.terminate()
 
 
+@pytest.mark.slow
 def test_two_bodies_sync_with_their_own_keys_until_one_is_revoked(sshd, tmp_path, server):
     (port, keys), remote = sshd, Remote(tmp_path, server)
     address, public = f"ssh://{getpass.getuser()}@127.0.0.1:{port}{remote.path}", {}

@@ -18,6 +18,7 @@ def test_a_note_with_a_secret_is_held_back_and_named_until_the_secret_goes(remot
     assert (remote.read("notes/db.md"), line in remote.history()) == ("The walrus.\n", False)
 
 
+@pytest.mark.slow
 def test_an_allowed_secret_travels_and_blocks_no_body_but_a_new_one_does(remote):
     desk, nas = remote.body("desk", {"memory/notes/db.md": f"Deploy with {TOKEN}\n"}), remote.body("nas")
     assert "no such file" in desk.fails("sync allow", "memory/notes/none.md")
@@ -32,6 +33,7 @@ def test_an_allowed_secret_travels_and_blocks_no_body_but_a_new_one_does(remote)
     assert (remote.read("notes/db.md"), OTHER in remote.history()) == (f"Release with {TOKEN}\n", False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["MEMORY.md", "SOUL.md", "memory/notes/a.md"])
 def test_a_held_file_takes_the_others_edits_and_later_sends_its_own(remote, file):
     desk, nas = remote.body("desk", {file: "- One.\n- Two.\n- Three.\n"}), remote.body("nas")

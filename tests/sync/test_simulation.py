@@ -7,6 +7,7 @@ import pytest
 from tests.conftest import REPOSITORY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_three_bodies_lose_no_line_in_a_short_random_run(tmp_path, seed):
     command = [sys.executable, "-m", "tests.support.simulation", tmp_path, str(seed), "120"]

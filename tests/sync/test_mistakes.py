@@ -5,11 +5,15 @@ import shutil
 
 import pytest
 
+from neonsoul.store import commit
 from neonsoul.store.soul_file import SoulFile
+from neonsoul.store.workspace import Workspace
+from neonsoul.sync import cycle
 from tests.conftest import Space
 from tests.support.bodies import git, settle, text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("layout", "mirror"), [("openclaw", "memory/bodies"), ("hermes", "journal")])
 def test_a_workspace_that_comes_back_brings_only_what_is_new(remote, layout, mirror):
     files = {"MEMORY.md": "- Kept.\n- Wrong.\n", "SOUL.md": "Old.\n", "memory/2026-03-01.md": "A day.\n"}
@@ -45,7 +49,7 @@ def test_an_agent_of_another_name_joins_only_when_told_to_and_keeps_its_old_soul
     assert "Otto" not in remote.history()
     assert "SOUL.incoming.md" in remote.join(nas, "--adopt")["warnings"][-1]
     assert (text(nas, "SOUL.md"), text(nas, "SOUL.incoming.md")) == ("Wren's.\n", "Otto's.\n")
-    (join,) = [commit for commit in nas.json("sync log")["commits"] if commit["subject"] == "Join (nas)"]
+    (join,) = [one for one in nas.json("sync log")["commits"] if one["subject"] == "Join (nas)"]
     nas.run("sync revert", join["commit"])
     assert (remote.read("SOUL.md"), remote.read("memories/MEMORY.md")) == ("Wren's.\n", "")
     assert set(git(remote.path, "log", "--format=%an", "main").splitlines()) == {"Wren (desk)", "Wren (nas)"}
@@ -120,6 +124,22 @@ def test_an_afterword_stays_below_the_generated_part(remote):
     assert text(desk, "SOUL.md") == soul.replace("One. ", "One.\n\n")
 
 
+@pytest.mark.slow
+def test_a_sync_finishes_an_interrupted_commit_before_it_writes(remote, monkeypatch):
+    desk, nas = remote.body("desk", {"SOUL.md": "Kind.\n"}), remote.body("nas")
+    desk.earn_brief()
+    desk.synthesize()
+    state = desk.root / ".neon-soul/PROVENANCE.md"
+    files = {name: data for name, data in desk.results().items() if name != "SOUL.md"} | {state.name: b"Staged."}
+    with monkeypatch.context() as killed:
+        killed.setattr(commit, "recover", lambda workspace: None)
+        commit.commit(Workspace(desk.root), desk.soul, desk.soul.read_bytes(), files)
+    monkeypatch.setattr(cycle, "catch_up", lambda workspace: None)  # it would recover too, but only afterwards
+    nas.edit("SOUL.md", "Kind", "Very kind")
+    settle(nas, desk)
+    assert (state.read_text(), text(desk, "SOUL.md").startswith("Very kind.")) == ("Staged.", True)
+
+
 def test_an_identity_keeps_to_the_format(remote):
     desk = remote.body("desk")
     assert "#3366AA" in desk.fails("sync identity", "color", "blue")
@@ -184,9 +204,9 @@ def test_reverting_an_edit_of_the_soul_leaves_the_days_journal_and_later_edits(r
     desk.run("sync")
     commits = desk.json("sync log", "--limit", 3)["commits"]
     desk.edit("SOUL.md", "Calm", "Very calm")
-    for commit in commits:
-        if commit["files"] in (["SOUL.md"], ["memories/MEMORY.md"]):
-            desk.run("sync revert", commit["commit"])
+    for one in commits:
+        if one["files"] in (["SOUL.md"], ["memories/MEMORY.md"]):
+            desk.run("sync revert", one["commit"])
     assert [text(desk, file) for file in ("SOUL.md", "MEMORY.md", "memory/2026-03-01.md")] == [
         "Kind.\nVery calm.\n",
         "## Never\n- Push.\n",
