@@ -21,15 +21,15 @@ def erase(workspace: Workspace, key: str, passages: Iterable[str]) -> None:
 
 
 def about(
-    traces: Sequence[Fingerprint], passages: Sequence[Passage], progress: Progress, times: Mapping[Passage, int]
+    prints: Sequence[Fingerprint], passages: Sequence[Passage], progress: Progress, times: Mapping[Passage, int]
 ) -> set[str]:
-    """The keys of the passages that the traces recognise. `times` says when each was written, if that is known."""
+    """The keys of the passages that the fingerprints match. `times` says when each was written, if that is known."""
     from neonsoul.engines.local.traces import recognised
 
     keys = set()
-    for asked in {trace.asked for trace in traces}:
+    for asked in {one.asked for one in prints}:
         due = [passage for passage in passages if not asked or _is_meant(passage, times.get(passage), asked)]
-        hits = recognised([t for t in traces if t.asked == asked], [passage.text for passage in due], progress)
+        hits = recognised([t for t in prints if t.asked == asked], [passage.text for passage in due], progress)
         keys |= {passage.key for passage in due if passage.text in hits}
     return keys
 
@@ -56,9 +56,9 @@ def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], p
     readable = {
         link.principle for s in state.signals if not s.act for link in s.links if any(not p.archived for p in s.places)
     }
-    watched = {key: traces for key, traces in known.things.items() if key not in undone}
-    watched |= {key: traces for key, traces in known.beliefs.items() if key in purged - readable}
-    found = {key: about(traces, passages, progress, {}) for key, traces in watched.items()}
-    for key in filter(found.get, found):
-        erase(workspace, key, found[key])
-    return len(set[str]().union(*found.values()))
+    watched = {key: prints for key, prints in known.things.items() if key not in undone}
+    watched |= {key: prints for key, prints in known.beliefs.items() if key in purged - readable}
+    matched = {key: about(prints, passages, progress, {}) for key, prints in watched.items()}
+    for key in filter(matched.get, matched):
+        erase(workspace, key, matched[key])
+    return len(set[str]().union(*matched.values()))

@@ -47,16 +47,18 @@ def _to_signals(
     """A judgement counts only if its quote stands in the passage. A signal judged anew keeps its stored places."""
     places = {signal.key: signal.places for signal in stored}
     checked = ((p, [one for one in judgements.get(p.key, ()) if _stands_in(one.quote, p.text)]) for p in passages)
-    return [_signal(passage, found, places.get(passage.key, (passage.place,))) for passage, found in checked if found]
+    return [
+        _signal(passage, judged, places.get(passage.key, (passage.place,))) for passage, judged in checked if judged
+    ]
 
 
-def _signal(passage: Passage, found: list[Judgement], places: tuple[Place, ...]) -> Signal:
+def _signal(passage: Passage, judged: list[Judgement], places: tuple[Place, ...]) -> Signal:
     """One signal holds all that a passage shows of the agent, and may then back several principles."""
-    found = [one for one in found if one.subject is Subject.AGENT] or found[:1]
-    main, typed = max(found, key=lambda one: one.force), passage.speaker is Speaker.USER
+    judged = [one for one in judged if one.subject is Subject.AGENT] or judged[:1]
+    main, typed = max(judged, key=lambda one: one.force), passage.speaker is Speaker.USER
     # In its own turn the agent can only say what it takes the owner to want.
     force = 0 if passage.setting.reply or main.subject is not Subject.AGENT else main.force
-    lessons = dict.fromkeys(one_line(one.lesson) for one in found)
+    lessons = dict.fromkeys(one_line(one.lesson) for one in judged)
     return Signal(
         passage.key,
         main.subject,
@@ -73,12 +75,12 @@ def _signal(passage: Passage, found: list[Judgement], places: tuple[Place, ...])
 
 def anchor(signals: Iterable[Signal], passages: Iterable[Passage]) -> list[Signal]:
     """Add the places where each signal now stands. A signal that stands nowhere is withdrawn."""
-    found: dict[str, list[Place]] = defaultdict(list)
+    read: dict[str, list[Place]] = defaultdict(list)
     for passage in passages:
-        found[passage.key].append(passage.place)
+        read[passage.key].append(passage.place)
     anchored = []
     for signal in signals:
-        places = {(place.file, place.line): place for place in (*reversed(found[signal.key]), *signal.places)}
+        places = {(place.file, place.line): place for place in (*reversed(read[signal.key]), *signal.places)}
         # A host that archives a conversation under another name has not said it twice.
         live = {place.occasion for place in places.values() if not place.archived}
         if kept := [place for place in places.values() if not (place.archived and place.occasion in live)]:

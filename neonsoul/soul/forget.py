@@ -66,8 +66,8 @@ def forget(
     sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
     if text == PURGED_TEXT:
         with locked(workspace), suppress(EngineError):  # a purge must work where the model can't be had
-            keep_traces(workspace, candidate)
-    files = list(holders(workspace, left.marks))
+            _keep_fingerprints(workspace, candidate)
+    files = list(_files_holding(workspace, left.marks))
     return replace(done, source_lines=left.source_lines, other_files=files, commits=left.commits)
 
 
@@ -83,14 +83,14 @@ def bring_back(workspace: Workspace, query: str) -> Decided:
     with open_review(workspace) as review:
         key = key_in(query)
         acts = (*FORGETTING, Act.ERASE)
-        found = [d for d in review.decisions if d.act in acts and key and d.about.principle.startswith(key)]
-        if len({decision.about.principle for decision in found}) != 1:
-            problem = "several forgotten beliefs match" if found else "nothing forgotten matches"
+        matching = [d for d in review.decisions if d.act in acts and key and d.about.principle.startswith(key)]
+        if len({decision.about.principle for decision in matching}) != 1:
+            problem = "several forgotten beliefs match" if matching else "nothing forgotten matches"
             raise WorkspaceError(f"{problem} {query!r}; `neon-soul forget --list` shows them")
-        for decision in reversed(found):
+        for decision in reversed(matching):
             review.undo(decision)
         review.enact("forget")
-    return decided(found[-1])
+    return decided(matching[-1])
 
 
 class Left(NamedTuple):
@@ -117,7 +117,7 @@ def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: 
     return Left(list(dict.fromkeys(lines)), _commits(workspace, marks), marks)
 
 
-def keep_traces(workspace: Workspace, candidate: Candidate) -> None:
+def _keep_fingerprints(workspace: Workspace, candidate: Candidate) -> None:
     """So that this machine knows the idea again once its lines are deleted. The caller holds the lock."""
     from neonsoul.engines.local.traces import trace_of
 
@@ -128,7 +128,7 @@ def keep_traces(workspace: Workspace, candidate: Candidate) -> None:
         fingerprints.save(workspace, known)
 
 
-def holders(workspace: Workspace, marks: list[str]) -> Iterator[str]:
+def _files_holding(workspace: Workspace, marks: list[str]) -> Iterator[str]:
     for path in sorted(
         [workspace.root / SOUL_NAME, *workspace.root.glob("soul_ledger*"), *workspace.folder.rglob("*")]
     ):

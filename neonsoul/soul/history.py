@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from neonsoul.core.decisions import standing
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.evidence import Signal
+from neonsoul.core.evidence import Link, Signal
 from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Stance
@@ -105,8 +105,9 @@ def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> C
     latest, had, has = new or old, _weighty(old), _weighty(new)
     assert latest is not None
     standing = new.standing if new else "withdrawn"
-    whole = kind in ("added", "newly-blocked")
-    gained = [c for key, c in has.items() if key not in had] or list(has.values()) * whole
+    gained = [c for key, c in has.items() if key not in had]
+    if not gained and kind in ("added", "newly-blocked"):
+        gained = list(has.values())
     reworded = kind == "reworded"
     purged = {c.signal.key for c in latest.citations if c.signal.purged}
     return Change(
@@ -151,16 +152,18 @@ def relabels(
 _VERBS = {Stance.ASSERT: "asserts", Stance.QUESTION: "questions", Stance.DENY: "denies"}
 
 
+def _label_of(link: Link) -> str:
+    marks = (f" ({name})" for name, holds in (("unsure", not link.sure), ("struck", link.struck)) if holds)
+    return f"{_VERBS[link.stance]} pri_{link.principle}{''.join(marks)}"
+
+
 def _labels(signal: Signal | None, pair: tuple[Signal | None, Signal | None]) -> list[str]:
     if signal is None:
         return ["no signal"]
     files = set.intersection(*({place.file for place in one.places} for one in pair if one))
     places = [place for place in signal.places if place.file in files][:1] or signal.places[:1]
     place = places[0]
-    links = [
-        f"{_VERBS[link.stance]} pri_{link.principle}{' (unsure)' * (not link.sure)}{' (struck)' * link.struck}"
-        for link in signal.links
-    ]
+    links = list(map(_label_of, signal.links))
     labels = [str(place.declared or signal.provenance), f"about the {signal.subject}", *(links or ["ungrouped"])]
     marks = {
         "the owner's instruction": any(link.instructs for link in signal.links),

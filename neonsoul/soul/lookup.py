@@ -11,25 +11,25 @@ def key_in(query: str) -> str:
 def one_candidate(soul: Soul, query: str) -> Candidate:
     """By its id or the start of it, or by a part of its notation."""
     key, every = key_in(query), (*soul.candidates, *soul.forgotten)
-    found = [c for c in every if key and c.principle.key.startswith(key)]
-    found = found or [
+    matching = [c for c in every if key and c.principle.key.startswith(key)]
+    matching = matching or [
         c for c in every if query.strip() and c.principle.wording and query in c.principle.wording.notation
     ]
-    if not found:
+    if not matching:
         raise WorkspaceError(f"no instruction, axiom or principle matches {query!r}; `neon-soul audit` lists them")
-    if len(found) > 1:
-        raise WorkspaceError(f"{query!r} matches {', '.join(c.principle.id for c in found[:8])}; give one of these")
-    return found[0]
+    if len(matching) > 1:
+        raise WorkspaceError(f"{query!r} matches {', '.join(c.principle.id for c in matching[:8])}; give one of these")
+    return matching[0]
 
 
 def one_citation(candidate: Candidate, query: str) -> Citation:
     """By its signal's id or the start of it, or by FILE:LINE."""
-    found = {
+    matching = {
         c.signal.key: c
         for c in candidate.citations
         if (len(query) > len("sig_") and c.signal.id.startswith(query)) or query == f"{c.place.file}:{c.place.line}"
     }
-    if len(found) != 1:
-        problem = f"matches {', '.join(c.signal.id for c in found.values())}" if found else "is not cited"
+    if len(matching) != 1:
+        problem = f"matches {', '.join(c.signal.id for c in matching.values())}" if matching else "is not cited"
         raise WorkspaceError(f"{query!r} {problem}; give a signal's id from `neon-soul trace {candidate.principle.id}`")
-    return next(iter(found.values()))
+    return next(iter(matching.values()))

@@ -114,8 +114,10 @@ def _instruction(given: Candidate, links: dict[str, str]) -> _Line:
 
 def _axiom(axiom: Candidate, links: dict[str, str], detailed: bool) -> _Line:
     principle, wording = axiom.principle, wording_of(axiom.principle)
-    adopted = ("（由主人采纳）" if is_cjk(principle.text) else "(Adopted by my owner.)") * axiom.adopted
-    detail, notation = (f"{said} {adopted}".strip() for said in (wording.detail * detailed, wording.notation))
+    detail, notation = wording.detail if detailed else "", wording.notation
+    if axiom.adopted:
+        mark = "（由主人采纳）" if is_cjk(principle.text) else "(Adopted by my owner.)"
+        detail, notation = f"{detail} {mark}".strip(), f"{notation} {mark}"
     return _Line(principle.text, [links[principle.key]], detail, notation, wording.section)
 
 

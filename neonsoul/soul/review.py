@@ -189,14 +189,14 @@ def _answer(review: OpenReview, name: str, text: str) -> None:
 def _undo(review: OpenReview, query: str) -> None:
     """The newest decision on a principle or a question. The principle may be gone, so the decisions are searched."""
     key = key_in(query)
-    found = [
+    matching = [
         decision
         for decision in review.decisions
         if decision.act not in (*FORGETTING, Act.ERASE, Act.UNDO)
         and key
         and (decision.about.principle.startswith(key) or decision.about.target == key)
     ]
-    if len({decision.about.principle for decision in found}) != 1:
-        problem = "several principles match" if found else "no decision stands on"
+    if len({decision.about.principle for decision in matching}) != 1:
+        problem = "several principles match" if matching else "no decision stands on"
         raise WorkspaceError(f"{problem} {query!r}; `neon-soul review --list` shows the decisions")
-    review.undo(found[-1])
+    review.undo(matching[-1])

@@ -1,5 +1,6 @@
 """Going back to a backup, SOUL.md and state together. A rollback makes a backup too, so it can be undone."""
 
+import dataclasses
 from contextlib import suppress
 from pathlib import Path
 
@@ -101,6 +102,6 @@ def _whole_file(now: SoulFile, then: SoulFile, own_text_after: str | None) -> So
         return then
     known = {*own_text_after.splitlines(), *then.own_text.splitlines()}
     newer = [line for line in now.own_text.splitlines() if line.strip() and line not in known]
-    return SoulFile(
-        then.before, then.generated, then.after + "".join(f"\n{x}" for x in newer) + "\n" * bool(newer), then.encoding
-    )
+    if not newer:
+        return then
+    return dataclasses.replace(then, after="\n".join([then.after, *newer, ""]))

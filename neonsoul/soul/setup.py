@@ -34,8 +34,8 @@ def write_settings(workspace: Workspace) -> Path | None:
     folders = ["."] if layout.is_plain_folder(workspace.root) else folders
     unusual = folders and "memory" not in folders and not (workspace.folder / "soul.json").exists()
     workspace.prepare()
-    line = f"{'# ' * (not unusual)}memory = {json.dumps(folders or ['memory'])}"
-    write_atomically(path, _TEMPLATE.format(memory=line).encode())
+    line = f"memory = {json.dumps(folders or ['memory'])}"
+    write_atomically(path, _TEMPLATE.format(memory=line if unusual else f"# {line}").encode())
     return path
 
 

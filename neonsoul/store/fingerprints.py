@@ -29,7 +29,7 @@ def hashed_stems(text: str) -> set[str]:
 
 class Fingerprints(Struct):
     things: dict[str, list[Fingerprint]] = {}  # what the user had forgotten, by the key of its decisions
-    applied: list[str] = []  # the keys of the ledgers' traces that the memory has been searched for
+    applied: list[str] = []  # the keys of the ledgers' fingerprints that the memory has been searched for
     beliefs: dict[str, list[Fingerprint]] = {}  # the purged ones, by their keys
 
 

@@ -57,13 +57,13 @@ def twins(
 ) -> dict[str, str]:
     lists = [[c.principle for c in (*forgotten[at : at + size], *axioms)] for at in range(0, len(forgotten), size)]
     requests = [_merge_request([principle.text for principle in listed]) for listed in lists]
-    found: dict[str, str] = {}
+    same_as: dict[str, str] = {}
     for listed, reply in zip(lists, client.replies("Checking forgotten beliefs", requests), strict=True):
         for numbers in reply.same:
             same = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
             if first := next((principle for principle in same if principle.forgotten), None):
-                found |= {principle.key: first.key for principle in same if not principle.forgotten}
-    return found
+                same_as |= {principle.key: first.key for principle in same if not principle.forgotten}
+    return same_as
 
 
 def _merge_request(texts: Sequence[str]) -> Request:
@@ -110,29 +110,31 @@ def _place(
     for (batch, indices, listed), reply in zip(asked, client.replies(_STAGE, requests), strict=True):
         index_of = {f"P{number}": index for number, index in enumerate(indices, 1)}
         links: Counter[int] = Counter()
-        for found in reply.principles:
-            proposed = _proposed(found, batch, listed, links)
-            if (index := index_of.get(found.id.strip().upper())) is not None:
+        for proposal in reply.principles:
+            proposed = _proposed(proposal, batch, listed, links)
+            if (index := index_of.get(proposal.id.strip().upper())) is not None:
                 groups[index] = _joined(groups[index], proposed)
             elif proposed.members:
                 groups.append(proposed)
 
 
-def _proposed(found: FoundGroup, batch: Sequence[Signal], rules: Sequence[Passage], links: Counter[int]) -> Group:
+def _proposed(proposal: FoundGroup, batch: Sequence[Signal], rules: Sequence[Passage], links: Counter[int]) -> Group:
     """`links` counts how often each signal has been listed."""
-    signals, stances = dict(enumerate(batch, 1)), found.stances()
+    signals, stances = dict(enumerate(batch, 1)), proposal.stances()
     links.update(stances.keys())
     members = tuple(
-        Member(signal.key, stance, number not in found.unsure, instructs=signal.force > 0)
+        Member(signal.key, stance, number not in proposal.unsure, instructs=signal.force > 0)
         for number, stance in stances.items()
         if (signal := signals.get(number)) and links[number] <= (_MOST_RULES if signal.force else _MOST_LINKS)
     )
-    source = signals[found.source].key if found.source in signals and found.source in found.asserted_by else ""
-    covered_by = file_of(found.covered_by, rules) if rules else None
-    others = [signals[number] for number in stances if number in signals and number != found.source]
-    text = _within_source(found.text, signals[found.source], others) if source else found.text
+    source = (
+        signals[proposal.source].key if proposal.source in signals and proposal.source in proposal.asserted_by else ""
+    )
+    covered_by = file_of(proposal.covered_by, rules) if rules else None
+    others = [signals[number] for number in stances if number in signals and number != proposal.source]
+    text = _within_source(proposal.text, signals[proposal.source], others) if source else proposal.text
     text = clip(one_line(text), LONGEST_SENTENCE)
-    return Group(text, found.dimension, members, source=source, widens=found.widens, covered_by=covered_by)
+    return Group(text, proposal.dimension, members, source=source, widens=proposal.widens, covered_by=covered_by)
 
 
 def _within_source(text: str, source: Signal, others: Sequence[Signal]) -> str:

@@ -81,8 +81,10 @@ class LanguageModelObserver:
     def relate(self, lists: Sequence[tuple[Sequence[Claim], int]]) -> list[list[Relation]]:
         asked, relations = [], [list[Relation]() for _ in lists]
         for number, (claims, first) in enumerate(lists):
+            if len(claims) < 2:
+                continue
             texts = [f"{claim.kind}: {claim.text}" for claim in claims]
-            for start in range(first, len(claims) * (len(claims) > 1), self._size):
+            for start in range(first, len(claims), self._size):
                 new = range(start, min(start + self._size, len(claims)))
                 shown = [*shortlist(texts[:start], texts[start : new.stop], 2 * self._size), *new]
                 rows = [
@@ -102,7 +104,8 @@ def _request(batch: Sequence[_Part]) -> Request:
     for number, (sentences, traits) in enumerate(batch, 1):
         rows.append({"conversation": number, "agent_traits": list(traits)})
         for sentence in sentences:
-            rows += [{"agent_said": sentence.after}] * bool(sentence.after)
+            if sentence.after:
+                rows.append({"agent_said": sentence.after})
             rows.append({"sentence": (count := count + 1), "text": sentence.text})
     return Request.build("observe", Observations, rows=rows)
 
