@@ -13,10 +13,11 @@ from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT
 from neonsoul.core.progress import silent
 from neonsoul.core.soul import Candidate
-from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.state import SOUL_NAME
 from neonsoul.core.vocabulary import Act
 from neonsoul.soul.deciding import Decided, decided, open_review, refuse_agents, typed_sentence
 from neonsoul.soul.findings import Forgotten
+from neonsoul.soul.leftovers import Removal
 from neonsoul.soul.lookup import key_in, one_candidate
 from neonsoul.soul.publish import clear_backups
 from neonsoul.store import cache, decision_files, fingerprints
@@ -61,12 +62,12 @@ def forget(
         )
         if not purge:
             return done
-        left = _remove_words(workspace, review.state, candidate, text, cache_dir)
+        left = _remove_words(Removal.between(review.snapshot, review.state), candidate, text, cache_dir)
     sweep([citation.place.quote for citation in candidate.citations if citation.place.quote])
     if text == PURGED_TEXT:
         with locked(workspace), suppress(EngineError):  # a purge must work where the model can't be had
-            keep_traces(workspace, candidate)
-    files = list(holders(workspace, left.marks))
+            _keep_fingerprints(workspace, candidate)
+    files = list(_files_holding(workspace, left.marks))
     return replace(done, source_lines=left.source_lines, other_files=files, commits=left.commits)
 
 
@@ -82,14 +83,14 @@ def bring_back(workspace: Workspace, query: str) -> Decided:
     with open_review(workspace) as review:
         key = key_in(query)
         acts = (*FORGETTING, Act.ERASE)
-        found = [d for d in review.decisions if d.act in acts and key and d.about.principle.startswith(key)]
-        if len({decision.about.principle for decision in found}) != 1:
-            problem = "several forgotten beliefs match" if found else "nothing forgotten matches"
+        matching = [d for d in review.decisions if d.act in acts and key and d.about.principle.startswith(key)]
+        if len({decision.about.principle for decision in matching}) != 1:
+            problem = "several forgotten beliefs match" if matching else "nothing forgotten matches"
             raise WorkspaceError(f"{problem} {query!r}; `neon-soul forget --list` shows them")
-        for decision in reversed(found):
+        for decision in reversed(matching):
             review.undo(decision)
         review.enact("forget")
-    return decided(found[-1])
+    return decided(matching[-1])
 
 
 class Left(NamedTuple):
@@ -98,15 +99,16 @@ class Left(NamedTuple):
     marks: list[str]  # telling pieces of its quotes
 
 
-def _remove_words(workspace: Workspace, state: State, candidate: Candidate, kept: str, cache_dir: Path | None) -> Left:
+def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: Path | None) -> Left:
     """The caller holds the lock, and has purged the state itself."""
+    workspace = removal.snapshot.workspace
     for decision in decision_files.load(workspace):
         if decision.about.principle == candidate.principle.key and (decision.text != kept or decision.about.was):
             decision_files.rewrite(workspace, replace(decision, text=kept, about=replace(decision.about, was="")))
     for folder in filter(None, (workspace.cache, cache_dir)):
         cache.drop_words(folder)
     RequestFolder.of(workspace, "soul").clear()
-    clear_backups(workspace, state, standing(decision_files.load(workspace)))
+    clear_backups(removal, standing(decision_files.load(workspace)))
 
     cited = [citation for citation in candidate.citations if citation.signal.act not in VERDICTS]
     runs = (max(_PLAIN_RUN.findall(c.place.quote), key=len, default="")[:60] for c in cited)
@@ -115,7 +117,7 @@ def _remove_words(workspace: Workspace, state: State, candidate: Candidate, kept
     return Left(list(dict.fromkeys(lines)), _commits(workspace, marks), marks)
 
 
-def keep_traces(workspace: Workspace, candidate: Candidate) -> None:
+def _keep_fingerprints(workspace: Workspace, candidate: Candidate) -> None:
     """So that this machine knows the idea again once its lines are deleted. The caller holds the lock."""
     from neonsoul.engines.local.traces import trace_of
 
@@ -126,7 +128,7 @@ def keep_traces(workspace: Workspace, candidate: Candidate) -> None:
         fingerprints.save(workspace, known)
 
 
-def holders(workspace: Workspace, marks: list[str]) -> Iterator[str]:
+def _files_holding(workspace: Workspace, marks: list[str]) -> Iterator[str]:
     for path in sorted(
         [workspace.root / SOUL_NAME, *workspace.root.glob("soul_ledger*"), *workspace.folder.rglob("*")]
     ):
