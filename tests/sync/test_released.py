@@ -42,7 +42,13 @@ def entries(remote):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("version", "order"), [(1, ("desk", "nas", "herm")), (1, ("herm", "nas", "desk")), (2, ("desk", "nas", "herm"))]
+    ("version", "order"),
+    [
+        (1, ("desk", "nas", "herm")),
+        (1, ("herm", "nas", "desk")),
+        (2, ("desk", "nas", "herm")),
+        (3, ("desk", "nas", "herm")),
+    ],
 )
 def test_no_entry_or_offline_edit_is_lost_or_doubled(remote, version, order):
     bodies = restored(remote, version)
