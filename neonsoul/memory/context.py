@@ -134,8 +134,6 @@ def _ledger_path(store: PersonaStore) -> Path:
     if (plain := store.root / "soul_ledger.json").exists() or not any(store.root.glob("soul_ledger_*.json")):
         return plain
 
-    from neonsoul.memory.ledger.files import path_of  # slow to load, and most stores have one user
-
     return path_of(workspace := Workspace.find(store.root), load_users(workspace).default)
 
 
