@@ -134,6 +134,9 @@ def _ledger_path(store: PersonaStore) -> Path:
     if (plain := store.root / "soul_ledger.json").exists() or not any(store.root.glob("soul_ledger_*.json")):
         return plain
 
+    # It is slow to load, and most stores have one user.
+    from neonsoul.memory.ledger.files import path_of
+
     return path_of(workspace := Workspace.find(store.root), load_users(workspace).default)
 
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, now
 from neonsoul.core.text import counted, digest
-from neonsoul.memory.values import read_json_lines
 from neonsoul.store.atomic import append_line, read_if_present
+from neonsoul.store.versioned import read_json_lines
 
 TIMELINE, _TOLD = ".neon-soul/memory/timeline.jsonl", ".neon-soul/memory/timeline.told"
 NOTICES = ".neon-soul/memory/sync-notices.jsonl"

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -18,7 +15,6 @@ from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.lock import file_lock
 from neonsoul.store.workspace import Workspace
 
-T = TypeVar("T")
 _FIRM = 0.7
 _LONGEST_ID = 70  # bytes, so that its file's name is valid even when every byte is escaped
 
@@ -91,15 +87,6 @@ def memory_lock(workspace: Workspace) -> Iterator[None]:
         with suppress(OSError):
             stack.enter_context(file_lock(workspace.prepare_memory() / "lock", 120, busy))
         yield
-
-
-def read_json_lines(path: Path, shape: type[T], last: int = 0) -> list[T]:
-    """All the lines of a log, or the last so many. A line that a crash cut short is skipped."""
-    records = []
-    for line in (read_if_present(path) or b"").splitlines()[-last:]:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
-            records.append(msgspec.json.decode(line, type=shape))
-    return records
 
 
 def strings_in(value: object) -> list[str]:

@@ -2,12 +2,14 @@
 
 import codecs
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.store.atomic import read_if_present
 
 T = TypeVar("T")
 Migration = Callable[[dict[str, Any]], None]  # changes the plain JSON of a file in place
@@ -59,3 +61,12 @@ def decode(
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         cause = "it holds merge conflict markers" if b"\n<<<<<<< " in data else error
         raise WorkspaceError(f"{path} is damaged ({cause}); {remedy}") from None
+
+
+def read_json_lines(path: Path, shape: type[T], last: int = 0) -> list[T]:
+    """All the lines of a log, or the last so many. A line that a crash cut short is skipped."""
+    records = []
+    for line in (read_if_present(path) or b"").splitlines()[-last:]:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            records.append(msgspec.json.decode(line, type=shape))
+    return records

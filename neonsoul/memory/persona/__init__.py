@@ -19,7 +19,6 @@ from msgspec.structs import asdict
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.text import digest
-from neonsoul.memory.values import read_json_lines
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import append_line, read_if_present, write_atomically
 from neonsoul.store.lock import file_lock
@@ -91,7 +90,7 @@ class PersonaStore:
         append_line(self.folder("events") / Path(EVENTS).name, msgspec.json.encode(event))
 
     def events(self) -> list[Event]:
-        return read_json_lines(self.root / EVENTS, Event)
+        return versioned.read_json_lines(self.root / EVENTS, Event)
 
     def bookkeeping(self) -> Bookkeeping:
         data = read_if_present(path := self.root / "index" / "bookkeeping.json")
