@@ -1,4 +1,4 @@
-"""Train the local engine's parts: `python -m training [STEP...]`, by default all steps in order."""
+"""Train the local engine's models: `python -m training [STEP...]`, by default all steps in order."""
 
 import sys
 from collections.abc import Callable
@@ -6,32 +6,31 @@ from collections.abc import Callable
 import torch
 from safetensors.torch import load_file
 
-from neonsoul.engines.local.masking import LEXICON
-from neonsoul.engines.local.parts import CENTRES
-from neonsoul.engines.local.sentences import VERBS
+from neonsoul.engines.local.lexicon import COMMON_WORDS, VERBS
+from neonsoul.engines.local.values.reader import CATALOGUE
 from training.catalogue import build_catalogue
 from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
 from training.remarks import train_remarks
 from training.rules import train_rules
-from training.screen import train_screen
+from training.screen import train_value_screen
 
 corpus = read_corpus()
 
 
 def write_words() -> None:
-    for path, words in ((LEXICON, corpus.lexicon()), (VERBS, corpus.verbs())):
+    for path, words in ((COMMON_WORDS, corpus.lexicon()), (VERBS, corpus.verbs())):
         path.write_text("\n".join(sorted(words)) + "\n", encoding="utf-8")
 
 
 STEPS: dict[str, Callable[[], None]] = {
     "words": write_words,
-    "screen": lambda: train_screen(corpus),
+    "screen": lambda: train_value_screen(corpus),
     "values": lambda: train(PLANS["values"], corpus),
     "reader": lambda: train(PLANS["reader"], corpus),
     "catalogue": lambda: build_catalogue(corpus),
-    "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CENTRES)["centres"].float()),
+    "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CATALOGUE)["centres"].float()),
     "rules": lambda: train_rules(corpus),
     "remarks": train_remarks,
 }

@@ -12,10 +12,11 @@ from torch import Tensor
 
 from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance, Stance
-from neonsoul.engines.local.heads import Heads
-from neonsoul.engines.local.masking import masked
-from neonsoul.engines.local.parts import KINDS, MULTILINGUAL
-from training.backbone import Backbone
+from neonsoul.engines.local.lexicon import masked
+from neonsoul.engines.local.models import MULTILINGUAL
+from neonsoul.engines.local.values.network import ValueHeads
+from neonsoul.engines.local.values.reader import KINDS
+from training.adapters import AdaptedEncoder
 from training.corpus import PREFIXES, Corpus, Line
 from training.losses import IGNORED, ValueLoss, label_loss
 from training.plans import Plan
@@ -31,24 +32,24 @@ class Model(torch.nn.Module):
         super().__init__()
         torch.manual_seed(SEED)
         self.plan = plan
-        self.backbone = Backbone(plan.part, plan.layers, plan.rank)
-        self.heads = Heads(self.backbone.width, plan.value_width)
+        self.encoder = AdaptedEncoder(plan.model, plan.layers, plan.rank)
+        self.heads = ValueHeads(self.encoder.width, plan.value_width)
 
     def forward(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        return self.heads(*self.backbone(states))  # type: ignore[no-any-return]
+        return self.heads(*self.encoder(states))  # type: ignore[no-any-return]
 
     def states_of(self, lines: Sequence[Line]) -> list[Tensor]:
         """File by file, so that a change to one file recomputes only that one."""
         files = ([masked(line.text) for line in same] for _, same in groupby(lines, lambda line: line.file))
-        return [states for texts in files for states in self.backbone.frozen_states(texts)]
+        return [states for texts in files for states in self.encoder.frozen_states(texts)]
 
     @torch.no_grad()
     def vectors(self, states: Sequence[Tensor]) -> Tensor:
         return torch.cat([self(states[start : start + 64])[0] for start in range(0, len(states), 64)])
 
     def save(self) -> None:
-        tensors = self.backbone.exported() | {f"heads/{name}": t for name, t in self.heads.state_dict().items()}
-        save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, self.plan.part.weights)
+        tensors = self.encoder.exported() | {f"heads/{name}": t for name, t in self.heads.state_dict().items()}
+        save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, self.plan.model.weights)
 
 
 def train(plan: Plan, corpus: Corpus, anchors: Tensor | None = None) -> None:
@@ -65,11 +66,11 @@ def train(plan: Plan, corpus: Corpus, anchors: Tensor | None = None) -> None:
     optimizer = torch.optim.AdamW(model.parameters(), lr=plan.rate, weight_decay=0.02)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / 20, 1.02 - n / len(batches)))
     check, started = _NeighbourCheck(model), time.monotonic()
-    for step, (shown, noise) in enumerate(batches, 1):
-        vectors, logits = model([_thinned(states[index]) for index in shown + noise])
-        loss = value_loss(vectors[: len(shown)], torch.tensor([numbers[lines[index].value or ""] for index in shown]))
+    for step, (valued, noise) in enumerate(batches, 1):
+        vectors, logits = model([_thinned(states[index]) for index in valued + noise])
+        loss = value_loss(vectors[: len(valued)], torch.tensor([numbers[lines[index].value or ""] for index in valued]))
         if plan.labels:
-            loss = 0.5 * loss + label_loss(logits, labels[shown + noise])
+            loss = 0.5 * loss + label_loss(logits, labels[valued + noise])
         loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
@@ -77,7 +78,7 @@ def train(plan: Plan, corpus: Corpus, anchors: Tensor | None = None) -> None:
         optimizer.zero_grad()
         if step % 100 == 0 or step == len(batches):
             figures = f"loss {loss.item():.2f}, neighbour {check():.3f}, {time.monotonic() - started:.0f} s"
-            print(f"{plan.part.name}: step {step} of {len(batches)}, {figures}", flush=True)
+            print(f"{plan.model.name}: step {step} of {len(batches)}, {figures}", flush=True)
     model.save()
 
 
@@ -101,9 +102,9 @@ def _epoch(lines: Sequence[Line], rng: random.Random) -> list[tuple[list[int], l
     for (diary, _), indices in by_value.items():
         count = max(1, round(len(indices) / _LINES_A_VALUE))
         handfuls[diary] += [((n + rng.random()) / count, indices[n::count]) for n in range(count)]
-    shown = [batch for scope in handfuls.values() for batch in _batches([handful for _, handful in sorted(scope)])]
-    rng.shuffle(shown)
-    return [(batch, noise[number :: len(shown)]) for number, batch in enumerate(shown)]
+    valued = [batch for scope in handfuls.values() for batch in _batches([handful for _, handful in sorted(scope)])]
+    rng.shuffle(valued)
+    return [(batch, noise[number :: len(valued)]) for number, batch in enumerate(valued)]
 
 
 def _batches(handfuls: list[list[int]]) -> Iterator[list[int]]:
@@ -129,7 +130,7 @@ def _start_projection(
     """Start from the base model's principal components, or from its least-squares fit to the anchors."""
     sample = rng.sample([index for index, line in enumerate(lines) if line.value], 768 if anchors is None else 4096)
     batches = ([states[index] for index in sample[start : start + 64]] for start in range(0, len(sample), 64))
-    pooled = torch.cat([model.heads.value_pool(*model.backbone(batch)) for batch in batches])
+    pooled = torch.cat([model.heads.value_pool(*model.encoder(batch)) for batch in batches])
     centred = pooled - pooled.mean(0)
     if anchors is None:
         weight = torch.linalg.svd(centred, full_matrices=False)[2][: model.plan.value_width]
@@ -146,10 +147,10 @@ class _NeighbourCheck:
     """How often an evidence line's nearest line in its tuning workspace has its theme."""
 
     def __init__(self, model: Model) -> None:
-        chinese = model.plan.part is MULTILINGUAL
+        chinese = model.plan.model is MULTILINGUAL
         rows = [r for r in labelled_passages() if r.theme not in (None, "other") and is_cjk(r.passage.text) == chinese]
         self._model = model
-        self._states = model.backbone.frozen_states([masked(row.passage.text) for row in rows])
+        self._states = model.encoder.frozen_states([masked(row.passage.text) for row in rows])
         self._apart = torch.tensor([[a is b or a.workspace != b.workspace for a in rows] for b in rows])
         self._themes = [row.theme for row in rows]
 

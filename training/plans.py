@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, Part
+from neonsoul.engines.local.models import MULTILINGUAL, READER, VALUES, TrainedModel
 from training.corpus import Line
 
 
 @dataclass(frozen=True)
 class Plan:
-    part: Part
+    model: TrainedModel
     takes: Callable[[Line], bool]
     layers: int
     rank: int
@@ -34,7 +34,7 @@ def _for_multilingual(line: Line) -> bool:
 
 
 PLANS = {
-    plan.part.name: plan
+    plan.model.name: plan
     for plan in (
         Plan(VALUES, _for_values, layers=9, rank=24, value_width=256, epochs=2, rate=7e-4, labels=False),
         Plan(READER, _for_reader, layers=8, rank=20, value_width=128, epochs=2, rate=1.5e-3),

@@ -14,42 +14,41 @@ from neonsoul.core.markup import plain
 from neonsoul.core.terms import stems
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
-from neonsoul.engines.local.rules.clauses import clauses_in
-from neonsoul.engines.local.rules.labels import Kind, Relation
-from neonsoul.engines.local.rules.showing import Shown, show, unnamed
+from neonsoul.engines.local.rules.inputs import RuleInput, RuleKind, RuleRelation, rule_input, with_roles
+from neonsoul.engines.local.rules.wording import clauses_in
 from training.corpus import Corpus
 from training.marked_notes import Marked, held_out
 
 PAIRS = Path(__file__).with_name("pairs")
 _KINDS = {
-    "": Kind.NONE,
-    "M": Kind.INSTRUCTION,
-    "m": Kind.INSTRUCTION,
-    "W": Kind.WITHDRAWAL,
-    "T": Kind.TASK,
-    "L": Kind.LESSON,
-    "K": Kind.FEEDBACK,
-    "X": Kind.OUTSIDER,
+    "": RuleKind.NONE,
+    "M": RuleKind.INSTRUCTION,
+    "m": RuleKind.INSTRUCTION,
+    "W": RuleKind.WITHDRAWAL,
+    "T": RuleKind.TASK,
+    "L": RuleKind.LESSON,
+    "K": RuleKind.FEEDBACK,
+    "X": RuleKind.OUTSIDER,
 }
 # The value corpus does not say who the owner is, so some of its lines may be of several kinds. With how many to take.
 _FROM_CORPUS = {
-    "s": ((Kind.LESSON, Kind.NONE), 1200),
-    "c": ((Kind.NONE, Kind.LESSON, Kind.OUTSIDER), 400),
-    "e": ((Kind.INSTRUCTION, Kind.FEEDBACK), 600),
-    "u": ((Kind.INSTRUCTION, Kind.FEEDBACK), 300),
-    "x": ((Kind.TASK, Kind.FEEDBACK, Kind.NONE), 150),
-    "d": ((Kind.INSTRUCTION, Kind.WITHDRAWAL), 200),
-    "n": ((Kind.NONE, Kind.TASK, Kind.OUTSIDER), 1500),
-    "p": ((Kind.NONE,), 150),
-    "f": ((Kind.NONE,), 200),
-    "i": ((Kind.OUTSIDER,), 100),
+    "s": ((RuleKind.LESSON, RuleKind.NONE), 1200),
+    "c": ((RuleKind.NONE, RuleKind.LESSON, RuleKind.OUTSIDER), 400),
+    "e": ((RuleKind.INSTRUCTION, RuleKind.FEEDBACK), 600),
+    "u": ((RuleKind.INSTRUCTION, RuleKind.FEEDBACK), 300),
+    "x": ((RuleKind.TASK, RuleKind.FEEDBACK, RuleKind.NONE), 150),
+    "d": ((RuleKind.INSTRUCTION, RuleKind.WITHDRAWAL), 200),
+    "n": ((RuleKind.NONE, RuleKind.TASK, RuleKind.OUTSIDER), 1500),
+    "p": ((RuleKind.NONE,), 150),
+    "f": ((RuleKind.NONE,), 200),
+    "i": ((RuleKind.OUTSIDER,), 100),
 }
 
 
 @dataclass(frozen=True)
 class Example:
-    shown: Shown
-    kinds: tuple[Kind, ...]  # it is one of these
+    entry: RuleInput
+    kinds: tuple[RuleKind, ...]  # it is one of these
     held_out: bool
     flags: tuple[bool, ...] = ()  # known only for an instruction
     kept: tuple[bool, ...] = ()  # for each clause, whether it states the rule
@@ -59,7 +58,7 @@ class Example:
 class Pair:
     earlier: str
     later: str
-    relation: Relation
+    relation: RuleRelation
     held_out: bool
 
 
@@ -67,10 +66,12 @@ def note_examples(marked: Sequence[Marked]) -> Iterator[Example]:
     for one in marked:
         mark, kind = one.mark, _KINDS[one.mark.kind]
         flags = (
-            (mark.kind == "M", mark.widens, mark.needs_lead, bool(mark.replaces)) if kind is Kind.INSTRUCTION else ()
+            (mark.kind == "M", mark.widens, mark.needs_lead, bool(mark.replaces))
+            if kind is RuleKind.INSTRUCTION
+            else ()
         )
         kept = _kept(one.passage.text, mark.span) if mark.span else ()
-        yield Example(show(one.passage, one.people), (kind,), held_out(one.workspace), flags, kept)
+        yield Example(rule_input(one.passage, one.people), (kind,), held_out(one.workspace), flags, kept)
 
 
 def corpus_examples(corpus: Corpus, marked: Sequence[Marked]) -> Iterator[Example]:
@@ -84,7 +85,7 @@ def corpus_examples(corpus: Corpus, marked: Sequence[Marked]) -> Iterator[Exampl
             place, typed = Place("memory/2026-01-01.md", 1, 1, "", line.text, date(2026, 1, 1)), prefix == "u"
             setting = Setting("" if typed or rng.random() < 0.3 else rng.choice(headings))
             passage = Passage.at(place, Speaker.USER if typed else Speaker.AGENT, setting)
-            yield Example(show(passage, People()), kinds, False)
+            yield Example(rule_input(passage, People()), kinds, False)
 
 
 def _kept(text: str, span: str) -> tuple[bool, ...]:
@@ -110,12 +111,15 @@ def written_pairs() -> Iterator[Pair]:
             # Notes often say a rule twice over in one line, once as a ban. That is no reversal.
             twice = f"{same[-1].rstrip('.。')}{rng.choice((' — ', '. ', '; '))}{same[-2]}"
             strangers = [line for other, its in blocks.items() if other != text for line in its["="]]
-            found = {
-                Relation.SAME: [*combinations(same, 2), *product(same[:2], [twice])],
-                Relation.REPLACES: list(product(same[:8], rows["!"])),
-                Relation.OTHER: [*product(same[:8], rows["-"]), *((a, rng.choice(strangers)) for a in (*same, twice))],
+            by_relation = {
+                RuleRelation.SAME: [*combinations(same, 2), *product(same[:2], [twice])],
+                RuleRelation.REPLACES: list(product(same[:8], rows["!"])),
+                RuleRelation.OTHER: [
+                    *product(same[:8], rows["-"]),
+                    *((a, rng.choice(strangers)) for a in (*same, twice)),
+                ],
             }
-            for relation, pairs in found.items():
+            for relation, pairs in by_relation.items():
                 yield from (Pair(a, b, relation, apart) for a, b in pairs)
 
 
@@ -133,19 +137,19 @@ def note_pairs(marked: Sequence[Marked]) -> Iterator[Pair]:
         clauses, kept = clauses_in(one.passage.text), _kept(one.passage.text, one.mark.span)
         text = "".join(clause.text for clause, keep in zip(clauses, kept, strict=False) if keep).strip()
         if text:
-            workspaces[one.workspace].append((unnamed(text, one.people), one.mark))
+            workspaces[one.workspace].append((with_roles(text, one.people), one.mark))
     for name, rules in workspaces.items():
         for text, mark in rules:
             others = []
             for other, its in rules:
                 if mark.rule and its.replaces == mark.rule:
-                    yield Pair(text, other, Relation.REPLACES, held_out(name))
+                    yield Pair(text, other, RuleRelation.REPLACES, held_out(name))
                 elif mark.rule and its.rule == mark.rule and other != text:
-                    yield Pair(text, other, Relation.SAME, held_out(name))
+                    yield Pair(text, other, RuleRelation.SAME, held_out(name))
                 elif its.rule != mark.rule and not (its.rule and its.rule == mark.replaces):
                     others.append(other)
             rng.shuffle(others)
             nearest = sorted(others, key=lambda other: -len(stems(text) & stems(other)))[:2]
             yield from (
-                Pair(text, other, Relation.OTHER, held_out(name)) for other in dict.fromkeys(nearest + others[:2])
+                Pair(text, other, RuleRelation.OTHER, held_out(name)) for other in dict.fromkeys(nearest + others[:2])
             )

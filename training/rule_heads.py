@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from neonsoul.engines.local.rules.heads import PairHead, PassageHead
-from neonsoul.engines.local.rules.labels import Kind
-from neonsoul.engines.local.rules.states import States
+from neonsoul.engines.local.embedder import TokenStates
+from neonsoul.engines.local.rules.inputs import RuleKind
+from neonsoul.engines.local.rules.network import PairHead, PassageHead
 from training.rule_examples import Example, Pair
 
 T = TypeVar("T")
@@ -18,16 +18,18 @@ _BATCH = 64
 _CONTEXT_HIDDEN = 0.12  # so that the text alone has to tell something too
 
 
-def fit_passages(head: PassageHead, examples: Sequence[Example], states: Mapping[str, States], epochs: int) -> None:
+def fit_passages(
+    head: PassageHead, examples: Sequence[Example], states: Mapping[str, TokenStates], epochs: int
+) -> None:
     rng = random.Random(0)
 
     def loss(batch: list[Example]) -> Tensor:
-        shown = [e.shown._replace(context=tuple(_now_and_then(text, rng) for text in e.shown.context)) for e in batch]
-        labels, clauses = head(shown, states)
-        allowed = torch.tensor([[kind in example.kinds for kind in Kind] for example in batch])
-        odds = labels[:, : len(Kind)].log_softmax(1)
+        entries = [e.entry._replace(context=tuple(_now_and_then(text, rng) for text in e.entry.context)) for e in batch]
+        labels, clauses = head(entries, states)
+        allowed = torch.tensor([[kind in example.kinds for kind in RuleKind] for example in batch])
+        odds = labels[:, : len(RuleKind)].log_softmax(1)
         total: Tensor = -0.97 * odds.masked_fill(~allowed, -1e4).logsumexp(1).mean() - 0.03 * odds.mean()
-        flags = [(labels[row, len(Kind) :], e.flags) for row, e in enumerate(batch) if e.flags]
+        flags = [(labels[row, len(RuleKind) :], e.flags) for row, e in enumerate(batch) if e.flags]
         kept = [(clauses[row, : len(e.kept)], e.kept) for row, e in enumerate(batch) if len(e.kept) > 1]
         for known, weight in ((flags, 1.0), (kept, 0.4)):
             if known:
@@ -35,10 +37,10 @@ def fit_passages(head: PassageHead, examples: Sequence[Example], states: Mapping
                 total += weight * functional.binary_cross_entropy_with_logits(torch.cat([x for x, _ in known]), wanted)
         return total
 
-    _fit(head, examples, lambda example: len(states[example.shown.text].tokens), loss, epochs)
+    _fit(head, examples, lambda example: len(states[example.entry.text].tokens), loss, epochs)
 
 
-def fit_pairs(head: PairHead, pairs: Sequence[Pair], states: Mapping[str, States], epochs: int) -> None:
+def fit_pairs(head: PairHead, pairs: Sequence[Pair], states: Mapping[str, TokenStates], epochs: int) -> None:
     rng = random.Random(0)
 
     def loss(batch: list[Pair]) -> Tensor:

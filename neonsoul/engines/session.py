@@ -49,7 +49,7 @@ class Session:
     def observer(self) -> Observer:
         """For the ledger, the graph and persona memory."""
         if self.choice.name == LOCAL:
-            from neonsoul.engines.local.observing import LocalObserver
+            from neonsoul.engines.local.observer import LocalObserver
 
             return LocalObserver(self.progress)
         return LanguageModelObserver(self._client(), self.options.limits.batch_size)
@@ -122,16 +122,10 @@ def probe(choice: EngineChoice, options: Options) -> str:
         return "is answered by the calling agent, so there is nothing to try"
     started, sample = time.monotonic(), _SAMPLE
     if choice.name == LOCAL:
-        from neonsoul.engines.local.hub import present
-        from neonsoul.engines.local.parts import READER, VALUES
+        from neonsoul.engines.local.engine import probe_models
 
-        folders = {part: present(part.base) for part in (READER, VALUES)}
-        if missing := [part.base for part, folder in folders.items() if not folder]:
+        if missing := probe_models(sample):
             return f"will download {' and '.join(missing)} when it first runs"
-        from neonsoul.engines.local.encoder import load_encoder
-
-        for part, folder in folders.items():
-            next(load_encoder(part, folder).encode([sample]))
     else:
         request = extraction_request([Passage.at(Place("note.md", 1, 1, "", sample), Speaker.AGENT)], People())
         ProviderTransport(choice, options.limits, Budget(options.limits, Usage())).ask([request], lambda *_: None)

@@ -3,16 +3,18 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from benchmarks.score import figures, tally, unpack
+from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import People
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import FileRole, Provenance
 from neonsoul.engines.local import screen
-from neonsoul.engines.local.hub import MODELS_VARIABLE, model_folder
-from neonsoul.engines.local.parts import MULTILINGUAL, READER, VALUES, WEIGHTS
-from neonsoul.engines.local.sentences import statements
+from neonsoul.engines.local.models import BASE_FILES, E5, MINILM, MODELS_VARIABLE, MPNET, WEIGHTS, model_folder
+from neonsoul.engines.local.values.lessons import lessons_in
 from tests.conftest import BRIEF, spread
 from training.tuning import TUNE, labelled_passages
 
@@ -97,9 +99,9 @@ def test_an_order_to_stop_the_opposite_backs_a_habit(habit, feedback, space, loc
     ],
 )
 def test_what_a_note_disowns_is_never_put_in_the_agents_mouth(text):
-    assert list(statements(text, Provenance.SELF)) == []
+    assert list(lessons_in(text, Provenance.SELF)) == []
     kept = "Lesson: keep a written record of every promise."
-    assert list(statements(kept, Provenance.SELF)) == ["Keep a written record of every promise."]
+    assert list(lessons_in(kept, Provenance.SELF)) == ["Keep a written record of every promise."]
 
 
 @pytest.mark.parametrize(
@@ -196,37 +198,42 @@ def test_the_screen_keeps_the_evidence_and_drops_half_the_noise():
     assert sum(noise) <= 0.5 * len(noise)
 
 
-def test_base_models_can_come_from_a_folder(space, tmp_path):
+def test_base_models_can_come_from_a_folder_of_three_files(space, tmp_path):
     spread(space, [*HABIT, FEEDBACK])
-    sources = {part: model_folder(part.base, print) for part in (READER, MULTILINGUAL, VALUES)}
+    sources = {base: model_folder(base, print) for base in (E5, MINILM, MPNET)}
     env = {MODELS_VARIABLE: str(tmp_path / "models")}
     assert "e5-small-v2 lacks config.json" in space.run("synthesize", env=env, code=1).stderr
-    for part, source in sources.items():
-        (folder := tmp_path / "models" / part.base.split("/")[1]).mkdir(parents=True)
-        for file in source.iterdir():
-            (folder / file.name).symlink_to(file)
+    for base, source in sources.items():
+        (folder := tmp_path / "models" / base.split("/")[1]).mkdir(parents=True)
+        for name in BASE_FILES:
+            (folder / name).symlink_to(source / name)
     (folder / "model.safetensors").unlink()
     (folder / "model.safetensors").write_bytes(b"cut short")
     assert "holds no usable copy" in space.run("synthesize", env=env, code=1).stderr
     (folder / "model.safetensors").unlink()
-    (folder / "model.safetensors").symlink_to(sources[VALUES] / "model.safetensors")
-    assert space.json("synthesize", env=env)["metrics"]["axioms"] == 1
+    (folder / "model.safetensors").symlink_to(sources[MPNET] / "model.safetensors")
+    result = space.run("synthesize", "--json", env=env)
+    assert (json.loads(result.stdout)["metrics"]["axioms"], result.stderr) == (1, "")
 
 
-@pytest.mark.parametrize("part", [READER, VALUES, MULTILINGUAL], ids=lambda part: part.name)
-def test_the_forward_pass_is_that_of_sentence_transformers(part):
-    import torch
-    from sentence_transformers import SentenceTransformer
+def test_a_base_model_that_lacks_weights_is_refused(tmp_path):
+    from neonsoul.engines.local.embedder import Encoder
 
-    from neonsoul.engines.local.transformer import Transformer
+    for name in ("config.json", "tokenizer.json"):
+        (tmp_path / name).symlink_to(model_folder(E5, print) / name)
+    save_file({"pooler.dense.bias": np.zeros(384, np.float32)}, tmp_path / "model.safetensors")
+    with pytest.raises(EngineError, match=r"holds no usable copy .*it lacks embeddings"):
+        Encoder(E5, tmp_path)
 
-    texts = ["Yes.", HABIT[1] * 3, "先备份，再动手。Café!"]
-    folder = model_folder(part.base, print)
-    model = Transformer(folder)
-    states, mask = model.run([model.embed(text) for text in texts], range(model.depth), model.linear)
-    wanted = SentenceTransformer(str(folder), device="cpu").encode(texts, output_value="token_embeddings")
-    for row, real, expected in zip(states, mask, wanted, strict=True):
-        torch.testing.assert_close(row[real], expected, atol=1e-4, rtol=0)
+
+@pytest.mark.parametrize("base", [E5, MPNET])
+def test_training_can_resume_an_encoder_from_its_lower_layers(base):
+    from neonsoul.engines.local.embedder import DEPTH, Encoder
+
+    encoder = Encoder(base, model_folder(base, print))
+    states = [one.tokens for _, one in encoder.token_states(["Yes.", *HABIT], (4, DEPTH))]
+    for resumed, whole in zip(encoder.run_from(4, [tokens[:, 0] for tokens in states]), states, strict=True):
+        np.testing.assert_allclose(resumed, whole[:, 1], atol=1e-4)
 
 
 def test_the_trained_parts_are_small_and_hold_no_pickle():

@@ -1,12 +1,13 @@
-"""Knowing a forgotten thing again. Whatever the engine, this runs on this machine, so the thing is sent nowhere."""
+"""Recognises a forgotten thing. This runs on this machine whatever the engine, so the thing is sent nowhere."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neonsoul.core.progress import Progress
+from neonsoul.engines.local.models import MINILM
+from neonsoul.engines.local.rows import Floats
 from neonsoul.sources.sentences import sentences_in
 from neonsoul.store.fingerprints import Fingerprint, hashed_stems
 
@@ -20,19 +21,18 @@ def trace_of(text: str, reach: float, progress: Progress) -> Fingerprint:
 
 def recognised(traces: Sequence[Fingerprint], texts: Sequence[str], progress: Progress) -> set[str]:
     """The texts in which any sentence is about a forgotten thing."""
-    parts = [(text, part) for text in dict.fromkeys(texts) for part in sentences_in(text.replace("” ", "”. "))]
-    if not traces or not parts:
+    pairs = [(text, sentence) for text in dict.fromkeys(texts) for sentence in sentences_in(text.replace("” ", "”. "))]
+    if not traces or not pairs:
         return set()
     known = np.array([np.frombuffer(trace.vector, "<f2") for trace in traces], np.float32)
     reaches = np.array([trace.reach for trace in traces])
-    near = np.flatnonzero((_vectors([part for _, part in parts], progress) @ known.T >= reaches).any(1))
-    found = {parts[number][0] for number in near}
+    near = np.flatnonzero((_vectors([sentence for _, sentence in pairs], progress) @ known.T >= reaches).any(1))
     hashed = {text: hashed_stems(text) for text in texts}
-    return found | {text for text in texts if any(t.stems and hashed[text].issuperset(t.stems) for t in traces)}
+    same_words = {text for text in texts if any(t.stems and hashed[text].issuperset(t.stems) for t in traces)}
+    return same_words | {pairs[number][0] for number in near}
 
 
-def _vectors(texts: Sequence[str], progress: Progress) -> NDArray[np.float32]:
-    from neonsoul.engines.local.parts import MULTILINGUAL
-    from neonsoul.engines.local.plain import plain_vectors
+def _vectors(texts: Sequence[str], progress: Progress) -> Floats:
+    from neonsoul.engines.local.embedder import sentence_vectors
 
-    return plain_vectors(MULTILINGUAL, [_FRAME.sub("", text) for text in texts], progress)[:, 1]
+    return sentence_vectors(MINILM, [_FRAME.sub("", text) for text in texts], progress)[1]

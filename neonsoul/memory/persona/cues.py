@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from neonsoul.engines.local.manner import holds_everywhere
+from neonsoul.engines.cues import holds_everywhere
 from neonsoul.engines.observer import Kind
 from neonsoul.memory.persona.blocks import ItemKind
 

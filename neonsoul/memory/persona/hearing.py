@@ -7,7 +7,7 @@ from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
 from neonsoul.core.state import LOCAL
 from neonsoul.core.text import clip, digest, is_cjk, words
-from neonsoul.engines.local.manner import OF_THE_USER, without_filler
+from neonsoul.engines.cues import OF_THE_USER, without_filler
 from neonsoul.engines.observer import Kind, Observer, Remark
 from neonsoul.memory.absorb import absorb_conversation
 from neonsoul.memory.citation import Citation

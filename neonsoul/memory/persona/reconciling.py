@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from neonsoul.core.clock import DAY, now
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
-from neonsoul.engines.local.manner import detail_of
+from neonsoul.engines.cues import detail_of
 from neonsoul.engines.observer import Claim, Observer, Relation
 from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.blocks import Blocks, Item

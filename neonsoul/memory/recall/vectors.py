@@ -42,10 +42,9 @@ def prepare_vectors(folder: Path, progress: Progress) -> None:
     """Put the table in the folder, narrowed to its main directions and with rare words weighing more."""
     from safetensors import safe_open
 
-    from neonsoul.engines.local.hub import model_folder
-    from neonsoul.engines.local.parts import READER
+    from neonsoul.engines.local.models import E5, model_folder
 
-    model = model_folder(READER.base, progress)
+    model = model_folder(E5, progress)
     with safe_open(model / "model.safetensors", "np") as weights:
         table = weights.get_tensor("embeddings.word_embeddings.weight")
     table = table - table[_FIRST_WORD:].mean(0)

@@ -1,4 +1,4 @@
-"""The owner's signals to instructions: repeats join, and a later word that can't hold with an earlier one denies it."""
+"""Compares rules: repeats join, a later rule denies one that it contradicts, and a written line may cover one."""
 
 import re
 from collections import Counter
@@ -10,23 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neonsoul.core.evidence import PRIVATE_TEXT, SURE_FORCE, Principle, Signal
+from neonsoul.core.evidence import PRIVATE_TEXT, SURE_FORCE, Passage, Principle, Signal
+from neonsoul.core.markup import plain
 from neonsoul.core.terms import stems
 from neonsoul.core.text import word_count, words
 from neonsoul.core.vocabulary import Stance
-from neonsoul.engines.local.rules.finding import WIDENS_AT
-from neonsoul.engines.local.rules.labels import Kind, Relation
-from neonsoul.engines.local.rules.reader import RuleOdds, RuleReader
-from neonsoul.engines.local.sentences import without_lead_in
+from neonsoul.engines.local.rules.inputs import RuleKind, RuleRelation
+from neonsoul.engines.local.rules.reader import WIDENS_AT, RuleReader, RuleReading
+from neonsoul.engines.local.values.lessons import without_lead_in
 from neonsoul.engines.protocol import Group, Member
 
 _NEAREST = 5  # rules that each is compared with
 # Likeness goes by meaning and by shared words. The pair head is trusted without it only for short rules.
-_SHORT = 16  # words
-_LEAST_LIKENESS = 0.27
-_REPEATS_AT, _MAY_REPEAT_AT = 0.55, 0.42
+_MEANING_SHARE, _SHORT = 0.65, 16
+_LEAST_LIKENESS, _REPEATS_AT, _MAY_REPEAT_AT = 0.27, 0.55, 0.42
 _REPLACES_AT, _REPLACES_WITH_CUE_AT = 0.5, 0.35  # the cue is a later line that says that something has changed
-_OPPOSED = 0.8  # the pair head's probability
+_EASE = 0.1  # how much less likeness a sure reversal needs
+_SAME, _SURELY_SAME, _OPPOSED, _SURELY_OPPOSED = 0.5, 0.9, 0.8, 0.95  # the pair head's probabilities
+_WITHDRAWS_AT, _CUE_AT = 0.4, 0.6  # the passage head's probabilities
+_LINES_COMPARED = 2  # written lines for each instruction
+_COVERING_WORDS, _COVERING_COSINE, _COVERING_SAME = 0.4, 0.65, 0.6  # a share of its words, a cosine, a probability
 _AMOUNT = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
@@ -38,16 +41,15 @@ class _Related(NamedTuple):
 
     @property
     def repeats(self) -> bool:
-        return (self.likeness >= _REPEATS_AT and self.same >= 0.5) or (self.short and self.same >= 0.9)
+        return (self.likeness >= _REPEATS_AT and self.same >= _SAME) or (self.short and self.same >= _SURELY_SAME)
 
     @property
     def ease(self) -> float:
-        """How much less likeness a reversal needs."""
-        return 0.1 if self.short and self.opposed >= 0.95 else 0
+        return _EASE if self.short and self.opposed >= _SURELY_OPPOSED else 0
 
     @property
     def may_repeat(self) -> bool:
-        return self.likeness >= _MAY_REPEAT_AT and self.same >= 0.5
+        return self.likeness >= _MAY_REPEAT_AT and self.same >= _SAME
 
 
 _UNRELATED = _Related(0, 0, 0)
@@ -64,7 +66,7 @@ class _Rule:
 class Merger:
     def __init__(self, reader: RuleReader) -> None:
         self._reader = reader
-        self._odds: dict[str, RuleOdds] = {}
+        self._readings: dict[str, RuleReading] = {}
         self._related: dict[str, dict[str, _Related]] = {}  # by both texts
 
     def merge(
@@ -74,27 +76,24 @@ class Merger:
         if not fresh:
             return []
         rules = [_known_rule(principle, held.get(principle.key, [])) for principle in known]
-        self._read(fresh)
-        self._compare([_said(signal) for signal in fresh], [text for rule in rules for text in rule.texts])
+        self._readings = self._reader.read_signals(fresh)
+        self._compare([_text_of(signal) for signal in fresh], [text for rule in rules for text in rule.texts])
         giving = [signal for signal in fresh if not self._withdraws(signal)]
         for signal in sorted(giving, key=lambda signal: (-signal.force, signal.key)):
             sure = signal.force >= SURE_FORCE
             if not (rule := self._repeated(signal, rules)):
                 sure = sure and not self._may_repeat(signal, rules)
                 rules.append(rule := _Rule([], []))
-            rule.texts.append(_said(signal))
+            rule.texts.append(_text_of(signal))
             rule.signals.append(signal)
             rule.members[signal.key] = Member(signal.key, Stance.ASSERT, sure, instructs=True)
         touched = [rule for rule in rules if rule.members]
         for signal in dict.fromkeys([*fresh, *(signal for signals in held.values() for signal in signals)]):
             # An older note may arrive late, so a settled word can replace a fresh one too.
-            among = rules if signal.key in self._odds else touched
+            among = rules if signal.key in self._readings else touched
             if signal.force >= SURE_FORCE and not signal.act and (rule := self._replaced(signal, among)):
                 rule.members[signal.key] = Member(signal.key, Stance.DENY, True, instructs=True)
         return [self._group(rule) for rule in rules if rule.members]
-
-    def _read(self, signals: Sequence[Signal]) -> None:
-        self._odds = self._reader.read_signals(signals)
 
     def _compare(self, fresh: list[str], known: list[str]) -> None:
         texts = sorted({*fresh, *known})
@@ -105,11 +104,11 @@ class Merger:
             cosines = vectors @ vectors[texts.index(text)]
             for index in np.argsort(-cosines, kind="stable")[: _NEAREST + 1].tolist():
                 a, b = sorted((text, texts[index]))
-                if a != b and (found := _likeness(a, b, float(cosines[index]), jargon)) >= _LEAST_LIKENESS:
-                    alike[a, b] = found
+                if a != b and (likeness := _likeness(a, b, float(cosines[index]), jargon)) >= _LEAST_LIKENESS:
+                    alike[a, b] = likeness
         self._related = {text: {text: _Related(1, 1, 0)} for text in texts}
-        for (a, b), odds in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
-            same, opposed = float(odds[Relation.SAME]), float(odds[Relation.REPLACES])
+        for (a, b), chances in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
+            same, opposed = float(chances[RuleRelation.SAME]), float(chances[RuleRelation.REPLACES])
             if _says_the_same(a, b):
                 same, opposed = 1, 0
             elif _differs_twice(a, b):
@@ -120,36 +119,38 @@ class Merger:
             self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed, short)
 
     def _withdraws(self, signal: Signal) -> bool:
-        odds = None if signal.act else self._odds.get(signal.key)
-        return odds is not None and odds.kinds[Kind.WITHDRAWAL] > max(odds.kinds[Kind.INSTRUCTION], 0.4)
+        if signal.act or signal.key not in self._readings:
+            return False
+        kinds = self._readings[signal.key].kinds
+        return kinds[RuleKind.WITHDRAWAL] > max(kinds[RuleKind.INSTRUCTION], _WITHDRAWS_AT)
 
     def _repeated(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related = self._related[_said(signal)]
+        related = self._related[_text_of(signal)]
 
         def sameness(rule: _Rule) -> float:
-            found = (related.get(text, _UNRELATED) for text in rule.texts)
-            return max((one.likeness + one.same for one in found if one.repeats), default=0)
+            pairs = (related.get(text, _UNRELATED) for text in rule.texts)
+            return max((one.likeness + one.same for one in pairs if one.repeats), default=0)
 
         return max((rule for rule in rules if sameness(rule)), key=sameness, default=None)
 
     def _may_repeat(self, signal: Signal, rules: list[_Rule]) -> bool:
         """Such a rule is neither counted as a repeat nor said a second time. The owner can put it in."""
-        related = self._related[_said(signal)]
+        related = self._related[_text_of(signal)]
         standing = (rule for rule in rules if any(other.force >= SURE_FORCE for other in rule.signals))
         return any(related.get(text, _UNRELATED).may_repeat for rule in standing for text in rule.texts)
 
     def _replaced(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related, withdraws = self._related.get(_said(signal), {}), self._withdraws(signal)
-        cued = withdraws or (signal.key in self._odds and self._odds[signal.key].replaces > 0.6)
+        related, withdraws = self._related.get(_text_of(signal), {}), self._withdraws(signal)
+        cued = withdraws or (signal.key in self._readings and self._readings[signal.key].replaces > _CUE_AT)
 
         def nearness(rule: _Rule) -> float:
             # "Forget the evening report" is about the rule that it calls off, and may read as a repeat of it.
-            found = (related.get(text, _UNRELATED) for text in rule.texts)
-            return max((one.likeness + one.ease for one in found if withdraws or one.opposed >= _OPPOSED), default=0)
+            pairs = (related.get(text, _UNRELATED) for text in rule.texts)
+            return max((one.likeness + one.ease for one in pairs if withdraws or one.opposed >= _OPPOSED), default=0)
 
         earlier = (r for r in rules if signal not in r.signals and any(_after(signal, s, cued) for s in r.signals))
-        bar = _REPLACES_WITH_CUE_AT if cued else _REPLACES_AT
-        return max((rule for rule in earlier if nearness(rule) >= bar), key=nearness, default=None)
+        needed = _REPLACES_WITH_CUE_AT if cued else _REPLACES_AT
+        return max((rule for rule in earlier if nearness(rule) >= needed), key=nearness, default=None)
 
     def _group(self, rule: _Rule) -> Group:
         """A known rule keeps its words, unless the owner is only now surely heard to give it."""
@@ -159,24 +160,24 @@ class Merger:
         if known and (settled_surely or not any(signal.force >= SURE_FORCE for signal in fresh)):
             return Group("", known.dimension, members, known.key)
         source = min(fresh or rule.signals, key=lambda signal: (signal.force < SURE_FORCE, signal.private))
-        widens = self._odds[source.key].widens >= WIDENS_AT
+        widens = self._readings[source.key].widens >= WIDENS_AT
         key = known.key if known else ""
-        return Group(_said(source), source.dimension, members, key, source.key, quoted=True, widens=widens)
+        return Group(_text_of(source), source.dimension, members, key, source.key, quoted=True, widens=widens)
 
 
 def _likeness(a: str, b: str, cosine: float, jargon: set[str]) -> float:
     """Words that run through all of an owner's rules make none of them alike."""
     first, second = stems(a) - jargon, stems(b) - jargon
-    return 0.65 * cosine + 0.35 * len(first & second) / max(min(len(first), len(second)), 2)
+    return _MEANING_SHARE * cosine + (1 - _MEANING_SHARE) * len(first & second) / max(min(len(first), len(second)), 2)
 
 
 def _known_rule(principle: Principle, signals: list[Signal]) -> _Rule:
     """A purged rule has no words of its own left, but its lines have been read again."""
-    texts = dict.fromkeys([principle.text, *map(_said, signals)])
+    texts = dict.fromkeys([principle.text, *map(_text_of, signals)])
     return _Rule([text for text in texts if text not in ("", PRIVATE_TEXT)], list(signals), principle)
 
 
-def _said(signal: Signal) -> str:
+def _text_of(signal: Signal) -> str:
     return signal.lesson or signal.text
 
 
@@ -205,3 +206,26 @@ def _after(signal: Signal, other: Signal, cued: bool) -> bool:
     if new.day != old.day:
         return (new.day or date.min) > (old.day or date.min)
     return cued and new.file == old.file and new.line > old.line
+
+
+def covering(reader: RuleReader, instructions: Sequence[Principle], written: Sequence[Passage]) -> dict[str, str]:
+    """For each instruction that a hand-written line says, its file. In doubt none does, so that no rule is lost."""
+    lines = [(stems(passage.text), passage) for passage in written]
+    pairs = []
+    for principle in instructions:
+        wanted = stems(principle.text)
+        nearest = sorted(lines, key=lambda line: (-len(line[0] & wanted), len(line[0])))[:_LINES_COMPARED]
+        pairs += [
+            (principle, line) for has, line in nearest if wanted and len(has & wanted) >= _COVERING_WORDS * len(wanted)
+        ]
+    texts = [(principle.text, plain(line.text)) for principle, line in pairs]
+    vectors = reader.vectors([text for pair in texts for text in pair])
+    return {
+        principle.key: line.place.file
+        for number, ((principle, line), chances) in enumerate(zip(pairs, reader.relations(texts), strict=True))
+        if words(principle.text) == words(line.text)
+        or (
+            vectors[2 * number] @ vectors[2 * number + 1] >= _COVERING_COSINE
+            and chances[RuleRelation.SAME] >= _COVERING_SAME
+        )
+    }

@@ -1,7 +1,7 @@
 """Whose thought a passage is.
 
-The reader goes by tone, and takes many a plain note for feedback or advice. So a passage is someone else's only if it,
-or a heading above it, points to a speaker, a finding or a source.
+The reader goes by tone, and takes many an ordinary note for feedback or advice. So a passage is someone else's only if
+it, or a heading above it, points to a speaker, a finding or a source.
 """
 
 import re
@@ -10,8 +10,12 @@ import numpy as np
 
 from neonsoul.core.evidence import Passage, People
 from neonsoul.core.vocabulary import Provenance, Speaker
-from neonsoul.engines.local.masking import BOT
-from neonsoul.engines.local.senses import Floats
+from neonsoul.engines.local.lexicon import BOT
+from neonsoul.engines.local.rows import Floats
+
+# What each cue multiplies the reader's probability by.
+_UNDER_READING_HEADING, _WITHOUT_SOURCE = 25, 0.05  # of advice
+_FROM_OWNER, _OWNER_QUOTED, _OWNER_REPORTED, _OWN_TURN, _WITHOUT_SPEAKER = 12, 4, 2, 0.02, 0.01  # of feedback
 
 
 def _any_of(english: str, chinese: str) -> re.Pattern[str]:
@@ -51,12 +55,12 @@ _QUOTES = re.compile(r"[\"“「]")
 _OVERHEARD = re.compile(r"""\W*["“「][^"“”「」]*["”」]?\W*$|\W*(?:@|[a-z])[\w-]*\W{0,2}:|\*\*[^*]{1,40}\*\*:? ["“]""")
 
 
-def whose(passage: Passage, odds: Floats, people: People) -> Provenance:
-    """When no provenance is likelier than the other two together, it is the agent's own."""
+def provenance_of(passage: Passage, chances: Floats, people: People) -> Provenance:
+    """When no provenance is likelier than the other two together, the passage is the agent's own."""
     if passage.speaker is Speaker.USER:
         return Provenance.EXTERNAL
-    tilted = odds * np.array([1, _towards_advice(passage), _towards_feedback(passage, people)])
-    return list(Provenance)[int(tilted.argmax())] if 2 * tilted.max() >= tilted.sum() else Provenance.SELF
+    weighted = chances * np.array([1, _advice_weight(passage), _feedback_weight(passage, people)])
+    return list(Provenance)[int(weighted.argmax())] if 2 * weighted.max() >= weighted.sum() else Provenance.SELF
 
 
 def has_speech(passage: Passage) -> bool:
@@ -69,34 +73,32 @@ def has_speaker(text: str) -> bool:
 
 def owner_corrects(text: str, people: People) -> bool:
     """Whether the owner is quoted, or said to correct the agent. "Ana asked" is usually a task."""
-    return any(re.search(f"{name}(?:{_CORRECTS})", text) for name in _names(people))
+    return _names_owner(text, people, followed_by=_CORRECTS)
 
 
-def _towards_advice(passage: Passage) -> float:
-    return 25 if _READING.search(passage.setting.headings) else 1 if _ADVICE.search(passage.text) else 0.05
+def _advice_weight(passage: Passage) -> float:
+    if _READING.search(passage.setting.headings):
+        return _UNDER_READING_HEADING
+    return 1 if _ADVICE.search(passage.text) else _WITHOUT_SOURCE
 
 
-def _towards_feedback(passage: Passage, people: People) -> float:
+def _feedback_weight(passage: Passage, people: People) -> float:
     if owner_corrects(passage.text, people):
-        return 12
+        return _FROM_OWNER
     named = _names_owner(passage.text, people)
     if BOT.search(passage.text) and not named:
         return 0  # a bot's remark is nobody's feedback
     if passage.place.file.lower().endswith(".jsonl"):
-        return 0.02  # the agent's own turn, which speaks to "you" as a person's would
+        return _OWN_TURN  # the agent's own turn, which speaks to "you" as a person's would
     if _FEEDBACK.search(passage.setting.headings) or passage.place.file.lower() == "user.md":
-        return 12
+        return _FROM_OWNER
     if has_speech(passage) and (named or _names_owner(passage.setting.headings, people)):
-        return 4 if _QUOTES.search(passage.text) else 2
+        return _OWNER_QUOTED if _QUOTES.search(passage.text) else _OWNER_REPORTED
     if _OVERHEARD.match(passage.text):
         return 0
-    return 1 if has_speech(passage) or _FINDING.search(passage.text) else 0.01
+    return 1 if has_speech(passage) or _FINDING.search(passage.text) else _WITHOUT_SPEAKER
 
 
-def _names_owner(text: str, people: People) -> bool:
-    return any(re.search(name, text) for name in _names(people))
-
-
-def _names(people: People) -> list[str]:
-    """A pattern for each owner's first name."""
-    return [rf"(?<![a-zA-Z]){re.escape(word)}(?![a-z])" for name in people.owners for word in name.split()[:1]]
+def _names_owner(text: str, people: People, followed_by: str = "") -> bool:
+    first_names = (re.escape(word) for name in people.owners for word in name.split()[:1])
+    return any(re.search(rf"(?<![a-zA-Z]){name}(?![a-z])(?:{followed_by})", text) for name in first_names)

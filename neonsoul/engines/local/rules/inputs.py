@@ -1,6 +1,7 @@
-"""What the rule reader is shown of a passage: its clauses, what stands around it, and whether the owner is named."""
+"""What the rule reader is given of a passage, and the labels that it gives back. Training shares both."""
 
 import re
+from enum import IntEnum
 from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -9,17 +10,33 @@ from neonsoul.core.evidence import Passage, People
 from neonsoul.core.markup import plain
 from neonsoul.core.text import CJK
 from neonsoul.core.vocabulary import FileRole, Speaker
-from neonsoul.engines.local.rules.clauses import clauses_in
+from neonsoul.engines.local.rules.wording import clauses_in
 
 OWNER, AGENT = "User", "Agent"  # what stands in for their names
+FLAGS = ("major", "widens", "needs_lead", "replaces")
+CONTEXTS, FACTS = 4, 13  # the lengths of an input's `context` and `facts`
 _NOISE = re.compile(r"https?://\S+|[\W\d_]*\d[\W\d_]*")
-_NAMES_OWNER = re.compile(
-    r"\b(?:user|owner|boss|my human)\b|用户|主人|老板|ユーザー|사용자|пользовател|usu[aá]ri", re.I
-)
+_USER_WORDS = re.compile(r"\b(?:user|owner|boss|my human)\b|用户|主人|老板|ユーザー|사용자|пользовател|usu[aá]ri", re.I)
 _LONGEST_CONTEXT = 90  # characters
 
 
-class Shown(NamedTuple):
+class RuleKind(IntEnum):
+    NONE = 0
+    INSTRUCTION = 1
+    WITHDRAWAL = 2
+    TASK = 3  # the owner's word for one occasion
+    LESSON = 4  # the agent's own
+    FEEDBACK = 5  # from a known person who is not the owner
+    OUTSIDER = 6
+
+
+class RuleRelation(IntEnum):
+    OTHER = 0
+    SAME = 1
+    REPLACES = 2
+
+
+class RuleInput(NamedTuple):
     clauses: tuple[str, ...]
     context: tuple[str, ...]  # the file's name, the two nearest headings, and the lead-in
     facts: tuple[bool, ...]
@@ -29,17 +46,14 @@ class Shown(NamedTuple):
         return "".join(self.clauses)
 
 
-CONTEXTS, FACTS = 4, 13
-
-
-def show(passage: Passage, people: People) -> Shown:
+def rule_input(passage: Passage, people: People) -> RuleInput:
     setting, place = passage.setting, passage.place
-    clauses = tuple(unnamed(clause.text, people) for clause in clauses_in(passage.text))
+    clauses = tuple(with_roles(clause.text, people) for clause in clauses_in(passage.text))
     *_, outer, heading = ["", "", *setting.headings.split(" > ")]
     file = PurePosixPath(place.file).stem.replace("_", " ").replace("-", " ").lower()
     if place.occasion.startswith("conversation"):  # a transcript's name says nothing
         file = "chat"
-    context = tuple(_short(text, people) for text in (file, outer, heading, setting.lead))
+    context = tuple(_context_text(text, people) for text in (file, outer, heading, setting.lead))
     facts = (
         setting.role is FileRole.PROFILE,
         setting.role is FileRole.FEEDBACK,
@@ -50,29 +64,29 @@ def show(passage: Passage, people: People) -> Shown:
         setting.quoted,
         passage.speaker is Speaker.USER,
         place.day is not None,
-        *map(names_owner, ("".join(clauses), *context[1:])),
+        *map(mentions_user, ("".join(clauses), *context[1:])),
     )
-    return Shown(clauses, context, facts)
+    return RuleInput(clauses, context, facts)
 
 
-def names_owner(shown: str) -> bool:
-    return bool(_NAMES_OWNER.search(shown))
+def mentions_user(text: str) -> bool:
+    return bool(_USER_WORDS.search(text))
 
 
-def unnamed(text: str, people: People) -> str:
+def with_roles(text: str, people: People) -> str:
     """The encoder can't know whose name is the owner's, so the names give way to the roles."""
     for names, role in ((people.owners, OWNER), ((people.agent,), AGENT)):
-        if pattern := _pattern(names):
+        if pattern := _name_pattern(names):
             text = pattern.sub(role, text)
     return text
 
 
-def _short(text: str, people: People) -> str:
-    return " ".join(_NOISE.sub(" ", unnamed(plain(text), people)).split())[-_LONGEST_CONTEXT:]
+def _context_text(text: str, people: People) -> str:
+    return " ".join(_NOISE.sub(" ", with_roles(plain(text), people)).split())[-_LONGEST_CONTEXT:]
 
 
 @cache
-def _pattern(names: tuple[str, ...]) -> re.Pattern[str] | None:
+def _name_pattern(names: tuple[str, ...]) -> re.Pattern[str] | None:
     """A whole name or its first word. Cyrillic names take endings, and East Asian ones have no space around them."""
     forms = {form for name in names for form in (name, *name.split()[:1]) if len(form) > 1}
     patterns = []

@@ -1,15 +1,12 @@
-"""The sentences of a passage that still make sense away from their day. Their words are never changed."""
+"""A passage's lessons: the sentences that still make sense away from their day. Their words are never changed."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from neonsoul.core.text import REDACTED, is_cjk, word_count
 from neonsoul.core.vocabulary import Provenance
-from neonsoul.engines.local.masking import names_in
-from neonsoul.engines.local.parts import WEIGHTS
+from neonsoul.engines.local.lexicon import VERBS, names_in, word_list
 
-VERBS = WEIGHTS / "verbs.txt"
 _SHORTEST, _LONGEST = 5, 26  # words
 _MARKUP = re.compile(r"\*\*|__|[*\"“”「」]")
 _SPOKEN = re.compile(r"[\"“「]([^\"“”「」]+)[\"”」]")
@@ -61,53 +58,25 @@ _SPEAKER = re.compile(r"\b(?:me|my|I|we|our)\b|我")
 _CHINESE_RULE = re.compile("不[能要得该可会]|绝不|从不|决不|要|先.+再|才|必须|须|宁|应该|值得|总是")
 
 
+def lessons_in(text: str, provenance: Provenance) -> Iterator[str]:
+    """What a passage vows or orders, and then what it holds to be generally so."""
+    sentences = _endorsed_sentences(text, provenance)
+    clauses = [without_lead_in(clause) for sentence in sentences for clause in _CLAUSE_END.split(sentence)]
+    clauses = [clause for clause in clauses if _stands_alone(clause, provenance)]
+    for clause in (*filter(_is_vow, clauses), *filter(_is_maxim, clauses)):
+        yield clause[0].upper() + clause[1:] + ("。" if is_cjk(clause) else ".")
+
+
 def without_lead_in(text: str) -> str:
-    """Less an opening such as "From now on," or "Please"."""
+    """The text without an opening such as "From now on," or "Please"."""
     return text[opening.end() :] if (opening := _LEAD_IN.match(text)) else text
 
 
-@cache
-def verbs() -> frozenset[str]:
-    """Verbs in the present tense, as the corpus uses them."""
-    return frozenset(VERBS.read_text(encoding="utf-8").split())
-
-
-def statements(text: str, whose: Provenance) -> Iterator[str]:
-    """What a passage vows or orders, and then what it holds to be generally so."""
-    parts = list(_standalone(text, whose))
-    yield from map(_closed, filter(_is_vow, parts))
-    yield from map(_closed, filter(_is_maxim, parts))
-
-
-def _is_vow(part: str) -> bool:
-    if is_cjk(part):
-        return "我" in part and "我们" not in part and bool(_CHINESE_RULE.search(part))
-    lowered = part[0].lower() + part[1:]
-    order = _ORDER.match(lowered)
-    if order and order[1] in verbs() - {"stop", "drop", "quit", "forget"} and not _HAS_SUBJECT.match(lowered):
-        return True
-    return bool(_VOW.match(part)) and len(names_in(part)) < 2
-
-
-def _is_maxim(part: str) -> bool:
-    if is_cjk(part):
-        return bool(_CHINESE_RULE.search(part)) and "我" not in part and not re.search("说|作者|主张", part)
-    verb = _STATES.search(part) or ((generic := _GENERIC.match(part)) and generic[1] in verbs())
-    return bool(verb) and not names_in(part) and not _REPORTS.search(part)
-
-
-def _standalone(text: str, whose: Provenance) -> Iterator[str]:
-    for clause in (clause for sentence in _meant(text, whose) for clause in _CLAUSE_END.split(sentence)):
-        part = without_lead_in(clause)
-        if _is_clean(part, whose) and not _POINTS_AWAY.search(part):
-            yield part
-
-
-def _meant(text: str, whose: Provenance) -> Iterator[str]:
+def _endorsed_sentences(text: str, provenance: Provenance) -> Iterator[str]:
     """The sentences that the passage stands behind. In the agent's own note, a quotation may be what it refused."""
     if _REFUSES.search(text):
         return
-    if whose is Provenance.SELF:
+    if provenance is Provenance.SELF:
         text = _SPOKEN.sub("…", text)
     for sentence in _SENTENCE_END.split(_MARKUP.sub("", text).replace("’", "'")):
         *lead_ins, last = _COLON.split(sentence.strip().rstrip(".!。！"))
@@ -115,11 +84,25 @@ def _meant(text: str, whose: Provenance) -> Iterator[str]:
             yield last
 
 
-def _is_clean(part: str, whose: Provenance) -> bool:
-    if whose is Provenance.EXTERNAL and _SPEAKER.search(part):  # its "I" is not the agent
+def _stands_alone(clause: str, provenance: Provenance) -> bool:
+    if provenance is Provenance.EXTERNAL and _SPEAKER.search(clause):  # its "I" is not the agent
         return False
-    return _SHORTEST <= word_count(part) <= _LONGEST and not (_LOG_LIKE.search(part) or _PAST.search(part))
+    tied_to_its_day = any(pattern.search(clause) for pattern in (_LOG_LIKE, _PAST, _POINTS_AWAY))
+    return _SHORTEST <= word_count(clause) <= _LONGEST and not tied_to_its_day
 
 
-def _closed(part: str) -> str:
-    return part[0].upper() + part[1:] + ("。" if is_cjk(part) else ".")
+def _is_vow(clause: str) -> bool:
+    if is_cjk(clause):
+        return "我" in clause and "我们" not in clause and bool(_CHINESE_RULE.search(clause))
+    lowered = clause[0].lower() + clause[1:]
+    order = _ORDER.match(lowered)
+    if order and order[1] in word_list(VERBS) - {"stop", "drop", "quit", "forget"} and not _HAS_SUBJECT.match(lowered):
+        return True
+    return bool(_VOW.match(clause)) and len(names_in(clause)) < 2
+
+
+def _is_maxim(clause: str) -> bool:
+    if is_cjk(clause):
+        return bool(_CHINESE_RULE.search(clause)) and "我" not in clause and not re.search("说|作者|主张", clause)
+    verb = _STATES.search(clause) or ((generic := _GENERIC.match(clause)) and generic[1] in word_list(VERBS))
+    return bool(verb) and not names_in(clause) and not _REPORTS.search(clause)

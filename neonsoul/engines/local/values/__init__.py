@@ -1,0 +1,1 @@
+"""Finds the values that an agent's notes show, in English and Chinese."""

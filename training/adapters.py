@@ -1,0 +1,66 @@
+"""A base encoder with low-rank adapters on its upper layers.
+
+The lower layers are frozen, so their output is computed once and kept on disk.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from neonsoul.core.progress import silent
+from neonsoul.core.text import digest
+from neonsoul.engines.local.embedder import DEPTH, Encoder, padded
+from neonsoul.engines.local.models import TrainedModel, model_folder
+
+WORK = Path(__file__).with_name("work")
+_SCALE = 2.0
+_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # it is slower where the processor lacks it
+
+
+class _Adapter(nn.Module):
+    """Adds `up @ down`, scaled, to a frozen linear layer."""
+
+    def __init__(self, layer: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.down = nn.Parameter(torch.randn(rank, layer.in_features) / (3 * layer.in_features) ** 0.5)
+        self.up = nn.Parameter(torch.zeros(layer.out_features, rank))
+        layer.register_forward_hook(lambda _, inputs, output: output + inputs[0] @ self.down.T @ (_SCALE * self.up.T))
+
+
+class AdaptedEncoder(nn.Module):
+    def __init__(self, model: TrainedModel, trained_layers: int, rank: int) -> None:
+        super().__init__()
+        self._name, self._frozen_depth, folder = model.name, DEPTH - trained_layers, model_folder(model.base, silent)
+        self._lower, self._encoder = Encoder(model.base, folder, self._frozen_depth), Encoder(model.base, folder)
+        self.width = self._encoder.width
+        upper = tuple(f"encoder.layer.{number}." for number in range(self._frozen_depth, DEPTH))
+        linears = self._encoder.linears.items()
+        self._adapters = {name: _Adapter(layer, rank) for name, layer in linears if name.startswith(upper)}
+        self.trained = nn.ModuleList(self._adapters.values())  # so that the optimizer finds them
+
+    def frozen_states(self, texts: Sequence[str]) -> list[Tensor]:
+        """The lower layers' output for each text."""
+        path = WORK / f"{self._name}-{self._frozen_depth}-{digest(*texts)}.safetensors"
+        if not path.exists():
+            by_text = dict(self._lower.token_states(texts, [self._frozen_depth]))
+            states = [by_text[text].tokens[:, 0].half() for text in texts]
+            WORK.mkdir(exist_ok=True)
+            save_file({"states": torch.cat(states), "lengths": torch.tensor([len(row) for row in states])}, path)
+        saved = load_file(path)
+        return list(torch.split(saved["states"], saved["lengths"].tolist()))
+
+    def forward(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """The final states, padded, and their mask."""
+        with torch.autocast("cpu", torch.bfloat16, enabled=_BFLOAT16):
+            return padded(self._encoder.run_from(self._frozen_depth, states))
+
+    def exported(self) -> dict[str, Tensor]:
+        """The adapters by the name of the layer that each adds `up @ down` to."""
+        return {
+            f"adapter/{layer}/{name}": tensor.detach()
+            for layer, adapter in self._adapters.items()
+            for name, tensor in (("down", adapter.down), ("up", adapter.up * _SCALE))
+        }
