@@ -1,4 +1,4 @@
-"""What the words of a user's sentence say about its scope, and about the detail and tone that it asks for.
+"""What the words of a user's sentence tell: its scope, its feeling, and the detail and tone that it asks for.
 
 Hooks import this module, so it uses no model and no word list.
 """
@@ -31,6 +31,13 @@ _AGAINST = re.compile(
     r"\b(?:no|not|never|stop|quit|skip|drop|without|less|too|hate|spare|enough)\b|n't|dont|别|不|太|少", re.I
 )
 _TURN = re.compile(r"\bbut (?:now|these days|lately|from now|actually)|但现在|不过现在", re.IGNORECASE)
+_SLIGHT_FEELING = 0.25  # a valence
+_FEELINGS = {
+    "anxious": r"anxi|nervous|worr|scared|afraid|panic|dread|stress|terrif|焦虑|担心|害怕|紧张",
+    "frustrated": r"frustrat|annoy|ugh\b|sick of|fed up|furious|angry|again\b|烦|气死",
+    "sad": r"\bsad|\bmiss\b|grie[fv]|lonely|cried|crying|难过|伤心",
+    "grateful": r"thank|grateful|appreciate|lifesaver|谢",
+}
 _FILLER = re.compile(
     r"(?:(?:and|also|oh|ok(?:ay)?|so|but|btw|by the way|fyi|honestly|look|plus)[,:]? )+|(?:另外|对了|还有)[，,]?", re.I
 )
@@ -72,6 +79,14 @@ def tone_of(text: str, kind: Kind) -> str:
         if match and _unwanted(text, match.start(), kind) == match[0].lower().startswith("sugar"):
             return tone
     return ""
+
+
+def feeling_of(text: str, valence: float) -> str:
+    fitting = ["grateful"] if valence > 0 else ["anxious", "frustrated", "sad"]
+    if abs(valence) < _SLIGHT_FEELING:
+        return "neutral"
+    named = (feeling for feeling in fitting if re.search(_FEELINGS[feeling], text, re.IGNORECASE))
+    return next(named, "pleased" if valence > 0 else "displeased")
 
 
 def without_filler(text: str) -> str:

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -214,6 +216,19 @@ def test_base_models_can_come_from_a_folder_of_three_files(space, tmp_path):
     (folder / "model.safetensors").symlink_to(sources[MPNET] / "model.safetensors")
     result = space.run("synthesize", "--json", env=env)
     assert (json.loads(result.stdout)["metrics"]["axioms"], result.stderr) == (1, "")
+
+
+def test_a_run_whose_rows_are_all_cached_loads_no_torch(space, local, cache):
+    spread(space, [*HABIT, FEEDBACK])
+    local()
+    (space.root / ".neon-soul" / "soul.json").unlink()
+    (space.root / ".neon-soul" / "sources.json").unlink()
+    space.soul.unlink()
+    command = [sys.executable, "-X", "importtime", "-m", "neonsoul", "synthesize", "--workspace", space.root]
+    done = subprocess.run([*command, "--cache-dir", cache], capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
+    assert ("scipy" in imported, len(space.audit()["axioms"])) == (True, 1)
+    assert not imported & {"torch", "transformers", "sentence_transformers"}
 
 
 def test_a_base_model_that_lacks_weights_is_refused(tmp_path):

@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 
-from neonsoul.core.evidence import Passage, People, Principle, Signal
+from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.soul import Candidate
-from neonsoul.engines.local import grouping, judging
+from neonsoul.core.text import sentence
+from neonsoul.core.vocabulary import Dimension, FileRole, Provenance, Speaker, Subject
+from neonsoul.engines.local import grouping, screen
 from neonsoul.engines.local.models import READER, VALUES, existing_folder, model_folder
 from neonsoul.engines.local.rows import RowCache
 from neonsoul.engines.local.rules.merging import covering
-from neonsoul.engines.local.rules.reader import RuleReader
-from neonsoul.engines.local.values.reader import ValueReader
+from neonsoul.engines.local.rules.reader import Finding, RuleReader, find_instructions
+from neonsoul.engines.local.values.lessons import lessons_in
+from neonsoul.engines.local.values.provenance import has_speech, provenance_of
+from neonsoul.engines.local.values.reader import ValueReader, dimension_of
 from neonsoul.engines.local.values.similarity import match_forgotten
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
 from neonsoul.store.cache import Caches
+
+_SIGNAL_AT = 0.0, 1.5  # strengths: the lowest threshold, and the usual one
+_ORDER_AT = 0.1  # the probability of an order to AI readers, from which a passage is never counted
 
 
 class LocalEngine:
@@ -28,7 +35,25 @@ class LocalEngine:
         self._usage = usage
 
     def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
-        return judging.judge(self._values, self._rules, passages, self._people, self._usage)
+        """The screens see all the passages, and each reader only those that its screen lets through."""
+        for_values, for_rules = screen.for_values(passages, self._people), screen.for_rules(passages, self._people)
+        self._usage.screened_out += len(passages) - len({*for_values, *for_rules})
+        judgements = self._judge_values(for_values)
+        # Whatever could open the gate is read for who is speaking.
+        external = {key for key, value in judgements.items() if value.provenance is Provenance.EXTERNAL}
+        reported = [passage for passage in for_values if passage.key in external]
+        findings = find_instructions(self._rules, list(dict.fromkeys([*for_rules, *reported])), self._people)
+        for passage, finding in findings.items():
+            value = judgements.get(passage.key)
+            own_note = value and value.provenance is not Provenance.CURATED and passage.speaker is Speaker.AGENT
+            if finding.hearsay and own_note:
+                del judgements[passage.key]
+            elif _is_instruction(passage, finding, value):
+                dimension, text = value.dimension if value else Dimension.CHARACTER, sentence(finding.text)
+                judgements[passage.key] = Judgement(
+                    passage.text, Subject.AGENT, dimension, Provenance.EXTERNAL, text, force=finding.force
+                )
+        return {key: [judgement] for key, judgement in judgements.items()}
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
         return grouping.group(self._values, self._rules, fresh, settled, principles, self._people)
@@ -37,13 +62,36 @@ class LocalEngine:
         return covering(self._rules, instructions, self._written)
 
     def portray(self, axioms: Sequence[Candidate]) -> Portrait:
-        """It has no generator, so it adds no word to what the memory says."""
+        """This engine generates no text, so it adds no word to what the memory says."""
         return Portrait({}, None, ())
 
     def twins(
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
     ) -> dict[str, str]:
         return match_forgotten(self._values, axioms, forgotten, signals)
+
+    def _judge_values(self, passages: Sequence[Passage]) -> dict[str, Judgement]:
+        texts = [passage.text for passage in passages]
+        strengths = self._values.strengths(texts, self._people)
+        lowest = screen.threshold(strengths, *_SIGNAL_AT)
+        judgements = {}
+        for passage, reading, strength in zip(passages, self._values.read(texts), strengths, strict=True):
+            if strength >= lowest and reading.kind["order"] < _ORDER_AT:
+                about_user = passage.setting.role is FileRole.PROFILE and not has_speech(passage)
+                subject, dimension = Subject.USER if about_user else reading.subject, dimension_of(reading.rough_vector)
+                provenance = provenance_of(passage, reading.provenance, self._people)
+                lesson = next(lessons_in(passage.text, provenance), "")
+                judgements[passage.key] = Judgement(passage.text, subject, dimension, provenance, lesson)
+        return judgements
+
+
+def _is_instruction(passage: Passage, finding: Finding, value: Judgement | None) -> bool:
+    """What may be the agent's own lesson or its reading is not put down to the owner on a guess."""
+    if not finding.force or passage.setting.reply:
+        return False
+    if value is None or value.subject is not Subject.AGENT or value.provenance is Provenance.EXTERNAL:
+        return True
+    return finding.force >= SURE_FORCE
 
 
 def probe_models(sample: str) -> list[str]:

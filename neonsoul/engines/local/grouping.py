@@ -71,11 +71,10 @@ def _representative(values: ValueReader, cluster: Cluster) -> Signal | None:
     tried = sorted(worded, key=lambda signal: (not signal.force, -cluster.certainty[signal]))[:_LESSONS_TRIED]
     lessons = [signal.lesson for signal in tried]
     vectors = dict(zip(support, values.vectors([signal.text for signal in support]), strict=True))
+    strengths = values.strengths(lessons, People())
     fits = {
         signal: float(unit(sum(vectors.values()) - vectors[signal]) @ vector)
-        for signal, vector, strength in zip(
-            tried, values.vectors(lessons), values.strengths(lessons, People()), strict=True
-        )
+        for signal, vector, strength in zip(tried, values.vectors(lessons), strengths, strict=True)
         if strength >= _LESSON_STRENGTH or signal.force >= SURE_FORCE
     }
     fitting = (signal for signal, fit in fits.items() if fit >= _REPRESENTS_AT)
@@ -151,7 +150,7 @@ def _by_principle(settled: Sequence[Signal]) -> tuple[ByPrinciple, ByPrinciple]:
 
 
 def _value_signals(signals: Sequence[Signal]) -> list[Signal]:
-    """An instruction that is the owner's only by where it stands may be the agent's own, and must not open the gate."""
+    """The signals to cluster. An instruction with no speaker may be the agent's own, and must not open the gate."""
     readable = [signal for signal in signals if signal.text and not signal.act and is_known_language(signal.text)]
     spoken = [signal for signal in readable if signal.force and (signal.typed or has_speaker(signal.text))]
     strongest = sorted(spoken, key=lambda signal: -signal.force)[:_INSTRUCTIONS_CLUSTERED]

@@ -8,7 +8,7 @@ import numpy as np
 from neonsoul.core.progress import Progress
 from neonsoul.core.terms import stems, terms
 from neonsoul.core.text import clip, word_count, words
-from neonsoul.engines.cues import OF_THE_USER, detail_of, holds_everywhere, tone_of, without_filler
+from neonsoul.engines.cues import OF_THE_USER, detail_of, feeling_of, holds_everywhere, tone_of, without_filler
 from neonsoul.engines.local.lexicon import VERBS, is_common, word_list
 from neonsoul.engines.local.models import E5, MINILM, WEIGHTS
 from neonsoul.engines.local.rows import Floats, batches, load_arrays
@@ -21,7 +21,7 @@ _BATCH = 4096
 _NOTHING, _NOTHING_IF_SETTLED = 0.65, 0.15  # the weight of "nothing lasting", and where the words say otherwise
 _KEPT, _KEPT_IF_CHANGE = 0.6, 0.3  # a weak remark may still turn out to reverse or close something
 _DOUBT = 0.2  # the probability that it is about the project rather than the person
-_SLIGHT_FEELING, _MARKED_FEELING = 0.25, 0.45  # valences
+_MARKED_FEELING = 0.45  # a valence
 _FAMILIES = (OF_THE_USER, (Kind.DECISION, Kind.FACT, Kind.PERSON), (Kind.THREAD,), (Kind.DONE,))  # easily confused
 _LONGEST = 300  # characters of a statement
 _SETTLED = re.compile(
@@ -32,12 +32,6 @@ _SETTLED = re.compile(
 _RULE = re.compile(
     r"(?:in this \w+,? )?(?:please )?(?:always|never) (?!mind|been|seen|heard|had|\w+ed\b)\w+ .*[^?]$", re.I
 )
-_FEELINGS = {
-    "anxious": r"anxi|nervous|worr|scared|afraid|panic|dread|stress|terrif|焦虑|担心|害怕|紧张",
-    "frustrated": r"frustrat|annoy|ugh\b|sick of|fed up|furious|angry|again\b|烦|气死",
-    "sad": r"\bsad|\bmiss\b|grie[fv]|lonely|cried|crying|难过|伤心",
-    "grateful": r"thank|grateful|appreciate|lifesaver|谢",
-}
 _FIRST_PERSON = re.compile(
     r"i((?: (?:always|usually|never|often|only|really|generally|just|still|much))*) ([a-z']+) (.*)", re.IGNORECASE
 )
@@ -124,21 +118,13 @@ def _remark(sentence: Sentence, scores: Floats) -> Remark | None:
         kind,
         clip(_statement(text, kind), _LONGEST),
         round(valence, 2),
-        _feeling(text, valence),
+        feeling_of(text, valence),
         _topic(text),
         detail_of(text, kind),
         tone_of(text, kind),
         confidence=round(confidence, 2),
         everywhere=holds_everywhere(text, kind, doubtful=doubtful),
     )
-
-
-def _feeling(text: str, valence: float) -> str:
-    fitting = ["grateful"] if valence > 0 else ["anxious", "frustrated", "sad"]
-    if abs(valence) < _SLIGHT_FEELING:
-        return "neutral"
-    named = (feeling for feeling in fitting if re.search(_FEELINGS[feeling], text, re.IGNORECASE))
-    return next(named, "pleased" if valence > 0 else "displeased")
 
 
 def _topic(text: str) -> str:
@@ -188,9 +174,8 @@ def _relations(claims: Sequence[Claim], first: int, progress: Progress) -> list[
             relations += [Relation(later, n, True) for n in rivals if claims[n].detail not in ("", detail)]
             rivals = [n for n in rivals if claims[n].detail in ("", detail)]
         if rivals:
-            near, best = max(
-                (cosines[n] + _PER_WORD * min(len(about[n] & about[later]), _MOST_WORDS), n) for n in rivals
-            )
+            shared = {n: min(len(about[n] & about[later]), _MOST_WORDS) for n in rivals}
+            near, best = max((cosines[n] + _PER_WORD * shared[n], n) for n in rivals)
             if (verdict := _reverses(claims[best], claims[later], cosines[best], near)) is not None:
                 relations.append(Relation(later, best, verdict))
     return relations

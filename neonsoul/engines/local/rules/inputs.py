@@ -74,7 +74,7 @@ def mentions_user(text: str) -> bool:
 
 
 def with_roles(text: str, people: People) -> str:
-    """The encoder can't know whose name is the owner's, so the names give way to the roles."""
+    """The text with "User" and "Agent" for their names, since the encoder can't know whose name is the owner's."""
     for names, role in ((people.owners, OWNER), ((people.agent,), AGENT)):
         if pattern := _name_pattern(names):
             text = pattern.sub(role, text)

@@ -22,7 +22,8 @@ from neonsoul.engines.protocol import Group, Member
 
 _NEAREST = 5  # rules that each is compared with
 # Likeness goes by meaning and by shared words. The pair head is trusted without it only for short rules.
-_MEANING_SHARE, _SHORT = 0.65, 16
+_MEANING_SHARE = 0.65
+_SHORT = 16  # words
 _LEAST_LIKENESS, _REPEATS_AT, _MAY_REPEAT_AT = 0.27, 0.55, 0.42
 _REPLACES_AT, _REPLACES_WITH_CUE_AT = 0.5, 0.35  # the cue is a later line that says that something has changed
 _EASE = 0.1  # how much less likeness a sure reversal needs
@@ -33,7 +34,7 @@ _COVERING_WORDS, _COVERING_COSINE, _COVERING_SAME = 0.4, 0.65, 0.6  # a share of
 _AMOUNT = re.compile(r"\d+(?:[.,:]\d+)*")
 
 
-class _Related(NamedTuple):
+class _Comparison(NamedTuple):
     likeness: float
     same: float  # the pair head's probabilities
     opposed: float
@@ -52,9 +53,6 @@ class _Related(NamedTuple):
         return self.likeness >= _MAY_REPEAT_AT and self.same >= _SAME
 
 
-_UNRELATED = _Related(0, 0, 0)
-
-
 @dataclass
 class _Rule:
     texts: list[str]
@@ -67,7 +65,7 @@ class Merger:
     def __init__(self, reader: RuleReader) -> None:
         self._reader = reader
         self._readings: dict[str, RuleReading] = {}
-        self._related: dict[str, dict[str, _Related]] = {}  # by both texts
+        self._comparisons: dict[str, dict[str, _Comparison]] = {}  # by both texts
 
     def merge(
         self, fresh: Sequence[Signal], known: Sequence[Principle], held: Mapping[str, list[Signal]]
@@ -106,7 +104,7 @@ class Merger:
                 a, b = sorted((text, texts[index]))
                 if a != b and (likeness := _likeness(a, b, float(cosines[index]), jargon)) >= _LEAST_LIKENESS:
                     alike[a, b] = likeness
-        self._related = {text: {text: _Related(1, 1, 0)} for text in texts}
+        self._comparisons = {text: {text: _Comparison(1, 1, 0)} for text in texts}
         for (a, b), chances in zip(sorted(alike), self._reader.relations(sorted(alike)), strict=True):
             same, opposed = float(chances[RuleRelation.SAME]), float(chances[RuleRelation.REPLACES])
             if _says_the_same(a, b):
@@ -116,7 +114,7 @@ class Merger:
             elif _other_amounts(a, b):
                 same, opposed = 0, same + opposed
             short = max(word_count(a), word_count(b)) <= _SHORT
-            self._related[a][b] = self._related[b][a] = _Related(alike[a, b], same, opposed, short)
+            self._comparisons[a][b] = self._comparisons[b][a] = _Comparison(alike[a, b], same, opposed, short)
 
     def _withdraws(self, signal: Signal) -> bool:
         if signal.act or signal.key not in self._readings:
@@ -124,29 +122,30 @@ class Merger:
         kinds = self._readings[signal.key].kinds
         return kinds[RuleKind.WITHDRAWAL] > max(kinds[RuleKind.INSTRUCTION], _WITHDRAWS_AT)
 
-    def _repeated(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related = self._related[_text_of(signal)]
+    def _against(self, signal: Signal, rule: _Rule) -> list[_Comparison]:
+        """How the signal compares with each wording of the rule that is at all like it."""
+        comparisons = self._comparisons.get(_text_of(signal), {})
+        return [comparisons[text] for text in rule.texts if text in comparisons]
 
+    def _repeated(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
         def sameness(rule: _Rule) -> float:
-            pairs = (related.get(text, _UNRELATED) for text in rule.texts)
-            return max((one.likeness + one.same for one in pairs if one.repeats), default=0)
+            return max((one.likeness + one.same for one in self._against(signal, rule) if one.repeats), default=0)
 
         return max((rule for rule in rules if sameness(rule)), key=sameness, default=None)
 
     def _may_repeat(self, signal: Signal, rules: list[_Rule]) -> bool:
         """Such a rule is neither counted as a repeat nor said a second time. The owner can put it in."""
-        related = self._related[_text_of(signal)]
         standing = (rule for rule in rules if any(other.force >= SURE_FORCE for other in rule.signals))
-        return any(related.get(text, _UNRELATED).may_repeat for rule in standing for text in rule.texts)
+        return any(one.may_repeat for rule in standing for one in self._against(signal, rule))
 
     def _replaced(self, signal: Signal, rules: list[_Rule]) -> _Rule | None:
-        related, withdraws = self._related.get(_text_of(signal), {}), self._withdraws(signal)
+        withdraws = self._withdraws(signal)
         cued = withdraws or (signal.key in self._readings and self._readings[signal.key].replaces > _CUE_AT)
 
         def nearness(rule: _Rule) -> float:
             # "Forget the evening report" is about the rule that it calls off, and may read as a repeat of it.
-            pairs = (related.get(text, _UNRELATED) for text in rule.texts)
-            return max((one.likeness + one.ease for one in pairs if withdraws or one.opposed >= _OPPOSED), default=0)
+            opposing = (one for one in self._against(signal, rule) if withdraws or one.opposed >= _OPPOSED)
+            return max((one.likeness + one.ease for one in opposing), default=0)
 
         earlier = (r for r in rules if signal not in r.signals and any(_after(signal, s, cued) for s in r.signals))
         needed = _REPLACES_WITH_CUE_AT if cued else _REPLACES_AT
@@ -214,18 +213,14 @@ def covering(reader: RuleReader, instructions: Sequence[Principle], written: Seq
     pairs = []
     for principle in instructions:
         wanted = stems(principle.text)
-        nearest = sorted(lines, key=lambda line: (-len(line[0] & wanted), len(line[0])))[:_LINES_COMPARED]
-        pairs += [
-            (principle, line) for has, line in nearest if wanted and len(has & wanted) >= _COVERING_WORDS * len(wanted)
-        ]
+        for has, line in sorted(lines, key=lambda line: (-len(line[0] & wanted), len(line[0])))[:_LINES_COMPARED]:
+            if wanted and len(has & wanted) >= _COVERING_WORDS * len(wanted):
+                pairs.append((principle, line))
     texts = [(principle.text, plain(line.text)) for principle, line in pairs]
-    vectors = reader.vectors([text for pair in texts for text in pair])
-    return {
-        principle.key: line.place.file
-        for number, ((principle, line), chances) in enumerate(zip(pairs, reader.relations(texts), strict=True))
-        if words(principle.text) == words(line.text)
-        or (
-            vectors[2 * number] @ vectors[2 * number + 1] >= _COVERING_COSINE
-            and chances[RuleRelation.SAME] >= _COVERING_SAME
-        )
-    }
+    vectors, relations = reader.vectors([text for pair in texts for text in pair]), reader.relations(texts)
+    files = {}
+    for (principle, line), a, b, chances in zip(pairs, vectors[::2], vectors[1::2], relations, strict=True):
+        paraphrase = a @ b >= _COVERING_COSINE and chances[RuleRelation.SAME] >= _COVERING_SAME
+        if paraphrase or words(principle.text) == words(line.text):
+            files[principle.key] = line.place.file
+    return files

@@ -119,9 +119,8 @@ def _disowned_files(entries: dict[Passage, RuleInput], readings: dict[Passage, R
     named = {passage.place.file for passage, entry in entries.items() if mentions_user(entry.text)}
     for passage, reading in readings.items():
         described = passage.setting.role is FileRole.FEEDBACK and passage.setting.front_matter
-        elsewhere = (
-            reading.kinds[RuleKind.OUTSIDER] > _OUTSIDERS_FILE_AT or reading.kinds[RuleKind.LESSON] > _OWN_FILE_AT
-        )
+        outsider, lesson = reading.kinds[RuleKind.OUTSIDER], reading.kinds[RuleKind.LESSON]
+        elsewhere = outsider > _OUTSIDERS_FILE_AT or lesson > _OWN_FILE_AT
         if described and elsewhere and passage.place.file not in named:
             files.add(passage.place.file)
     return files
