@@ -18,7 +18,7 @@ from neonsoul.core.errors import UnreadableError
 from neonsoul.core.markup import escape
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip, digest, is_cjk, words
-from neonsoul.engines.local.manner import OF_THE_USER, detail_of, without_filler
+from neonsoul.engines.cues import OF_THE_USER, detail_of, without_filler
 from neonsoul.engines.observer import Claim, Kind, Observer, Relation, Remark
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Bookkeeping, Change, HookRecord, Job, PersonaStore, queue
 from neonsoul.memory.persona.blocks import Blocks, Item, write_index

@@ -15,7 +15,7 @@ from msgspec.structs import asdict, replace
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import clip, digest, one_line, visible, words
-from neonsoul.engines.local.manner import holds_everywhere
+from neonsoul.engines.cues import holds_everywhere
 from neonsoul.engines.observer import Kind
 from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, Project, assertiveness, leave_record
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
