@@ -5,6 +5,7 @@ the text is a look-alike that must be unchanged. For a workspace, the share of p
 """
 
 import argparse
+import gzip
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +33,9 @@ class Case(msgspec.Struct, frozen=True):
 
 
 def read_cases(path: Path) -> list[Case]:
-    return [msgspec.json.decode(line, type=Case) for line in path.read_bytes().splitlines() if line.strip()]
+    """The shipped cases are compressed, so that no scanner takes their invented keys for a leak."""
+    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    return [msgspec.json.decode(line, type=Case) for line in data.splitlines() if line.strip()]
 
 
 def passes(case: Case) -> bool:

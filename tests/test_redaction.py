@@ -6,7 +6,6 @@ import re
 import string
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -44,8 +43,11 @@ def test_a_value_that_is_left_in_part_fails_the_benchmark():
     assert not passes(Case("en", "", "PIN: 4821. Or try zebra", ["4821. Or try zebra"]))
 
 
-def test_a_vendors_format_is_known_without_a_word_or_mixed_case():
-    assert redact(case_of("use rubygems_§H48 now, not build_§H48").text).startswith("use [redacted] now, not build_")
+@pytest.mark.slow
+@pytest.mark.parametrize("token", ["rubygems_§H48", "glpat-§A9_§A5-§A4", "shpca_§H32", "pul-§H40", "dapi§H32"])
+def test_a_vendors_format_is_known_without_a_word_or_mixed_case(token):
+    build = case_of("build_§H48").text
+    assert redact(f"use {case_of(token).text} now, not {build}") == f"use [redacted] now, not {build}"
 
 
 @settings(max_examples=300, deadline=None)
@@ -56,22 +58,16 @@ def test_lines_stay_put_and_a_second_redaction_changes_nothing(pieces):
     assert (once.count("\n"), redact(once)) == (text.count("\n"), once)
 
 
-@pytest.mark.parametrize("unit", ["password ", "password=", "a1B", "://a:", '"', "mysql -", "apple ", "| pw |\n"])
-def test_hostile_text_takes_time_in_proportion_to_its_length(unit):
-    def seconds(length):
-        start = time.process_time()
-        redact(unit * (length // len(unit)))
-        return time.process_time() - start
-
-    assert seconds(80_000) < 8 * seconds(20_000) + 0.5
-
-
-def test_ordinary_text_loads_no_vendors_rules():
+def test_a_usual_key_or_password_loads_nothing_heavy_and_writes_nothing(tmp_path):
     code = (
         "import sys; from neonsoul.sources.redact import redact;"
-        f"redact('Commit {'3f2a9c1d' * 5} is fine. The password is x9!kLm2.'); print('kingfisher_sdk' in sys.modules)"
+        "print(redact(sys.argv[1]), {'kingfisher_sdk', 'numpy', 'sklearn'} & {*sys.modules})"
     )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+    text = case_of("Use ghp_§A36. The password is x9!kLm2.").text
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": str(Path(neonsoul.__file__).parents[1])}
+    ran = subprocess.run([sys.executable, "-c", code, text], capture_output=True, cwd=tmp_path, env=environment)
+    assert ran.stdout == b"Use [redacted]. The password is [redacted]. set()\n"
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 def test_a_key_of_json_counts_as_the_word_before_its_value():

@@ -12,6 +12,7 @@ from training.catalogue import build_catalogue
 from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
+from training.redaction import train_secrets
 from training.remarks import train_remarks
 from training.rules import train_rules
 from training.screen import train_value_screen
@@ -33,6 +34,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CATALOGUE)["centres"].float()),
     "rules": lambda: train_rules(corpus),
     "remarks": train_remarks,
+    "secrets": train_secrets,
 }
 
 if unknown := set(sys.argv[1:]) - set(STEPS):

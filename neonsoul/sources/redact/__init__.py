@@ -1,15 +1,43 @@
 """Replacing secrets with `[redacted]` before anything else sees the text. Line numbers are kept."""
 
+from collections.abc import Iterable
 from typing import Any
 
-RULES_VERSION = "2"  # raised when the rules widen, so that what was stored under the old ones is cleaned
+from neonsoul.core.text import REDACTED
+
+RULES_VERSION = "3"  # raised when the rules or weights widen, so that what was stored under the old ones is cleaned
+_MOST_PASSES = 8
 
 
 def redact(text: str) -> str:
     """Redacting the result again changes nothing."""
-    from neonsoul.sources.redact.finding import without_secrets  # a hook that has no text compiles no pattern
+    from neonsoul.sources.redact.model import secrets_in_prose  # a hook that has no text compiles no pattern
 
-    return without_secrets(text)
+    for _ in range(_MOST_PASSES):  # a redaction changes what stands near the other values
+        exact = redact_by_rules(text)
+        if (cleaned := replaced(exact, secrets_in_prose(exact))) == text:
+            break
+        text = cleaned
+    return text
+
+
+def redact_by_rules(text: str) -> str:
+    """The text as the model gets it."""
+    from neonsoul.sources.redact import issued, syntax
+
+    text = replaced(text, syntax.secrets_in_syntax(text))
+    return replaced(text, issued.issued_keys(text))
+
+
+def replaced(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Spans may overlap and cross lines."""
+    pieces, end = [], 0
+    for start, stop in sorted(spans):
+        if start >= end:
+            pieces += [text[end:start], REDACTED]
+        pieces.append("\n" * text.count("\n", max(start, end), stop))
+        end = max(end, stop)
+    return "".join(pieces) + text[end:]
 
 
 def redact_json(value: Any) -> Any:  # noqa: ANN401

@@ -26,7 +26,7 @@ _STANDS_IN = re.compile(
     r"""
     # a variable
       \$[{(].* | \$[A-Z][A-Z_]*(?:_[A-Z\d]+|\d)? | \$[a-z]+(?:_[a-z]+)+ | \$\d | \$env:.*
-    | (?i:\$(?:pass\w{0,4}|pwd?|token|secret|key)) | %\w+% | %s | %\(.* | \{.*\} | \{\{.* | \#\{.*
+    | (?i:\$(?:pass\w{0,4}|pwd?|token|secret|key)) | %\w+% | !secret | %s | %\(.* | \{.*\} | \{\{.* | \#\{.*
     | [A-Z][A-Z\d]*(?:_[A-Z][A-Z\d]*)+(?:_\d+|=)?
     | (?:os|process|env|self|this|config|settings|secrets|var|vars|req|request|args|ENV|import|System)[.\[].+
     # a call
@@ -55,14 +55,16 @@ _FACT = re.compile(
     | \d{4}[-/]\d\d(?:[-/]\d\d(?:T.*)?)? | \d\d?/\d\d?(?:/\d{2,4})? | \d\d?:\d\d(?::\d\d)?(?:[ap]m)? | Q[1-4]
     # an amount
     | [~≈<>≥+]? \d{1,3}(?:(?:,\d{3})+|[.,]\d+)?
-      (?:[kKMB%+xsmhd]|ms|[KMG]i?B|min|rp[ms]|st|nd|rd|th|[ap]m)? \+? (?:/[a-zA-Z]+)?
-    | \d+\+?-[^\W\d_]+(?:-[^\W\d_]+)? | \d\d?[-–]\d\d?\+? | \d{1,3}[-–]\d{1,3}[kKM%]
+      (?:[kKMB%+xsmhd]|ms|[KMG]i?B|px|min|rp[ms]|st|nd|rd|th|[ap]m)? \+? (?:/[a-zA-Z]+)?
+    | \d{2,4}(?:x\d{2,4}|px) | \d+\+?-[^\W\d_]+(?:-[^\W\d_]+)?
+    | \d\d?[-–]\d\d?\+? | \d{1,3}[-–]\d{1,3}[kKM%]
     | [~>-]?[$€£¥][\d.,$KkM+-]+(?:[/-][\w-]+)? | [a-z]+=(?:true|false|\d\d?)
     # an advisory, a standard, a ticket or an algorithm
     | (?:CVE|GHSA|CWE|RUSTSEC|PYSEC|RFC|ISO|NIST|FIPS)-?[\w-]+ | [A-Z]{2,6}-\d{1,5} | \#\d+
     | (?i:(?:hmac-|pbkdf2-)*(?:sha|aes|rsa|hs|rs|es|tls|scram-sha)-?\d{1,4}(?:-[a-z]+)?)
     # a digest or a public key
-    | (?i:sha\d+)[:-].+ | AAAA[BCE].{20,} | pk_(?:live|test)_\w+ | 0x[\da-fA-F]{40}
+    | (?i:sha\d+)[:-].+ | (?:[\da-fA-F]{2}:){5,}[\da-fA-F]{2}
+    | AAAA[BCE].{20,} | pk_(?:live|test)_\w+ | 0x[\da-fA-F]{40}
     # an email address, a host or a relative path
     | [\w.+-]+@(?:[\w-]+\.)+[a-z]{2,}
     | (?:[a-z\d-]+\.)+(?:com|org|net|io|dev|ai|app|ru|su|de|cn|fr|es|jp|kr|co|uk|tw|local|lan|internal)(?:[:/].*)?
@@ -84,15 +86,13 @@ HEX = re.compile(r"(?:0x)?[0-9a-f]+", re.IGNORECASE)
 
 def stands_in(text: str) -> bool:
     """Whether it says where a secret is, or marks its place."""
-    return not text or REDACTED in text or (bool(_STANDS_IN.fullmatch(text)) and not is_generated(text))
+    return not text or REDACTED in text or (bool(_STANDS_IN.fullmatch(text)) and not _is_generated(text))
 
 
 @lru_cache(4096)
 def look_of(text: str) -> Look:
     bare = text.rstrip("!?")
     if stands_in(text) or stands_in(bare) or bare.lower() in listed("products") or _FACT.fullmatch(bare):
-        return Look.HARMLESS
-    if bare.lower().partition("-")[0] in listed("products") and re.fullmatch(r"\w+-[a-z]+ed", bare):  # base64-encoded
         return Look.HARMLESS
     if _NUMBER.fullmatch(bare):
         return Look.NUMBER
@@ -102,12 +102,10 @@ def look_of(text: str) -> Look:
         return Look.WORD
     if not any(character.isalnum() for character in bare):
         return Look.HARMLESS
-    if is_generated(text):
+    if _is_generated(text):
         return Look.PASSWORD
     if _NAME.fullmatch(bare) or _SOURCE_CODE.search(bare):
         return Look.NAME
-    if len(text) < 5:
-        return Look.WORD
     if _SYMBOL.search(text) or (not bare.islower() and not bare.isupper()):
         return Look.PASSWORD
     return Look.MIXED
@@ -123,7 +121,7 @@ def is_random(text: str) -> bool:
     return len(_CHANGE.findall(text)) >= 4 and readable < 0.6 * len(text)
 
 
-def is_generated(text: str) -> bool:
+def _is_generated(text: str) -> bool:
     """Whether it is what a password generator makes: both cases and symbols, and little that can be read."""
     if not 10 <= len(text) <= 100 or not text.isascii() or " " in text or text in (text.lower(), text.upper()):
         return False
@@ -138,41 +136,24 @@ def is_generated(text: str) -> bool:
 
 
 def is_made_up(text: str) -> bool:
-    """Whether it is more like a password than like the name of a user, a machine or a model."""
-    if len(text) < 6 or look_of(text) is not Look.PASSWORD:
+    """Whether it is more like a password than like the name of a machine, a format or a function."""
+    if not 6 <= len(text) <= 40 or look_of(text) is Look.HARMLESS or _SOURCE_CODE.search(text) or " " in text:
         return False
-    if re.search(r"[!#$%^&*]|@(?![a-z\d.-]+$)", text) and not text.islower():
-        return True
-    return "@" not in text and bool(re.search(r"[^\W\d_A-Z]{3}.*\d\d|\d[^\W\d]+\d|[a-z]\d[a-z]", text))
+    if re.search(r"\w[!#$%&@]+\w|\d[!#$%&@]", text):
+        return not re.search(r"\d%|@v?\d\b|[,;:]", text)
+    return bool(re.search(r"[^\W\dA-Z]{3}.*(?:\d\d|\d$)|\d\d[^\W\d]{2}|[a-z]\d[A-Za-z]{2}|[a-z]\d{4}", text))
 
 
 def meets_password_rules(text: str) -> bool:
     """Whether it has all that such rules ask for, as little else has: both cases, a digit and a symbol."""
-    if len(text) < 8 or look_of(text) is not Look.PASSWORD or text in (text.lower(), text.upper()):
-        return False
-    if _SOURCE_CODE.search(text):
-        return False
-    is_reference = re.fullmatch(
-        r"[\w.-]+[#@](?:\d{1,3}|[a-z\d.-]*[a-z][\w.:-]*)|.*%[\dA-F]{2}.*|.*\d%.*|[@#].*|.*[,;:].*", text
-    )
-    return bool(re.search(r"\d", text) and _SYMBOL.search(text.strip("*")) and not is_reference)
-
-
-def describes(word: str) -> bool:
-    """Whether a word is one with which people talk about a password."""
-    word = word.lower().rstrip("!?").replace("’", "'")
-    if word in listed("common") or word in listed("products") or word in listed("topic"):
-        return True
-    if word.endswith("eed"):
-        return False
-    if word.endswith("'s") or re.match(r"(?:[ldcjns]|qu)'|ge\w{3,}t$", word):  # possessives, elisions, participles
-        return True
-    if "-" in word and word.count("-") < 2:
-        return any(map(describes, word.split("-")))
+    has_both_cases = text not in (text.lower(), text.upper())
+    is_reference = re.fullmatch(r"[\w.-]+#\d{1,3}|[\w.-]+[#@][a-z][\w.-]*|[@#].*", text)
     return (
-        word.isalpha()
-        and len(word) <= 14
-        and any(word.endswith(ending) and len(word) > len(ending) + 2 for ending in listed("endings"))
+        has_both_cases
+        and is_made_up(text)
+        and look_of(text) is Look.PASSWORD
+        and not is_reference
+        and bool(re.search(r"\d", text) and re.search(r"[!#$%&@]", text))
     )
 
 
