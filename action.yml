@@ -51,7 +51,7 @@ runs:
           uv pip install --quiet --torch-backend cpu "$SOURCE"
         else
           uv pip install --quiet --no-deps "$SOURCE"
-          uv pip install --quiet charset-normalizer click jinja2 kingfisher-secret-scanner markdown-it-py mnemonic msgspec pathspec pyyaml zstandard
+          uv pip install --quiet chardet click jinja2 kingfisher-secret-scanner markdown-it-py mnemonic msgspec pathspec pyyaml zstandard
         fi
 
     # Only this job has a cache. It lies outside the checkout, so no pull request can plant one.

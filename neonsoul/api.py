@@ -21,6 +21,7 @@ from neonsoul.soul.findings import Forgotten, Verification
 from neonsoul.soul.result import Result, result_of
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import Audit
+from neonsoul.sources.hosts import find_workspace
 from neonsoul.store.commit import settle
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
@@ -299,7 +300,7 @@ def _sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ())
 def opened(workspace: PathLike | None) -> Iterator[Workspace]:
     """The workspace, with the system's errors turned into ours."""
     with explained():
-        yield Workspace.find(workspace)
+        yield find_workspace(workspace)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from neonsoul.soul.inspect import Status, Trace
 from neonsoul.soul.result import Estimate, Result
 from neonsoul.soul.rollback import BackupInfo, Rollback
 from neonsoul.soul.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
-from neonsoul.sources.transcripts.turn import Reader, Turn
+from neonsoul.sources.turns import Reader, Turn
 
 __all__ = [
     "Audit",

@@ -11,8 +11,8 @@ from neonsoul.core.evidence import Passage, People
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
 from neonsoul.sources.notes import read_note
+from neonsoul.sources.passages import Collector
 from neonsoul.sources.people import find_people
-from neonsoul.sources.reading import Reading
 from neonsoul.store.workspace import Workspace
 
 NOTES = Path(__file__).with_name("notes")
@@ -56,7 +56,7 @@ def _workspace(path: Path) -> Iterator[Marked]:
                 Path(scratch, Path(name).name).write_text(text, encoding="utf-8")
         people = find_people(Workspace(Path(scratch).resolve()), Settings())
     for name, (text, marks) in files.items():
-        read_note(text, reading := Reading(name))
+        read_note(text, reading := Collector(name))
         for passage in reading.passages:
             yield Marked(path.stem, people, passage, _mark_of(passage, marks))
 

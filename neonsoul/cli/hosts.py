@@ -8,12 +8,13 @@ import click
 
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, print_warnings, store_option
+from neonsoul.sources.hosts import HOSTS
 
 _PASSED_ON = {"ignore_unknown_options": True}
 
 
 @click.command()
-@click.argument("host", type=click.Choice(["claude", "codex", "openclaw", "hermes"]))
+@click.argument("host", type=click.Choice(list(HOSTS)))
 @store_option
 @click.option("--undo", is_flag=True, help="Take them out again. The memory stays.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
@@ -30,7 +31,7 @@ def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_jso
 
 
 @click.command(context_settings=_PASSED_ON)
-@click.argument("host", type=click.Choice(["claude", "codex"]))
+@click.argument("host", type=click.Choice([host.name for host in HOSTS.values() if host.hooks_file]))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 @store_option
 @click.option("--dry-run", is_flag=True, help="Print the command, and start nothing.")

@@ -8,7 +8,7 @@ import click
 from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, workspace_option
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.store.workspace import Workspace
+from neonsoul.sources.hosts import find_workspace
 
 
 @click.command()
@@ -66,6 +66,6 @@ def init(
 def _default_workspace() -> Path:
     """Where the other commands would look, or else here."""
     try:
-        return Workspace.find().root
+        return find_workspace().root
     except WorkspaceError:
         return Path()

@@ -9,12 +9,12 @@ from neonsoul import api
 from neonsoul.cli.shared import json_option, print_result, print_warnings, project_option, store_option
 from neonsoul.core.text import counted, one_line
 from neonsoul.memory.persona.projects import project_of
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
 if TYPE_CHECKING:
     from neonsoul.memory.persona.blocks import Item
-    from neonsoul.memory.persona.migration import System
 
 
 @click.group()
@@ -92,14 +92,16 @@ def assertiveness(level: str | None, workspace: Path | None, minutes: float, rea
 
 
 @persona.command()
-@click.argument("system", type=click.Choice(["claude-md", "claude-memory", "openclaw", "hermes"]))
+@click.argument(
+    "system", type=click.Choice(["claude-md", "claude-memory", *(h.name for h in HOSTS.values() if h.workspace)])
+)
 @click.argument("path", type=click.Path(path_type=Path), required=False)
 @store_option
 @project_option
 @click.option("--dry-run", is_flag=True, help="List what would be brought in, and write nothing.")
 @json_option
 def migrate(
-    system: "System", path: Path | None, workspace: Path | None, project: Path | None, dry_run: bool, as_json: bool
+    system: str, path: Path | None, workspace: Path | None, project: Path | None, dry_run: bool, as_json: bool
 ) -> None:
     """Bring in CLAUDE.md, Claude Code's auto memory, or the memory of OpenClaw or Hermes."""
     from neonsoul.memory.persona import migration

@@ -1,4 +1,4 @@
-"""Telling a new thought from a repeated one: near copies of another signal, and recitals of SOUL.md."""
+"""Whether one text repeats another: as a near copy, a quotation, or a recital of SOUL.md."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise
 from urllib.parse import unquote
 
-from neonsoul.core.text import skeleton
+from neonsoul.core.sentences import sentences_in
+from neonsoul.core.text import is_cjk, skeleton, words
 
 Shingles = frozenset[tuple[str, str]]
 
@@ -15,17 +16,24 @@ _SHARED_OF_BOTH_LONG = 0.35  # or this much, if that is a telling number
 _SHARED_OF_SHORTER = 0.75  # or the shorter stands this fully in the longer
 _TELLING = 6  # fewer pairs than this stand in a longer text by chance
 _COMMON = 50  # a pair in this many texts says nothing, and looking through them would be quadratic
+_QUOTED = 7  # so many words in a row are a quotation
 _SOURCE_LINK = re.compile(r"\[↗\]\(([^)#]*)#")
 _NAMES_SOUL = re.compile(r"(?<![A-Za-z])SOUL(?![A-Za-z])|(?i:\bsoul(?:\.md| file| doc)|\bmy (?:own )?soul\b)|灵魂文件")
 
 
 def shingles(text: str) -> Shingles:
     """Its pairs of words. A run of kana is one word, or every two polite Japanese sentences would look alike."""
-    found = skeleton(text)
+    tokens = skeleton(text)
     if not text.isascii():
-        runs = groupby(found, lambda word: "ぁ" <= word < "ァ" or ("ァ" <= word <= "ー" and "katakana"))
-        found = [word for kana, run in runs for word in (["".join(run)] if kana else run)]
-    return frozenset(pairwise(found))
+        runs = groupby(tokens, lambda word: "ぁ" <= word < "ァ" or ("ァ" <= word <= "ー" and "katakana"))
+        tokens = [word for kana, run in runs for word in (["".join(run)] if kana else run)]
+    return frozenset(pairwise(tokens))
+
+
+def word_runs(text: str) -> set[tuple[str, ...]]:
+    """Each run of its words that is so long that another text with the same run is quoting it."""
+    tokens, length = words(text), 2 * _QUOTED if is_cjk(text) else _QUOTED
+    return {tuple(tokens[start : start + length]) for start in range(len(tokens) - length + 1)}
 
 
 class NearCopies:
@@ -61,7 +69,7 @@ class Recitals:
         self._sentences: list[tuple[Shingles, str]] = []  # each with the name of the file that it links to
         for line in (line for text in texts for line in text.split("\n")):
             source = unquote(link[1]).rpartition("/")[2] if (link := _SOURCE_LINK.search(line)) else ""
-            for sentence in re.split(r"[.!?。！？][*_\s]+|[。！？]", re.sub(r"\[[^\]]*\]\([^)]*\)", " ", line)):
+            for sentence in sentences_in(re.sub(r"\[[^\]]*\]\([^)]*\)|[*_]", " ", line)):
                 if len(pairs := shingles(sentence)) >= 2:
                     self._sentences.append((pairs, source))
 

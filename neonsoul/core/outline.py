@@ -1,6 +1,7 @@
 """Markdown as a list of entries, each with what stands over it. "Push to main" means little without "Never do these".
 
-Hooks use this, so it is a few patterns and no Markdown parser.
+This is for files that are written back, so an entry keeps its own lines. Every hook uses it, so it loads no Markdown
+parser. Notes, which are only read, go through `sources.markdown`.
 """
 
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 BULLET = re.compile(r"(?:[-*+]|\d+\.) +")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
+FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")  # its marks, and the language that it names
 _CODE, _HIDDEN = "code", "hidden"
 
 
@@ -32,20 +33,22 @@ def headings(lines: Sequence[str]) -> Iterator[tuple[int, Heading]]:
     """With their indices."""
     special = _special(lines)
     for index, line in enumerate(lines):
-        if index not in special and (found := _heading(line)):
-            yield index, found
+        if index not in special and (heading := _heading(line)):
+            yield index, heading
 
 
 def entries(text: str) -> Iterator[Entry]:
-    lead, found = "", list(_runs(text.removeprefix("\ufeff").split("\n")))
-    for entry, following in zip(found, [*found[1:], None], strict=False):
+    lead, runs = "", list(_runs(text.removeprefix("\ufeff").split("\n")))
+    for entry, following in zip(runs, [*runs[1:], None], strict=False):
         listed = following and following.headings is entry.headings and BULLET.match(following.lines[0])
         if not BULLET.match(entry.lines[0]):
             lead = " ".join(entry.lines) if listed and _introduces(entry.lines[-1]) else ""
-            yield from [entry] * (not lead)
+            if not lead:
+                yield entry
         else:
             yield entry._replace(lead=lead) if lead else entry
-            lead *= bool(listed)
+            if not listed:
+                lead = ""
 
 
 def in_context(text: str, *over: str) -> str:
@@ -68,29 +71,29 @@ def _runs(lines: list[str]) -> Iterator[Entry]:
             above = (*(one for one in above if one.level < heading.level), heading)
         elif kind != _HIDDEN:
             first, last = first if run else index + 1, index + 1
-            run.append(text if not kind else "" if _FENCE.match(line) else f"`{text}`")
+            run.append(text if not kind else "" if FENCE.match(line) else f"`{text}`")
     if run:
         yield Entry(run, first, last, above, "")
 
 
 def _special(lines: Sequence[str]) -> dict[int, str]:
     """The lines of closed fences, and of comments that take several lines."""
-    found: dict[int, str] = {}
+    kinds: dict[int, str] = {}
     start, kind, closing = 0, "", ""
     for index, line in enumerate(lines):
         if not kind:
-            if fence := _FENCE.match(line):
+            if fence := FENCE.match(line):
                 start, kind, closing = index, _CODE, fence[1]
             elif "-->" not in line and line.lstrip().startswith("<!--"):
                 start, kind, closing = index, _HIDDEN, "-->"
         elif line.strip().startswith(closing) if kind == _CODE else line.count("-->") > line.count("<!--"):
-            found |= dict.fromkeys(range(start, index + 1), kind)
+            kinds |= dict.fromkeys(range(start, index + 1), kind)
             kind = ""
-    return found
+    return kinds
 
 
 def _heading(line: str) -> Heading | None:
-    return Heading(len(found[1]), found[2].strip()) if line[:1] == "#" and (found := _HEADING.match(line)) else None
+    return Heading(len(match[1]), match[2].strip()) if line[:1] == "#" and (match := _HEADING.match(line)) else None
 
 
 def _introduces(line: str) -> bool:

@@ -21,13 +21,13 @@ _PARTICLES = frozenset("的了是吗嗎呢吧")
 
 def terms(text: str) -> list[str]:
     """Words without the commonest. Chinese and Japanese have no spaces, so each pair of characters is a term."""
-    found: list[str] = []
+    kept: list[str] = []
     for run in _RUN.finditer(unicodedata.normalize("NFKC", text).casefold()):
         if run[1]:
-            found += [first + second for first, second in pairwise(run[1])] or [run[1]]
+            kept += [first + second for first, second in pairwise(run[1])] or [run[1]]
         elif run[0] not in STOP_WORDS:
-            found.append(run[0])
-    return found
+            kept.append(run[0])
+    return kept
 
 
 def query_terms(query: str) -> list[str]:
@@ -36,4 +36,5 @@ def query_terms(query: str) -> list[str]:
 
 
 def stems(text: str) -> set[str]:
+    """The terms cut short, so that most forms of a word are one."""
     return {term.removesuffix("s")[:6] for term in terms(text)}

@@ -26,6 +26,11 @@ def one_line(text: str) -> str:
     return " ".join(visible(text).split())
 
 
+def blank_lines(text: str) -> str:
+    """Only its line breaks, to put in its place so that the lines after it keep their numbers."""
+    return "\n" * text.count("\n")
+
+
 def words(text: str) -> list[str]:
     """Case-folded words. Each Chinese or Japanese character is a word."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
@@ -38,8 +43,8 @@ def skeleton(text: str) -> list[str]:
 
 def numbers_digest(text: str) -> str:
     """Of what the skeleton leaves out. Empty for a text without numbers."""
-    found = _DIGITS.findall(text)
-    return digest(*found, size=4) if found else ""
+    numbers = _DIGITS.findall(text)
+    return digest(*numbers, size=4) if numbers else ""
 
 
 def word_count(text: str) -> int:
@@ -61,7 +66,7 @@ def sentence(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def clip(text: str, limit: int) -> str:

@@ -15,12 +15,12 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
 from neonsoul.hosts import skills, wiring
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
-HOSTS = ("claude", "codex", "openclaw", "hermes")
 _NOTE = """\
-<!-- neon-soul:begin (`neon-soul install openclaw --undo` removes this) -->
+<!-- neon-soul:begin (`neon-soul install {host} --undo` removes this) -->
 ## Memory
 Follow "Around a conversation" in the neon-soul skill when a conversation with the owner starts and when it ends.
 <!-- neon-soul:finish -->
@@ -61,7 +61,7 @@ def install(host: str, store: Store, *, undo: bool, dry_run: bool) -> Installati
             plan[file] = None if undo else shipped.get(file)
     plan = {file: data for file, data in plan.items() if data != read_if_present(file)}
     steps += [Step("remove" if data is None else "write", str(file)) for file, data in plan.items()]
-    hooked = host in ("claude", "codex") and not undo
+    hooked = bool(HOSTS[host].hooks_file) and not undo
     steps += [Step("write", str(store.personality))] * (hooked and not store.personality.exists())
     if not dry_run:
         if hooked:
@@ -94,20 +94,19 @@ def _carry_out(
 
 
 def _skills_folder(host: str) -> Path:
-    bases = {"claude": homes.claude_home(), "openclaw": homes.openclaw_home(), "hermes": homes.hermes_home()}
-    return bases.get(host, Path.home() / ".agents").absolute() / "skills"
+    return (HOSTS[host].skills_home or HOSTS[host].home)().absolute() / "skills"
 
 
 def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
-    for skill in skills.NAMES if host in ("claude", "codex") else ["neon-soul"]:
+    for skill in skills.NAMES if HOSTS[host].hooks_file else ["neon-soul"]:
         for name, data in skills.files_of(skill).items():
             yield _skills_folder(host) / skill / name, data
-            if host == "claude" and name.startswith("agents/"):
+            if HOSTS[host].loads_agents and name.startswith("agents/"):
                 yield _skills_folder(host).parent / name, data
 
 
 def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> Iterator[tuple[Path, bytes | None]]:
-    if host in ("claude", "codex"):
+    if HOSTS[host].hooks_file:
         before = wiring.read_settings(path := wiring.settings_path(host).absolute())
         after = wiring.without_hooks(before) if undo else wiring.with_hooks(before, store)
         if after != before:
@@ -116,15 +115,14 @@ def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> It
             yield path, None if not after and str(path) in record.made else text.encode(errors="backslashreplace")
     elif not undo and not (home := _skills_folder(host).parent).is_dir():
         raise WorkspaceError(f"{home} does not exist; run {host} once, so that it makes its folder")
-    elif host == "openclaw" and (orders := read_if_present(path := homes.openclaw_workspace() / "AGENTS.md")):
-        note = b"" if _NOTED.search(orders) else f"\n{_NOTE}".encode()
+    elif (find_orders := HOSTS[host].standing_orders) and (orders := read_if_present(path := find_orders())):
+        note = b"" if _NOTED.search(orders) else f"\n{_NOTE.format(host=host)}".encode()
         yield path, _NOTED.sub(b"", orders) if undo else orders + note
 
 
 def _to_do(host: str, store: Store) -> Iterator[str]:
-    if host == "codex":
-        yield "Start Codex and trust the three hooks under /hooks. Until then it skips them."
-    if host in ("claude", "codex"):
+    yield from HOSTS[host].after_install
+    if HOSTS[host].hooks_file:
         yield f"Give the agent its character in {store.personality}, or run `neon-soul persona init --persona bertram`."
         server = shlex.join([*wiring.program(), "mcp", "--workspace", str(store.root)])
         yield f"For memory as tools, if you want them: {host} mcp add neon-soul -- {server}"

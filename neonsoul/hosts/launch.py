@@ -13,6 +13,7 @@ from neonsoul.hosts.hooks import LAUNCHED
 from neonsoul.memory.persona.context import personality, start_context
 from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
@@ -37,14 +38,15 @@ def prepare(host: str, store: Store, args: Sequence[str], *, dry_run: bool) -> L
         raise WorkspaceError(f"{store.personality} is too long to pass on; keep it under {_LONGEST:,} bytes")
     # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
     flags = ["--add-dir", str(store.root)]
-    if host == "claude":
-        flags += [] if hooked else ["--settings", json.dumps(wiring.with_hooks({}, store))]
-        flags += ["--append-system-prompt", own]
-    else:  # Codex skips hooks that are not trusted yet, so the memory goes in here
-        context = start_context(store, project_of(Path()), with_personality=False)
-        flags += ["-c", "developer_instructions=" + json.dumps(f"{own}\n\n{context}", ensure_ascii=False)]
-        warnings += ["nothing is learned from this conversation until `neon-soul install codex`"] * (not hooked)
-    given = "personality" if host == "claude" else "everything"
+    profile = HOSTS[host]
+    if profile.hooks_flag:
+        flags += [] if hooked else [profile.hooks_flag, json.dumps(wiring.with_hooks({}, store))]
+        flags += profile.prompt_flags(own)
+    else:  # such a host skips hooks that are not trusted yet, so the memory goes in here
+        flags += profile.prompt_flags(f"{own}\n\n{start_context(store, project_of(Path()), with_personality=False)}")
+        if not hooked:
+            warnings.append(f"nothing is learned from this conversation until `neon-soul install {host}`")
+    given = "personality" if profile.hooks_flag else "everything"
     return Launch(
         command=[host, *flags, *args],
         environment={LAUNCHED: given, "AI_MEMORY_DIR": str(store.root)},

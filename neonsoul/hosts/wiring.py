@@ -11,7 +11,7 @@ from typing import Any
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.hosts.hooks import EVENTS
 from neonsoul.memory.persona.store import Store
-from neonsoul.store import homes
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.store.atomic import read_if_present
 
 Json = dict[str, Any]
@@ -19,7 +19,7 @@ _OURS = re.compile(rf"neon-?soul'? hook (?:{'|'.join(EVENTS)})\b")
 
 
 def settings_path(host: str) -> Path:
-    return homes.claude_home() / "settings.json" if host == "claude" else homes.codex_home() / "hooks.json"
+    return HOSTS[host].home() / HOSTS[host].hooks_file
 
 
 def program() -> list[str]:

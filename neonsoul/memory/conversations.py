@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from neonsoul.core.sentences import sentences_in
 from neonsoul.core.text import clip, digest, words
 from neonsoul.engines.observer import Sentence
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.recall.index import Index
 from neonsoul.memory.users import Users, is_valid_id
-from neonsoul.sources.sentences import sentences_in
 
 _CONTEXT = 200  # characters
 _QUERY = """

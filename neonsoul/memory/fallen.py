@@ -20,7 +20,7 @@ from neonsoul.sources import layout
 from neonsoul.sources.discover import content_digest
 from neonsoul.sources.privacy import private_among
 from neonsoul.sources.redact import redact
-from neonsoul.sources.source import Kind, Source
+from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -106,12 +106,17 @@ class Checker:
     def _source(self, file: str) -> Source | None:
         """The hooks hear transcripts that are no source of the soul."""
         path = self._workspace.path(file)
-        if file in self._listed or file == EVENTS or layout.kind_of(str(path)) is not Kind.JSONL or not path.is_file():
+        if (
+            file in self._listed
+            or file == EVENTS
+            or layout.kind_of(str(path)) is not SourceKind.JSONL
+            or not path.is_file()
+        ):
             return self._listed.get(file)
         size, last = path.stat().st_size, self._last.sources.get(file)
         unchanged = last and self._path.stat().st_mtime_ns > path.stat().st_ctime_ns
         return Source(
-            file, path, Kind.JSONL, last.digest if last and unchanged else content_digest(path, size), size, True
+            file, path, SourceKind.JSONL, last.digest if last and unchanged else content_digest(path, size), size, True
         )
 
     def _text_if_changed(self, source: Source) -> str | None:
@@ -130,7 +135,9 @@ class Checker:
 
 def _has_only_grown(source: Source, last: _Checked) -> bool:
     return (
-        source.kind is Kind.JSONL and last.size < source.size and content_digest(source.path, last.size) == last.digest
+        source.kind is SourceKind.JSONL
+        and last.size < source.size
+        and content_digest(source.path, last.size) == last.digest
     )
 
 

@@ -23,7 +23,7 @@ from neonsoul.memory.users import load_users
 from neonsoul.soul import erasing
 from neonsoul.soul.catch_up import catch_up
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
-from neonsoul.sources.source import Kind
+from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
 from neonsoul.store.lock import locked
@@ -122,7 +122,7 @@ def erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
 def _passages(snapshot: Snapshot, guest: str | None) -> dict[Passage, int]:
     """All that can be recalled or is evidence, with its time. A guest can have only their own conversations erased."""
     users, times = load_users(snapshot.workspace), dict[Passage, int]()
-    for source in (source for source in snapshot.listing.sources if source.kind is not Kind.BLOCK):
+    for source in (source for source in snapshot.listing.sources if source.kind is not SourceKind.BLOCK):
         try:
             rows = [entry.row for entry in entries_of(source, None, snapshot.workspace, snapshot.config.settings)[0]]
         except UnreadableError:

@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from neonsoul.core.decisions import hidden_passages
+from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Place
 from neonsoul.core.settings import Options
@@ -23,7 +24,6 @@ from neonsoul.soul.render import templates
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import audit_of
 from neonsoul.soul.wording import wording_of
-from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.read import passages_of
 from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes

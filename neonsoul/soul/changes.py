@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from neonsoul.core.state import LOCAL
 from neonsoul.soul.config import Config
 from neonsoul.soul.snapshot import Snapshot
-from neonsoul.sources import written
+from neonsoul.sources import hand_written
 from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import Source
 from neonsoul.store.soul_file import SoulFile, seal_of
@@ -62,7 +62,8 @@ def is_up_to_date(snapshot: Snapshot, changes: SourceChanges) -> bool:
     return (
         not (changes.changed or changes.withdrawn or changes.expired)
         and (state.saved, state.rules) == (snapshot.config.saved, snapshot.scan.rules)
-        and (state.decisions, state.written) == (snapshot.outside_digest, written.written_digest(changes.written))
+        and (state.decisions, state.written)
+        == (snapshot.outside_digest, hand_written.hand_written_digest(changes.written))
         and seal_of(file.body) == state.seal
         and not (file.edited or file.stray_marker)
         and (snapshot.workspace.folder / REPORT).exists()
@@ -80,11 +81,11 @@ def can_skip(snapshot: Snapshot, changes: SourceChanges) -> bool:
 def _hand_written(config: Config, output_ignored: bool) -> dict[str, str]:
     """A committed soul can't lean on a file that a clone lacks."""
     workspace, output = config.workspace, config.saved.output
-    names = [name for name in dict.fromkeys([*written.NAMES, output]) if not name.startswith("../")]
+    names = [name for name in dict.fromkeys([*hand_written.HAND_WRITTEN_FILES, output]) if not name.startswith("../")]
     names = [
         name for name in names if not (config.settings.excludes(name) or (config.options.replace and name == output))
     ]
-    texts = written.hand_written(workspace, names)
+    texts = hand_written.read_hand_written(workspace, names)
     ignored = () if output_ignored else ignored_by_git(workspace, [n for n in texts if n != output], if_unknown=False)
     return {name: text for name, text in texts.items() if name not in ignored}
 

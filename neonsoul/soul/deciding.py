@@ -18,12 +18,12 @@ from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions, apply_decisions_since
 from neonsoul.soul.publish import publish, render, transaction
 from neonsoul.soul.snapshot import Snapshot, stored_state
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.sources.redact import redact
 from neonsoul.store import decision_files
 from neonsoul.store.workspace import Workspace
 
-# Each host sets one of these in the commands that its agent runs.
-_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "OPENCLAW_SHELL", "HERMES_SESSION_ID")
+_AGENT_MARKS = [mark for host in HOSTS.values() for mark in host.shell_marks]
 
 
 class Decided(Struct, frozen=True, kw_only=True):

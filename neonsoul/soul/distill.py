@@ -7,15 +7,14 @@ from msgspec.structs import replace
 
 from neonsoul.core.decisions import Decision
 from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal
+from neonsoul.core.likeness import word_runs
 from neonsoul.core.state import State
-from neonsoul.core.text import is_cjk, sentence, words
+from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Hold, Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions, link_decisions, recognisable, unlink_answers
 from neonsoul.soul.grounding import without_fallen_words
-
-_QUOTED = 7  # words in a row
 
 
 def distill(
@@ -101,16 +100,11 @@ def _usable_text(group: Group, signal_of: dict[str, Signal]) -> str:
     if group.owners_source and signal_of[group.source].private:
         return sentence(group.text)
     members = [signal_of[member.signal] for member in group.members if member.signal in signal_of]
-    private = {run for signal in members if signal.private for run in _runs(signal.text)}
-    private -= {run for signal in members if private and not signal.private for run in _runs(signal.text)}
-    if private.isdisjoint(_runs(group.text)):
+    private = {run for signal in members if signal.private for run in word_runs(signal.text)}
+    private -= {run for signal in members if private and not signal.private for run in word_runs(signal.text)}
+    if private.isdisjoint(word_runs(group.text)):
         return sentence(group.text)
-    return next((text for s in members if (text := sentence(s.lesson)) and private.isdisjoint(_runs(text))), "")
-
-
-def _runs(text: str) -> set[tuple[str, ...]]:
-    found, length = words(text), _QUOTED * (2 if is_cjk(text) else 1)
-    return {tuple(found[start : start + length]) for start in range(len(found) - length + 1)}
+    return next((text for s in members if (text := sentence(s.lesson)) and private.isdisjoint(word_runs(text))), "")
 
 
 class EarlierPrinciples:

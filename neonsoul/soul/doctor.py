@@ -13,9 +13,8 @@ from neonsoul.soul.publish import writable_soul
 from neonsoul.soul.read import read
 from neonsoul.soul.result import idle_patterns
 from neonsoul.soul.snapshot import take_snapshot
-from neonsoul.sources.host_limits import host_warnings
-from neonsoul.sources.hosts import Host, find_hosts
-from neonsoul.sources.transcripts.plugins import installed
+from neonsoul.sources.hosts import Host, find_hosts, host_warnings
+from neonsoul.sources.layout import installed_readers
 from neonsoul.store import hook_log
 from neonsoul.store.commit import settle
 from neonsoul.store.soul_file import SoulFile
@@ -51,7 +50,11 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
 def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diagnosis:
     settle(workspace)
     snapshot = take_snapshot(workspace, options)
-    memory, listing, (readers, broken) = read(snapshot, find_changes(snapshot), progress), snapshot.listing, installed()
+    memory, listing, (readers, broken) = (
+        read(snapshot, find_changes(snapshot), progress),
+        snapshot.listing,
+        installed_readers(),
+    )
     problems = [f"{name} can't be read: {why}" for name, why in sorted(listing.unreadable.items())]
     problems += [f"the reader {name} can't be loaded: {why}" for name, why in broken.items()]
     if not listing.sources:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import erased_passages
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.soul import Candidate
@@ -20,7 +21,6 @@ from neonsoul.soul.history import Event, history
 from neonsoul.soul.lookup import key_in, one_candidate
 from neonsoul.soul.snapshot import Snapshot, stored_state, take_snapshot
 from neonsoul.soul.views import Audit, Axiom, Held, Instruction, Metrics, Tension, audit_of, held_of
-from neonsoul.sources.decode import decode
 from neonsoul.sources.people import find_people
 from neonsoul.sources.read import read_source
 from neonsoul.sources.source import read_bytes
@@ -143,7 +143,7 @@ def why_dropped(workspace: Workspace, file: str, line: int) -> list[Dropped]:
             raise WorkspaceError(f"the workspace has no {file}; give a file's path from the workspace's top")
         why = why or "no memory folder holds it, or no reader takes its kind"
         return [Dropped(file=file, line=line, step="discover", why=f"the file is not read: {why}")]
-    reading = read_source(source, snapshot.config.settings).reading
+    reading = read_source(source, snapshot.config.settings).collector
     if passages := [p for p in reading.passages if p.place.line <= line <= p.place.end_line]:
         return [_after_reading(snapshot, passage) for passage in passages]
     if not source.transcript and not 0 < line <= len(decode(read_bytes(source.path)).splitlines()):

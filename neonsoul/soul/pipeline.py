@@ -20,8 +20,8 @@ from neonsoul.soul.read import MemoryRead, read, starting_state
 from neonsoul.soul.result import Estimate, Result, result_of
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.soul.wording import word_axioms
-from neonsoul.sources.host_limits import host_warnings
-from neonsoul.sources.written import written_passages
+from neonsoul.sources.hand_written import hand_written_passages
+from neonsoul.sources.hosts import host_warnings
 from neonsoul.store import scan
 from neonsoul.store.requests import Pin, RequestFolder
 from neonsoul.store.soul_file import SoulFile
@@ -60,7 +60,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
 
 def _run_stages(snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, session: Session) -> Outputs:
     config, before = snapshot.config, snapshot.state
-    engine = session.engine(memory.people, written_passages(changes.written))
+    engine = session.engine(memory.people, hand_written_passages(changes.written))
     state, ungrouped = starting_state(snapshot, changes, memory)
 
     passages = worth_judging(config.engine, config.options, memory.new, memory.people)

@@ -15,6 +15,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place
 from neonsoul.core.settings import Options
 from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
+from neonsoul.core.tokens import count_tokens
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
 from neonsoul.soul.leftovers import Removal, unused_private_words, with_secrets_redacted
@@ -22,7 +23,6 @@ from neonsoul.soul.publishable import publishable
 from neonsoul.soul.render import render_provenance, render_soul
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.sources.redact import redact
-from neonsoul.sources.tokens import count_tokens
 from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
 from neonsoul.store.commit import commit, recovered

@@ -17,10 +17,10 @@ from neonsoul.soul.decisions import never_rejudged
 from neonsoul.soul.extract import anchor, newness, unjudged
 from neonsoul.soul.leftovers import with_secrets_redacted
 from neonsoul.soul.snapshot import Snapshot
+from neonsoul.sources.hand_written import hand_written_digest
 from neonsoul.sources.people import NAMING_FILES, find_people
 from neonsoul.sources.read import read_source
-from neonsoul.sources.source import Kind, Source
-from neonsoul.sources.written import written_digest
+from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import shared_evidence
 
 _PROFILES = {*NAMING_FILES, *map(alias_of, NAMING_FILES)}
@@ -89,7 +89,7 @@ def starting_state(snapshot: Snapshot, changes: SourceChanges, memory: MemoryRea
     state = replace(
         memory.state,
         decisions=snapshot.outside_digest,
-        written=written_digest(changes.written),
+        written=hand_written_digest(changes.written),
         output_ignored=snapshot.restrictions.output_ignored,
         signals=tuple(settled),
         provisional=tuple(sorted(provisional)),
@@ -120,14 +120,17 @@ class _Reader:
             done = read_source(source, self.snapshot.config.settings, cursor if usable else None)
         except UnreadableError as error:
             self.snapshot.listing.unreadable[name] = str(error)
-            if error.__cause__ is None and source.kind in (Kind.NOTE, Kind.JSONL):  # the content itself is at fault
+            if error.__cause__ is None and source.kind in (
+                SourceKind.NOTE,
+                SourceKind.JSONL,
+            ):  # the content itself is at fault
                 scan.refused[name] = source.digest, str(error)
             return
         erased = erased_passages(self.snapshot.decisions)
-        done.reading.passages = [passage for passage in done.reading.passages if passage.key not in erased]
-        self.passages += done.reading.passages
+        done.collector.passages = [passage for passage in done.collector.passages if passage.key not in erased]
+        self.passages += done.collector.passages
         self.records[name] = done.record(source, earlier)
-        self.warnings += [f"{name}: {warning}" for warning in done.reading.warnings]
+        self.warnings += [f"{name}: {warning}" for warning in done.collector.warnings]
         if not done.resumed:
             self.files.add(name)
         if done.cursor:

@@ -14,7 +14,7 @@ from neonsoul.soul.config import Config, load_config, rules_of
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.people import NAMING_FILES, stand_ins
 from neonsoul.sources.privacy import ignored_by_git, private_among
-from neonsoul.sources.source import Kind, Source
+from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import decision_files, shared_evidence, state_files
 from neonsoul.store import scan as scans
 from neonsoul.store.commit import settle
@@ -117,7 +117,7 @@ def _own_soul(config: Config) -> list[Source]:
         return []
     name = config.saved.output
     private = bool(private_among(config.workspace, [name]))
-    return [Source(name, config.output, Kind.NOTE, file.own_digest, 0, private, text=file.own_lines)]
+    return [Source(name, config.output, SourceKind.NOTE, file.own_digest, 0, private, text=file.own_lines)]
 
 
 def _hold_back_refused(listing: Listing, scan: scans.Scan, state: State) -> None:

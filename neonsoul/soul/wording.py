@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.evidence import Principle, Statement, Wording
-from neonsoul.core.likeness import shingles
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
 from neonsoul.core.text import CJK, one_line, sentence
@@ -15,7 +14,6 @@ from neonsoul.engines.protocol import Engine
 
 _LONGEST_NOTATION = 40
 _MOST_TENSIONS = 5
-_LIFTED = 0.7  # the share of a sentence's word pairs
 _NOTATION = re.compile(rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*")
 
 
@@ -64,12 +62,6 @@ def wording_of(principle: Principle) -> Wording:
     return principle.wording or Wording(
         plain_notation(principle.text, principle.dimension), SECTION_OF[principle.dimension]
     )
-
-
-def lifted_from(text: str, quote: str) -> bool:
-    """Whether a sentence is largely in a quote's own words."""
-    pairs = shingles(text)
-    return len(pairs) > 1 and len(pairs & shingles(quote)) >= _LIFTED * len(pairs)
 
 
 def _worded(principle: Principle, proposed: Wording | None) -> Principle:

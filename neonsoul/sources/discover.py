@@ -14,9 +14,9 @@ from urllib.parse import quote
 
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.settings import Settings
-from neonsoul.sources import layout, limits
+from neonsoul.sources import layout
 from neonsoul.sources.privacy import ignored_by_git
-from neonsoul.sources.source import Kind, Source
+from neonsoul.sources.source import NOTE_BYTES, TRANSCRIPT_BYTES, Source, SourceKind, refuse_past
 from neonsoul.store.scan import Scan
 from neonsoul.store.workspace import FOLDER, Workspace
 
@@ -60,7 +60,7 @@ class _File:
     name: str
     path: str
     target: str  # the name of what it links to, or its own
-    kind: Kind
+    kind: SourceKind
 
 
 def discover(
@@ -82,9 +82,9 @@ def discover(
     for name, file in sorted(found.items()):
         private = file.target in ignored or file.target.startswith("../")  # a link is as private as its target
         try:
-            if file.kind is Kind.DATABASE:
+            if file.kind is SourceKind.DATABASE:
                 listing.sources += _sessions(file, settings, sizes, listing)
-            elif sizes is None or name in sizes or file.kind in (Kind.NOTE, Kind.BLOCK):
+            elif sizes is None or name in sizes or file.kind in (SourceKind.NOTE, SourceKind.BLOCK):
                 digest, size = _digest(file, (sizes or {}).get(name), scan)
                 listing.sources.append(Source(name, Path(file.path), file.kind, digest, size, private))
         except UnreadableError as error:
@@ -111,8 +111,8 @@ def _digest(file: _File, pinned: int | None, scan: Scan) -> tuple[str, int]:
     status = os.stat(file.path)  # noqa: PTH116
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableError("not a regular file")
-    note = file.kind in (Kind.NOTE, Kind.BLOCK)
-    limits.refuse_past(status.st_size, limits.NOTE_BYTES if note else limits.TRANSCRIPT_BYTES, "its size")
+    note = file.kind in (SourceKind.NOTE, SourceKind.BLOCK)
+    refuse_past(status.st_size, NOTE_BYTES if note else TRANSCRIPT_BYTES, "its size")
     if pinned is not None and pinned < status.st_size:
         return content_digest(file.path, pinned), pinned
     if not (digest := scan.digest_of(file.name, status)):
@@ -122,7 +122,7 @@ def _digest(file: _File, pinned: int | None, scan: Scan) -> tuple[str, int]:
 
 def _sessions(file: _File, settings: Settings, sizes: dict[str, int] | None, listing: Listing) -> list[Source]:
     """A database holds more than transcripts and is never committed, so its sessions are always private."""
-    from neonsoul.sources.transcripts.databases import list_sessions
+    from neonsoul.sources.databases import list_sessions
 
     sources = []
     listing.databases.add(file.name)
@@ -135,7 +135,7 @@ def _sessions(file: _File, settings: Settings, sizes: dict[str, int] | None, lis
         elif sizes is None or name in sizes:
             last = min(session.last, (sizes or {}).get(name, session.last))
             digest = session.digest if last == session.last else f"up to {last}"
-            sources.append(Source(name, Path(file.path), Kind.DATABASE, digest, last, True, session.id))
+            sources.append(Source(name, Path(file.path), SourceKind.DATABASE, digest, last, True, session.id))
     return sources
 
 
@@ -146,7 +146,7 @@ def _memory_files(
     for start in dict.fromkeys([*usual, *folders]):
         fence = workspace.root if start.is_relative_to(workspace.root) else start.resolve()
         for name, path, target in _files_under(workspace, start, fence, listing):
-            kind = layout.kind_of(path) or _plugin_kind(path) or (Kind.NOTE if path == str(start) else None)
+            kind = layout.kind_of(path) or _plugin_kind(path) or (SourceKind.NOTE if path == str(start) else None)
             if kind is None:
                 listing.unclaimed.add(name)
             elif target == soul:
@@ -161,10 +161,10 @@ def _memory_files(
                 yield _File(name, path, target, kind)
 
 
-def _plugin_kind(path: str) -> Kind | None:
-    from neonsoul.sources.transcripts.plugins import reader_for
+def _plugin_kind(path: str) -> SourceKind | None:
+    from neonsoul.sources.layout import reader_for
 
-    return Kind.PLUGIN if reader_for(Path(path)) else None
+    return SourceKind.PLUGIN if reader_for(Path(path)) else None
 
 
 def _files_under(

@@ -1,20 +1,26 @@
-"""Where the hosts keep memory in a workspace, and what a file's name says about it."""
+"""Where memory is in a workspace, and what a file's name says: its role, and which reader takes it."""
 
 import os
 import re
+from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 
 from neonsoul.core.settings import Settings
 from neonsoul.core.vocabulary import FileRole
-from neonsoul.sources.source import Kind
+from neonsoul.sources.hosts import HOSTS, SESSION_FORMATS
+from neonsoul.sources.source import SourceKind
+from neonsoul.sources.turns import Reader
 
 NOTE_SUFFIXES = (".md", ".markdown", ".txt", ".text")
-DATABASES = ("openclaw-agent.sqlite", "state.db")
+DATABASES = tuple(known.database for known in SESSION_FORMATS.values())
 NOT_ENTERED = ("node_modules", "__pycache__", "tool-results", "subagents")
 EXCLUDED = "excluded by the settings"
 _LEARNINGS = ".learnings"
 _TOP_NOTES = ("memory.md", "user.md")
-_TRANSCRIPT_FOLDERS = ("sessions", "archived_sessions")
+_HOSTS_FOLDERS = [name for host in HOSTS.values() for name in host.memory_names]
+_DERIVED = {"memory-events.jsonl", *(name for host in HOSTS.values() for name in host.derived_names)}
+_READERS_GROUP = "neonsoul.readers"
 _INSTRUCTIONS = re.compile(r"(?:agents|identity|tools|heartbeat|bootstrap|claude|personality|readme|license)\.\w+")
 _ROLES = {
     FileRole.FEEDBACK: re.compile(r"feedback|correction|learnings/|反馈|反饋|纠正"),
@@ -29,9 +35,9 @@ _LIVE_OR_RESET = re.compile(r".*\.jsonl(?:\.reset\.[^/]*|\.zst)?")
 
 
 def usual_places(root: Path) -> list[Path]:
-    """What is read beside the memory folders: OpenClaw's, Hermes', a soul repository's and persona memory's."""
+    """What is read beside the memory folders: the hosts', a soul repository's and persona memory's."""
     names = {name.lower(): name for name in sorted(os.listdir(root))}  # noqa: PTH208 (only the names are wanted)
-    wanted = [*_TRANSCRIPT_FOLDERS, "memories", _LEARNINGS, *DATABASES]
+    wanted = [*dict.fromkeys(_HOSTS_FOLDERS), _LEARNINGS, *DATABASES]
     if ".soul-spec.json" in names or "agent.json" in names:
         wanted += ["journal", "notes"]
     if _is_persona_store(root):
@@ -50,14 +56,40 @@ def is_plain_folder(root: Path) -> bool:
     )
 
 
-def kind_of(path: str) -> Kind | None:
+def kind_of(path: str) -> SourceKind | None:
     """By its absolute path. None if no built-in reader takes it."""
     lowered = path.lower()
     if lowered.endswith(NOTE_SUFFIXES):
         store, blocks, _ = path.rpartition(f"{os.sep}blocks{os.sep}")
-        return Kind.BLOCK if blocks and _is_persona_store(Path(store)) else Kind.NOTE
+        return SourceKind.BLOCK if blocks and _is_persona_store(Path(store)) else SourceKind.NOTE
     name = lowered.rpartition(os.sep)[2]
-    return Kind.DATABASE if name in DATABASES else Kind.JSONL if _JSONL.fullmatch(name) else None
+    return SourceKind.DATABASE if name in DATABASES else SourceKind.JSONL if _JSONL.fullmatch(name) else None
+
+
+def reader_for(path: Path) -> Reader | None:
+    """One that another package adds. These are looked for only when no built-in reader takes a file."""
+    readers = installed_readers()[0].values()
+    return next(
+        (r for r in readers if any(fnmatch(path.name.lower(), pattern.lower()) for pattern in r.patterns)), None
+    )
+
+
+@cache
+def installed_readers() -> tuple[dict[str, Reader], dict[str, str]]:
+    """The readers by name, and why each of the others could not be loaded."""
+    from importlib.metadata import entry_points
+
+    readers, broken = {}, {}
+    for entry in sorted(entry_points(group=_READERS_GROUP), key=lambda entry: entry.name):
+        try:
+            reader = entry.load()
+            reader = reader() if isinstance(reader, type) else reader
+            if isinstance(reader.patterns, str) or not callable(reader.turns):
+                raise TypeError("it needs a tuple `patterns` and a method `turns`")
+            readers[entry.name] = reader
+        except Exception as error:  # noqa: BLE001 (someone else's code must not stop the run)
+            broken[entry.name] = f"{type(error).__name__}: {error}"
+    return readers, broken
 
 
 def _is_persona_store(root: Path) -> bool:
@@ -76,13 +108,13 @@ def role_of(name: str, declared_type: str) -> FileRole:
     return next((role for role, pattern in _ROLES.items() if pattern.search(tail)), FileRole.OTHER)
 
 
-def why_skipped(name: str, kind: Kind, settings: Settings) -> str | None:
+def why_skipped(name: str, kind: SourceKind, settings: Settings) -> str | None:
     *folders, file = name.lower().split("/")
     if not name.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in name):
         return "its name is not valid text; rename it"
     if settings.excludes(name):
         return EXCLUDED
-    if "dreaming" in folders or file == "dreams.md" or file == "memory-events.jsonl":
+    if not _DERIVED.isdisjoint([*folders, file]):
         return "derived by the host"
     if file == "soul.md":
         return "a soul, not memory"
@@ -90,6 +122,6 @@ def why_skipped(name: str, kind: Kind, settings: Settings) -> str | None:
         return "instructions, not memory"
     if ".incoming" in file:
         return "the losing side of a sync conflict"
-    if kind is Kind.JSONL and (not _LIVE_OR_RESET.fullmatch(file) or ".checkpoint." in file):
+    if kind is SourceKind.JSONL and (not _LIVE_OR_RESET.fullmatch(file) or ".checkpoint." in file):
         return "a deleted, backup or checkpoint transcript"
     return None

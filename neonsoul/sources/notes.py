@@ -1,28 +1,31 @@
-"""The reader of Markdown and plain-text notes."""
+"""The reader of Markdown and plain-text notes, and of the blocks of a persona-memory store."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from pathlib import Path
 
 from msgspec import structs
 
+from neonsoul.core.dates import ambiguous_day, find_day
+from neonsoul.core.decoding import cleaned
 from neonsoul.core.evidence import Setting
-from neonsoul.core.text import clip, digest, one_line, skeleton
+from neonsoul.core.sentences import BREAK, Piece, split
+from neonsoul.core.text import blank_lines, clip, digest, one_line, skeleton, words
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
-from neonsoul.sources import filters, layout, limits, saved_sessions
-from neonsoul.sources.blocks import Block, blocks
-from neonsoul.sources.dates import ambiguous_day, find_day
-from neonsoul.sources.decode import cleaned
-from neonsoul.sources.front_matter import lines_of_field, split_front_matter
-from neonsoul.sources.reading import Reading
+from neonsoul.sources import filters, layout
+from neonsoul.sources.hosts import claude, openclaw
+from neonsoul.sources.markdown import Block, blocks, lines_of_field, split_front_matter
+from neonsoul.sources.passages import Collector, occasion_of
+from neonsoul.sources.records import Lines
 from neonsoul.sources.redact import redact
-from neonsoul.sources.sentences import BREAK, Piece, split
-from neonsoul.sources.transcripts.envelopes import is_automated, is_play, strip_envelopes
-from neonsoul.sources.transcripts.passages import occasion_of
+from neonsoul.sources.source import NOTE_LINE, refuse_past
 
 _DERIVED_HEADING = re.compile(r"(?:light|rem|deep) sleep$|promoted from short-term memory", re.IGNORECASE)
-_TURN = re.compile(r"\**(user|human|assistant)\**:\** ", re.IGNORECASE)
-_INDEX_LINE = re.compile(r"^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$", re.MULTILINE)
+_SPEAKER_LABEL = re.compile(r"\**(user|human|assistant)\**:\** ", re.IGNORECASE)
+_SOURCE_COMMENT = re.compile(r"<!--\s*(?:neon-soul|id|source|from)\b")
+_NEXT_ITEM = re.compile(r"\n(?![ \t]+\S)")  # an indented line belongs to the item above
 _ENTRY_MARK = re.compile(r"^ *§ *$", re.MULTILINE)
 _FIELDS_SHOWN = ("type", "name", "description")
 _MIN_HEADING_WORDS = 6
@@ -39,7 +42,7 @@ class _Heading:
 
 @dataclass
 class _Note:
-    reading: Reading
+    collector: Collector
     day: date | None
     occasion: str | None  # of the whole note
     writer: Speaker
@@ -53,63 +56,87 @@ class _Note:
     playing: bool = False  # whether the user's last turn set up a play
 
     def day_in(self, text: str, within: int | None = None) -> date | None:
-        day = find_day(text, within=within, order=self.reading.dates)
-        if not day and not self.reading.dates and (unclear := ambiguous_day(text, within)):
+        day = find_day(text, within=within, order=self.collector.dates)
+        if not day and not self.collector.dates and (unclear := ambiguous_day(text, within)):
             warning = f'{unclear} could be two days, so it dates nothing; set dates = "dmy" or "mdy" in the settings'
-            self.reading.warnings += [warning] * all("two days" not in earlier for earlier in self.reading.warnings)
+            if not any("two days" in earlier for earlier in self.collector.warnings):
+                self.collector.warnings.append(warning)
         return day
 
 
-def read_note(text: str, reading: Reading, occasion: str | None = None, writer: Speaker = Speaker.AGENT) -> None:
+def read_note(text: str, collector: Collector, occasion: str | None = None, writer: Speaker = Speaker.AGENT) -> None:
     """Read a note. With `occasion`, all of it is that one occasion."""
-    if len(text) > limits.NOTE_LINE:
-        limits.refuse_past(max(map(len, text.split("\n"))), limits.NOTE_LINE, "its longest line")
+    if len(text) > NOTE_LINE:
+        refuse_past(max(map(len, text.split("\n"))), NOTE_LINE, "its longest line")
     whole = redact(cleaned(text))
-    fields, text = split_front_matter(whole, reading.warnings)
-    _declare(fields, reading)
-    if saved := saved_sessions.HEADER.match(text):
-        text = saved_sessions.owners_turns_only(text, reading)
-    occasion = occasion or (occasion_of(saved[1]) if saved else None)
+    fields, text = split_front_matter(whole, collector.warnings)
+    _declare(fields, collector)
+    if saved := openclaw.saved_session(text):
+        text = openclaw.owners_turns_only(text, collector.dropped)
+        occasion = occasion or occasion_of(saved)
     shown = (f"{name}: {clip(one_line(fields[name]), _LONGEST_FIELD)}" for name in _FIELDS_SHOWN if fields.get(name))
-    role = layout.role_of(reading.file, fields.get("type", ""))
-    note = _Note(reading, None, occasion, writer, bool(saved), role, "; ".join(shown))
-    note.day = note.day_in(reading.file.rsplit("../")[-1])
+    role = layout.role_of(collector.file, fields.get("type", ""))
+    note = _Note(collector, None, occasion, writer, bool(saved), role, "; ".join(shown))
+    note.day = note.day_in(collector.file.rsplit("../")[-1])
     note.day = note.day or note.day_in(fields.get("date") or fields.get("created") or fields.get("modified") or "")
     if description := clip(one_line(fields.get("description", "")), _LONGEST_ITEM):
         setting = Setting(front_matter=note.front_matter, role=role, summary=True)
         piece = Piece(description, *lines_of_field("description", whole))
-        reading.add(piece, writer, _occasion(note, note.day), note.day, setting)
-    if reading.file.endswith("memory/MEMORY.md"):  # Claude Code's index only sums up the topic files beside it
-        text, indexed = _INDEX_LINE.subn("", text)
-        reading.dropped.update([filters.DERIVED] * indexed)
+        collector.add(piece, writer, _occasion(note, note.day), note.day, setting)
+    if collector.file.endswith("memory/MEMORY.md"):
+        text, indexed = re.subn(claude.INDEX_LINE, "", text)
+        collector.dropped.update([filters.DERIVED] * indexed)
     entries, offset = _ENTRY_MARK.split(text) if "§" in text else [text], 0
     for entry in entries:
         note.entry = skeleton(entry[:200])[:8] if len(entries) > 1 else []
         for block in blocks(entry):
-            _read_block(replace(block, lines=[(n + offset, x) for n, x in block.lines]) if offset else block, note)
+            _read_markdown_block(
+                replace(block, lines=[(n + offset, x) for n, x in block.lines]) if offset else block, note
+            )
         offset += entry.count("\n")
 
 
-def _declare(fields: dict[str, str], reading: Reading) -> None:
-    if reading.declared is None and (declared := fields.get("provenance")):
+def read_persona_block(text: str, path: Path, collector: Collector) -> None:
+    """Only what the user wrote is evidence: an item with no source comment, whose words are not in the event log."""
+    logged, lines = set(_logged(path)), []
+    for item in _NEXT_ITEM.split(text):
+        derived = _SOURCE_COMMENT.search(item) or ((said := words(item)) and " ".join(said) in logged)
+        if derived:
+            collector.dropped[filters.DERIVED] += 1
+        lines.append(blank_lines(item) if derived else item)
+    read_note("\n".join(lines), collector, writer=Speaker.USER)
+
+
+def _logged(block: Path) -> Iterator[str]:
+    store = next(parent.parent for parent in block.parents if parent.name == "blocks")
+    log = store / "events" / "memory-events.jsonl"
+    if log.is_file() and log.resolve().is_relative_to(store.resolve()):
+        for _, event in Lines(log, log.stat().st_size):
+            for value in (event or {}).values():
+                inner = value.values() if isinstance(value, dict) else [value]
+                yield from (" ".join(words(text)) for text in inner if isinstance(text, str))
+
+
+def _declare(fields: dict[str, str], collector: Collector) -> None:
+    if collector.declared is None and (declared := fields.get("provenance")):
         try:
-            reading.declared = Provenance(declared.lower())
+            collector.declared = Provenance(declared.lower())
         except ValueError:
-            reading.warnings.append(
+            collector.warnings.append(
                 "the provenance in its front matter is not self, curated or external, and is ignored"
             )
 
 
-def _read_block(block: Block, note: _Note) -> None:
+def _read_markdown_block(block: Block, note: _Note) -> None:
     if block.heading:
         title = one_line(block.lines[0][1].replace(BREAK, " "))
         note.above = [heading for heading in note.above if heading.level < block.heading]
         note.above.append(_Heading(block.heading, title, None if note.day else note.day_in(title)))
     first, last = (block.lines[0][0], block.lines[-1][0]) if block.lines else (1, 0)
     if block.dropped:
-        note.reading.drop(block.dropped, first, last)
+        note.collector.drop(block.dropped, first, last)
     elif any(_DERIVED_HEADING.match(heading.text) for heading in note.above):
-        note.reading.drop(filters.DERIVED, first, last)
+        note.collector.drop(filters.DERIVED, first, last)
     elif not block.heading or _says_something(note.above[-1].text):
         _add(block, note)
 
@@ -123,7 +150,7 @@ def _occasion(note: _Note, day: date | None) -> str:
     if note.occasion or day:
         return note.occasion or str(day)
     titles = [heading.text for heading in note.above]
-    return f"section {digest(note.reading.file, *titles, *note.entry, size=8)}"
+    return f"section {digest(note.collector.file, *titles, *note.entry, size=8)}"
 
 
 def _setting(block: Block, pieces: list[Piece], note: _Note) -> Setting:
@@ -143,24 +170,24 @@ def _add(block: Block, note: _Note) -> None:
     pieces = list(split(block.lines))
     setting, occasion = _setting(block, pieces, note), _occasion(note, day)
     for piece in pieces:
-        if turn := _TURN.match(piece.text):
-            piece = Piece(piece.text[turn.end() :], piece.line, piece.end_line)
-            _start_turn(note, Speaker.AGENT if turn[1].lower() == "assistant" else Speaker.USER, piece.text)
+        if label := _SPEAKER_LABEL.match(piece.text):
+            piece = Piece(piece.text[label.end() :], piece.line, piece.end_line)
+            _start_turn(note, Speaker.AGENT if label[1].lower() == "assistant" else Speaker.USER, piece.text)
         if note.dropped:
-            note.reading.drop(note.dropped, piece.line, piece.end_line)
-        elif turn and not strip_envelopes(f"{piece.text}\n"):
-            note.reading.drop(filters.ENVELOPE, piece.line, piece.end_line)
+            note.collector.drop(note.dropped, piece.line, piece.end_line)
+        elif label and not openclaw.strip_envelopes(f"{piece.text}\n"):
+            note.collector.drop(filters.ENVELOPE, piece.line, piece.end_line)
         else:
-            reply = borrowed or (note.speaker is Speaker.AGENT and (note.conversation or turn is not None))
+            reply = borrowed or (note.speaker is Speaker.AGENT and (note.conversation or label is not None))
             said = structs.replace(setting, reply=True) if reply else setting
-            note.reading.add(piece, Speaker.AGENT if borrowed else note.speaker, occasion, day, said)
+            note.collector.add(piece, Speaker.AGENT if borrowed else note.speaker, occasion, day, said)
 
 
 def _start_turn(note: _Note, speaker: Speaker, text: str) -> None:
     note.speaker = speaker
     if speaker is Speaker.USER:
-        note.playing = is_play(text)
-    if is_automated(text):
+        note.playing = filters.is_play(text)
+    if filters.is_automated(text):
         note.dropped = filters.AUTOMATED
     else:
         note.dropped = filters.PLAY if note.playing else None

@@ -5,73 +5,62 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.settings import Settings
 from neonsoul.core.state import SourceRecord
 from neonsoul.core.text import clip, one_line
+from neonsoul.core.tokens import count_tokens
 from neonsoul.core.vocabulary import Provenance
-from neonsoul.sources.decode import decode
-from neonsoul.sources.notes import read_note
-from neonsoul.sources.persona import read_block
-from neonsoul.sources.reading import Reading
-from neonsoul.sources.source import Kind, Source, read_bytes
-from neonsoul.sources.tokens import count_tokens
-from neonsoul.sources.transcripts.conversations import read_turns
-from neonsoul.sources.transcripts.passages import add_turns
+from neonsoul.sources.notes import read_note, read_persona_block
+from neonsoul.sources.passages import Collector, add_turns
+from neonsoul.sources.source import Source, SourceKind, read_bytes
+from neonsoul.sources.transcripts import read_turns
 from neonsoul.store.scan import Cursor
 
 
 @dataclass(frozen=True)
-class Read:
-    reading: Reading
+class SourceRead:
+    collector: Collector
     loaded: list[str]  # the texts that a host would load
-    resumed: bool = False  # whether the reading holds only what came after the cursor
+    resumed: bool = False  # whether the passages are only those after the cursor
     cursor: Cursor | None = None
 
     def record(self, source: Source, earlier: SourceRecord | None) -> SourceRecord:
-        keys, dropped = [passage.key for passage in self.reading.passages], Counter(self.reading.dropped)
+        keys, dropped = [passage.key for passage in self.collector.passages], Counter(self.collector.dropped)
         tokens = sum(map(count_tokens, self.loaded))
         if self.resumed and earlier:
-            keys, dropped, tokens = (
-                earlier.passages.split() + keys,
-                dropped + Counter(earlier.dropped),
-                tokens + earlier.tokens,
-            )
-        passages = " ".join(dict.fromkeys(keys))
-        return SourceRecord(
-            source.name,
-            source.digest,
-            tokens,
-            passages,
-            dict(sorted(dropped.items())),
-            source.private,
-            source.transcript,
-        )
+            keys = earlier.passages.split() + keys
+            dropped += Counter(earlier.dropped)
+            tokens += earlier.tokens
+        passages, counts = " ".join(dict.fromkeys(keys)), dict(sorted(dropped.items()))
+        return SourceRecord(source.name, source.digest, tokens, passages, counts, source.private, source.transcript)
 
 
-def read_source(source: Source, settings: Settings, cursor: Cursor | None = None) -> Read:
-    reading = Reading(source.name, source.private, settings.provenance_of(source.name), settings.dates)
+def read_source(source: Source, settings: Settings, cursor: Cursor | None = None) -> SourceRead:
+    collector = Collector(source.name, source.private, settings.provenance_of(source.name), settings.dates)
     with contained():
         if source.transcript:
-            found = read_turns(source, cursor)
-            add_turns(found.turns, reading)
-            reading.warnings += found.warnings
-            return Read(reading, [passage.text for passage in reading.passages], found.resumed, found.cursor)
+            transcript = read_turns(source, cursor)
+            add_turns(transcript.turns, collector)
+            collector.warnings += transcript.warnings
+            texts = [passage.text for passage in collector.passages]
+            return SourceRead(collector, texts, transcript.resumed, transcript.cursor)
         if source.text is not None:  # the hand-written part of SOUL.md is one curated occasion
-            reading.declared = Provenance.CURATED
-            read_note(source.text.replace("\r\n", "\n"), reading, occasion="hand-written soul")
-            return Read(reading, [source.text.strip()])
+            collector.declared = Provenance.CURATED
+            read_note(source.text.replace("\r\n", "\n"), collector, occasion="hand-written soul")
+            return SourceRead(collector, [source.text.strip()])
         text = decode(read_bytes(source.path)[: source.size])
-        if source.kind is Kind.BLOCK:
-            read_block(text, source.path, reading)
+        if source.kind is SourceKind.BLOCK:
+            read_persona_block(text, source.path, collector)
         else:
-            read_note(text, reading)
-        return Read(reading, [text])
+            read_note(text, collector)
+        return SourceRead(collector, [text])
 
 
 def passages_of(source: Source, settings: Settings) -> list[Passage]:
-    return read_source(source, settings).reading.passages
+    return read_source(source, settings).collector.passages
 
 
 @contextmanager

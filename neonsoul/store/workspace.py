@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.store import homes
 
 FOLDER = ".neon-soul"
 STATE = "soul.json"
@@ -32,20 +31,10 @@ class Workspace:
     root: Path
 
     @classmethod
-    def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":
-        """The given folder, else this one if it holds memory, else OpenClaw's, Hermes' or the persona store."""
-        if given is not None:
-            root = Path(given).expanduser()
-            if not root.is_dir():
-                raise WorkspaceError(f"{root} is not a folder; pass --workspace with the agent's workspace")
-        elif any(Path(name).exists() for name in ("memory", "memories", "MEMORY.md", "sessions", FOLDER)):
-            root = Path()
-        elif not (root := homes.openclaw_workspace()).is_dir() and (homes.hermes_home() / "memories").is_dir():
-            root = homes.hermes_home()
-        elif not root.is_dir() and homes.persona_home().is_dir():
-            root = homes.persona_home()
-        elif not root.is_dir():
-            raise WorkspaceError(f"no memory here and no workspace at {root}; pass --workspace DIR")
+    def find(cls, given: str | os.PathLike[str]) -> "Workspace":
+        """The workspace in this folder. `sources.hosts.find_workspace` also knows the default one."""
+        if not (root := Path(given).expanduser()).is_dir():
+            raise WorkspaceError(f"{root} is not a folder; pass --workspace with the agent's workspace")
         workspace = cls(root.resolve())
         workspace._refuse_links()
         return workspace

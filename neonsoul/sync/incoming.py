@@ -23,7 +23,7 @@ from neonsoul.sync.merging import entries_of, has_entries, joined
 from neonsoul.sync.notices import Notices
 from neonsoul.sync.outgoing import by_path, edited_paths
 from neonsoul.sync.repository import Repository, blob_id
-from neonsoul.sync.resident import OPENCLAW_LIMITS
+from neonsoul.sync.resident import limit_of
 
 
 def settle_drafts(workspace: Workspace, body: Body) -> None:
@@ -145,8 +145,8 @@ class Incoming:
 
     def _mention_length(self, file: str, path: str) -> None:
         text = self._mapping.parts[file].get(spec.MARKDOWN.get(path, ""), "")
-        if text and len(text) > OPENCLAW_LIMITS[path]:
-            self._notices.tell(f"{file} is longer than the {OPENCLAW_LIMITS[path]:,} characters that OpenClaw loads")
+        if text and len(text) > (limit := limit_of("openclaw", self._workspace.root, path)):
+            self._notices.tell(f"{file} is longer than the {limit:,} characters that OpenClaw loads")
 
     @contextmanager
     def _alone(self, files: list[str]) -> Iterator[None]:

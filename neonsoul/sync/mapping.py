@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.soul.config import load_config
-from neonsoul.sources import saved_sessions
-from neonsoul.sources.decode import decode
 from neonsoul.sources.discover import discover
+from neonsoul.sources.hosts import openclaw
 from neonsoul.sources.privacy import ignored_by_git
-from neonsoul.sources.source import Kind, read_bytes
+from neonsoul.sources.source import SourceKind, read_bytes
 from neonsoul.store.scan import Scan
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.soul_file import SoulFile
@@ -163,7 +163,7 @@ class Mapping:
         if layout == "openclaw":
             new = text_of(read(spec.MARKDOWN[path])) or markdown.holding(text, entries)
         else:
-            limit = resident.hermes_limit(self._workspace.root, path) if layout == "hermes" else None
+            limit = resident.limit_of(layout, self._workspace.root, path) if layout == "hermes" else None
             new = resident.with_separated(text, entries, limit)
         return raw if new == text else new.encode()
 
@@ -187,7 +187,7 @@ class Mapping:
         files = [
             source.name
             for source in listing.sources
-            if source.kind is Kind.NOTE and not source.name.startswith(_NEVER_SHARED)
+            if source.kind is SourceKind.NOTE and not source.name.startswith(_NEVER_SHARED)
         ]
         files += [source.name for source in listing.sources if self._is_block(source.name)]
         files += [file for file in (*places.standing, *shown) if not settings.excludes(file) and not self.is_gone(file)]
@@ -230,7 +230,7 @@ def _is_for_blocks(path: str) -> bool:
 
 
 def _refuse_unfit(raw: bytes) -> None:
-    if saved_sessions.HEADER.match(raw[:2000].decode(errors="replace")):
+    if openclaw.saved_session(raw[:2000].decode(errors="replace")):
         raise UnreadableError("it is a saved transcript")
     if len(raw) > _LARGEST:
         raise UnreadableError("the repository's format allows 1 MiB")

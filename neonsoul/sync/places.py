@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from neonsoul.memory.perception import timeline
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.hosts import hermes
 from neonsoul.store import homes
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import BODIES, DECISIONS, Workspace
@@ -22,7 +23,7 @@ def layout_of(workspace: Workspace) -> Layout:
 
     if Store(workspace.root).is_own_folder or workspace.root == homes.persona_home().resolve():
         return "persona"
-    if workspace.root == homes.hermes_home().resolve() or has("state.db") or (has("memories") and has("config.yaml")):
+    if hermes.is_home(workspace.root):
         return "hermes"
     usual_folder = "memory" in (load_settings(workspace).memory or ["memory"])
     return "openclaw" if usual_folder and has("memory", "MEMORY.md", "USER.md", "IDENTITY.md") else "plain"

@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, one_line
-from neonsoul.sources.decode import decode
 from neonsoul.store.git import Git
 from neonsoul.sync import remote, spec
 

@@ -2,25 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-import yaml
-
-from neonsoul.sync import spec
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.sync.merging import key_of
 
-OPENCLAW_LIMITS = {spec.MEMORY: 20_000, spec.USER: 4000}
-_HERMES_LIMITS = {spec.MEMORY: ("memory_char_limit", 2200), spec.USER: ("user_char_limit", 1375)}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 _HERMES_RESERVE = 0.25  # of its limit: older entries leave it room to write
 
 
-def hermes_limit(home: Path, path: str) -> int:
-    name, usual = _HERMES_LIMITS[path]
-    with suppress(OSError, ValueError, KeyError, TypeError, yaml.YAMLError):
-        return int(yaml.safe_load((home / "config.yaml").read_bytes())["memory"][name])
-    return usual
+def limit_of(layout: str, root: Path, path: str) -> int:
+    """How many characters of this file the workspace's host loads."""
+    return HOSTS[layout].memory_limits(root)[Path(path).name]
 
 
 def separated(text: str) -> list[str]:

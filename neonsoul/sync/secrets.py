@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from neonsoul.core.decoding import cleaned
 from neonsoul.core.text import REDACTED, digest
-from neonsoul.sources.decode import cleaned
 from neonsoul.sources.redact import redact
 from neonsoul.sync.repository import Repository
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from benchmarks.score import quote_holds
 from neonsoul.cli import main
-from neonsoul.sources.tokens import count_tokens
+from neonsoul.core.tokens import count_tokens
 from tests.conftest import REPOSITORY
 from tests.support.loopback import Reply
 from tests.support.models import replaying

@@ -7,8 +7,7 @@ from contextlib import closing
 import pytest
 
 from neonsoul.soul import config
-from neonsoul.sources import notes
-from neonsoul.sources.transcripts import passages
+from neonsoul.sources import notes, passages
 from tests.conftest import BRIEF, Space, by_keyword
 from tests.support import hosts
 from tests.support.listener import HABIT, SHORT, THERAPY, listen

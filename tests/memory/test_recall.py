@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import neonsoul
-from neonsoul.sources.tokens import count_tokens
+from neonsoul.core.tokens import count_tokens
 
 
 @pytest.fixture

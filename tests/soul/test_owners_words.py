@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from neonsoul.sources.transcripts import plugins
+from neonsoul.sources import layout
 from tests.sources.test_hosts import AGREED, ASKED, NEVER, PLUGIN, evidence, said
 from tests.support import hosts
 from tests.support.hosts import claude, codex, jsonl, openclaw
@@ -176,9 +176,9 @@ def test_a_play_is_dropped_from_another_packages_reader_and_from_a_saved_session
     space.write("memory/a.chat", f"user> {PLAY}\nagent> {NEVER}\nuser> {ASKED}")
     head = "# Session: 2026-03-20\n\n- **Session ID**: d\n\n"
     space.write("memory/saved.md", f"{head}user: {PLAY}\nassistant: {NEVER}\nuser: {ASKED}\n")
-    request.addfinalizer(plugins.installed.cache_clear)
+    request.addfinalizer(layout.installed_readers.cache_clear)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    plugins.installed.cache_clear()
+    layout.installed_readers.cache_clear()
     assert quotes(space) == [ASKED, ASKED]
 
 

@@ -10,7 +10,7 @@ from neonsoul.core.evidence import Link, Place, Principle, Signal
 from neonsoul.core.vocabulary import Dimension, Provenance, Stance, Subject, Verdict
 from neonsoul.soul.gate import weigh
 from neonsoul.sources.notes import read_note
-from neonsoul.sources.reading import Reading
+from neonsoul.sources.passages import Collector
 from neonsoul.store.soul_file import SoulFile
 
 PRINCIPLE = Principle("p", "I do.", Dimension.VOICE)
@@ -62,7 +62,7 @@ def linked(evidence, copy_day=None):
 
 @given(markdown)
 def test_every_quote_stands_on_its_cited_lines(text):
-    read_note(text, reading := Reading("memory/a.md"))
+    read_note(text, reading := Collector("memory/a.md"))
     for place in (passage.place for passage in reading.passages):
         cited = letters("".join(text.split("\n")[place.line - 1 : place.end_line]))
         assert all(letters(piece) in cited for piece in place.quote.split("[redacted]"))

@@ -12,7 +12,7 @@ import pytest
 import zstandard
 
 import neonsoul
-from neonsoul.sources.transcripts import plugins
+from neonsoul.sources import layout
 from tests.conftest import BRIEF
 from tests.support import hosts
 from tests.support.hosts import claude, codex, jsonl, openclaw
@@ -316,14 +316,14 @@ def test_another_package_adds_a_reader_by_an_entry_point(space, tmp_path, monkey
     )
     space.write("memory/a.chat", f"user> {ASKED} My password is hunter22x.\nagent> {AGREED}")
     space.write("memory/b.chat", "robot> beep")
-    request.addfinalizer(plugins.installed.cache_clear)
+    request.addfinalizer(layout.installed_readers.cache_clear)
     with monkeypatch.context() as installed:
         installed.syspath_prepend(tmp_path / "site")
-        plugins.installed.cache_clear()
+        layout.installed_readers.cache_clear()
         assert "memory/b.chat was not read (its reader failed" in space.synthesize()["warnings"][0]
         assert said(space) == [(1, "external", f"{ASKED} My password is [redacted]."), (2, "self", AGREED)]
         assert "the reader lost can't be loaded" in space.run("doctor", code=1).stdout
-    plugins.installed.cache_clear()
+    layout.installed_readers.cache_clear()
     assert "not installed" in space.synthesize()["warnings"][0]
     assert len(said(space)) == 2
 

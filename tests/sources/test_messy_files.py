@@ -7,7 +7,7 @@ import shutil
 import pytest
 import zstandard
 
-from neonsoul.sources import limits
+from neonsoul.sources.source import MIB, NOTE_BYTES, NOTE_LINE, RECORD_BYTES
 from tests.conftest import BRIEF, Space
 from tests.support import hosts
 from tests.support.hosts import jsonl, openclaw
@@ -105,7 +105,7 @@ def test_chinese_and_japanese_copies_count_once_and_other_lines_apart(space, lin
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("memory/2026-03-02.md", lambda: b"x " * limits.NOTE_LINE, "its longest line is past the limit of 1 MiB"),
+        ("memory/2026-03-02.md", lambda: b"x " * NOTE_LINE, "its longest line is past the limit of 1 MiB"),
         ("memory/2026-03-02.md", lambda: b"---\na: " + b"[" * 5000 + b"\n---\n", "nesting of its front matter"),
         ("memory/2026-03-02.md", lambda: bytes(range(256)) * 9, "not text"),
         (
@@ -114,11 +114,11 @@ def test_chinese_and_japanese_copies_count_once_and_other_lines_apart(space, lin
             "nesting of line 1 is past the limit of 200",
         ),
         ("sessions/a.jsonl", lambda: b"[" * 100_000 + b"\n", "nesting of line 1"),
-        ("sessions/a.jsonl", lambda: b"x" * (limits.RECORD_BYTES + 1), "line 1 is past the limit of 64 MiB"),
+        ("sessions/a.jsonl", lambda: b"x" * (RECORD_BYTES + 1), "line 1 is past the limit of 64 MiB"),
         ("sessions/a.jsonl", lambda: b'[\n {\n  "role": "user"\n }\n]\n', "line 1 is not a JSON record"),
         (
             "sessions/a.jsonl.zst",
-            lambda: zstandard.compress(b"\n" * limits.MIB) * 513,
+            lambda: zstandard.compress(b"\n" * MIB) * 513,
             "decompressed size is past the limit of 512 MiB",
         ),
         ("sessions/a.jsonl.zst", lambda: b"\x28\xb5\x2f\xfd" + b"junk" * 9, "compression is damaged"),
@@ -136,7 +136,7 @@ def test_a_file_past_a_limit_is_refused_by_name_and_withdraws_nothing(souled, na
 
 def test_what_is_huge_or_is_no_file_is_refused_unopened(souled):
     with (souled.root / "memory/huge.md").open("wb") as file:
-        file.truncate(limits.NOTE_BYTES + 1)
+        file.truncate(NOTE_BYTES + 1)
     os.mkfifo(souled.root / "memory/pipe.md")
     os.mkfifo(souled.root / "state.db")
     assert [warning.partition("(")[2][:18] for warning in souled.synthesize()["warnings"]] == [
@@ -146,7 +146,7 @@ def test_what_is_huge_or_is_no_file_is_refused_unopened(souled):
 
 
 def test_a_row_that_inflates_past_the_limit_costs_only_its_session(space):
-    path = hosts.openclaw_session(space.root / "openclaw-agent.sqlite", "bomb", [{"x": "0" * limits.RECORD_BYTES}])
+    path = hosts.openclaw_session(space.root / "openclaw-agent.sqlite", "bomb", [{"x": "0" * RECORD_BYTES}])
     hosts.openclaw_session(path, "fine", [openclaw("user", "Please keep it brief for me.")])
     assert "sqlite#bomb was not read (its decompressed size" in space.synthesize()["warnings"][0]
     assert space.held()[BRIEF]["n"] == 1

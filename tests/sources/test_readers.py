@@ -4,12 +4,12 @@ from datetime import date
 
 import pytest
 
+from neonsoul.core.dates import find_day
+from neonsoul.core.decoding import decode
 from neonsoul.core.settings import Settings
-from neonsoul.sources.dates import find_day
-from neonsoul.sources.decode import decode
 from neonsoul.sources.notes import read_note
+from neonsoul.sources.passages import Collector
 from neonsoul.sources.people import find_people
-from neonsoul.sources.reading import Reading
 from neonsoul.store.workspace import Workspace
 
 NOTE = """\
@@ -46,7 +46,7 @@ Before the comment <!-- never read this part --> and after the comment.
 
 
 def note(text, name="memory/a.md"):
-    reading = Reading(name)
+    reading = Collector(name)
     read_note(text, reading)
     return reading
 

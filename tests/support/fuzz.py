@@ -37,14 +37,14 @@ SEEDS = [
 
 def check(data: bytes, folder: Path) -> None:
     """A reader may refuse a file for a reason of its own, but may not fail, and each quote stands on its lines."""
+    from neonsoul.core.decoding import cleaned, decode
     from neonsoul.core.errors import UnreadableError
     from neonsoul.core.settings import Settings
-    from neonsoul.sources.decode import cleaned, decode
     from neonsoul.sources.read import passages_of
-    from neonsoul.sources.source import Kind, Source
+    from neonsoul.sources.source import Source, SourceKind
 
     (path := folder / "file").write_bytes(data)
-    for kind in (Kind.NOTE, Kind.JSONL):
+    for kind in (SourceKind.NOTE, SourceKind.JSONL):
         try:
             passages = passages_of(Source("memory/a", path, kind, "", len(data), False), Settings())
         except UnreadableError as error:
@@ -53,7 +53,7 @@ def check(data: bytes, folder: Path) -> None:
             continue
         for place in (passage.place for passage in passages):
             place.quote.encode()
-            if kind is Kind.NOTE:
+            if kind is SourceKind.NOTE:
                 cited = re.sub(r"\W", "", "".join(cleaned(decode(data)).split("\n")[place.line - 1 : place.end_line]))
                 assert all(re.sub(r"\W", "", piece) in cited for piece in place.quote.split("[redacted]")), place
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import EngineError, RepliesPendingError, UnreadableError
 from neonsoul.engines.llm.client import Budget, Request
 from neonsoul.engines.llm.replies import GarbledError, parse
-from neonsoul.sources.decode import decode
 from neonsoul.store.atomic import read_if_present, write_atomically
 
 

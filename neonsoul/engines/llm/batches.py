@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from neonsoul.core.evidence import Passage
 from neonsoul.core.markup import plain
-from neonsoul.core.text import words
+from neonsoul.core.terms import stems
 
 T = TypeVar("T")
 BYTES_AN_ITEM = 140  # a batch of long passages holds fewer of them
@@ -33,12 +33,12 @@ def shortlist(texts: Sequence[str], queries: Sequence[str], limit: int) -> list[
     chosen = dict.fromkeys(range(limit // 2))
     holders: dict[str, list[int]] = defaultdict(list)
     for index in range(limit // 2, len(texts)):
-        for stem in _stems(texts[index]):
+        for stem in stems(texts[index]):
             holders[stem].append(index)
     matches: list[tuple[int, float, int]] = []
     for query in queries:
         scores: dict[int, float] = Counter()  # type: ignore[assignment]
-        for stem in _stems(query):
+        for stem in sorted(stems(query)):
             if len(found := holders.get(stem, [])) <= limit:
                 for index in found:
                     scores[index] += math.log(len(texts) / len(found))
@@ -46,10 +46,6 @@ def shortlist(texts: Sequence[str], queries: Sequence[str], limit: int) -> list[
         matches += [(rank, -scores[index], index) for rank, index in enumerate(best)]
     chosen.update(dict.fromkeys(index for _, _, index in sorted(matches)))
     return sorted(list(chosen)[:limit])
-
-
-def _stems(text: str) -> list[str]:
-    return sorted({word[:5] for word in words(text)})
 
 
 def rules_shown(written: Sequence[Passage], instructions: Sequence[str], size: int) -> list[Passage]:

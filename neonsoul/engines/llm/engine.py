@@ -8,6 +8,7 @@ from typing import TypeVar
 from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal, Statement, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.text import digest
+from neonsoul.core.tokens import count_tokens
 from neonsoul.core.vocabulary import Speaker, Stance
 from neonsoul.engines.llm import grouping
 from neonsoul.engines.llm.batches import file_of, in_batches, rule_texts, rules_shown
@@ -15,7 +16,6 @@ from neonsoul.engines.llm.client import CachedClient, Request, TooLargeError, pr
 from neonsoul.engines.llm.grouping import signals_a_request
 from neonsoul.engines.llm.replies import Composition, Covers, Extraction, FoundStatement
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
-from neonsoul.sources.tokens import count_tokens
 
 T = TypeVar("T")
 _SMALLEST_BATCH = 8

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.progress import Progress
-from neonsoul.sources.sentences import sentences_in
+from neonsoul.core.sentences import sentences_in
 from neonsoul.store.fingerprints import Fingerprint, hashed_stems
 
 _FRAME = re.compile(r"^(?:User(?:'s aim:| dislikes:| responds well to:)? |says |(?:Fact|Decided|Open|Closed): )+|[“”]")

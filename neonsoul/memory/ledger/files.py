@@ -14,12 +14,12 @@ from urllib.parse import quote, unquote
 from msgspec.structs import asdict
 
 from neonsoul.core.clock import now, stamp
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.graph.store import open_graph
 from neonsoul.memory.ledger.shape import Ledger, Provenance, skeleton, texts, validated
 from neonsoul.memory.users import checked_id, is_valid_id, load_users, save_users
-from neonsoul.sources.decode import decode
 from neonsoul.sources.people import stand_ins
 from neonsoul.sources.privacy import private_among
 from neonsoul.store import versioned

@@ -110,7 +110,7 @@ def _legible(text: str) -> str:
     """An editor may have added a line in another encoding."""
     if not _RAW_BYTE.search(text):
         return text
-    from neonsoul.sources.decode import decode
+    from neonsoul.core.decoding import decode
 
     def mended(line: str) -> str:
         with suppress(UnreadableError):

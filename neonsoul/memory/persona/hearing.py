@@ -18,14 +18,12 @@ from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.jobs import Job, Record
 from neonsoul.memory.persona.store import EVENTS, Store
 from neonsoul.soul.config import Config
-from neonsoul.sources import filters, limits
+from neonsoul.sources import filters
+from neonsoul.sources.passages import Collector, occasion_of, own_words
 from neonsoul.sources.read import contained
-from neonsoul.sources.reading import Reading
-from neonsoul.sources.source import Kind as SourceKind
-from neonsoul.sources.source import Source
-from neonsoul.sources.transcripts.conversations import read_turns
-from neonsoul.sources.transcripts.passages import occasion_of, own_words
-from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.sources.source import TRANSCRIPT_BYTES, Source, SourceKind, refuse_past
+from neonsoul.sources.transcripts import read_turns
+from neonsoul.sources.turns import Turn
 from neonsoul.store import hook_log
 
 _KIND_OF = {theirs: ours for ours, theirs in ENGINE_KINDS.items()}
@@ -56,7 +54,7 @@ def _conversation(job: Job, records: Sequence[Record], config: Config) -> Conver
     talk, before = Conversation(occasion_of((turns and turns[0].conversation) or job.conversation)), ""
     for turn in turns:
         time = int(turn.time.timestamp() * 1000) if turn.time else records[-1].time
-        for text in own_words(turn, Reading(file)):
+        for text in own_words(turn, Collector(file)):
             if turn.speaker == "user" and filters.why_dropped(text) is None:
                 talk.add(Citation(file, turn.line, turn.line, text, time), before)
             before = text * (turn.speaker == "agent")
@@ -71,7 +69,7 @@ def _turns(path: Path, name: str) -> Iterator[Turn]:
     try:
         with contained():
             if path.is_file():
-                limits.refuse_past(size := path.stat().st_size, limits.TRANSCRIPT_BYTES, "its size")
+                refuse_past(size := path.stat().st_size, TRANSCRIPT_BYTES, "its size")
                 found = read_turns(Source(name, path, SourceKind.JSONL, "", size, True))
                 yield from (turn for turn in found.turns if not turn.dropped)
     except UnreadableError as error:

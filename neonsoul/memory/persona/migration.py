@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from neonsoul.core import outline
 from neonsoul.core.clock import now, stamp
+from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, one_line, words
 from neonsoul.memory.persona import cues
@@ -16,13 +17,11 @@ from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.queue import LONGEST
 from neonsoul.memory.persona.records import notice_edits, write_index
 from neonsoul.memory.persona.store import Store
-from neonsoul.sources.decode import cleaned, decode
-from neonsoul.sources.front_matter import split_front_matter
+from neonsoul.sources.hosts import HOSTS, claude
+from neonsoul.sources.markdown import split_front_matter
 from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
-from neonsoul.store import homes
 
-System = Literal["claude-md", "claude-memory", "openclaw", "hermes"]
 _IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->")
@@ -37,7 +36,7 @@ class _File(NamedTuple):
     usual: ItemKind
 
 
-def migrate(store: Store, system: System, path: Path | None, project: Project, *, dry_run: bool) -> list[Item]:
+def migrate(store: Store, system: str, path: Path | None, project: Project, *, dry_run: bool) -> list[Item]:
     """The new items. What was brought in before, and what the user has since deleted, is left out."""
     files = list(dict.fromkeys(file for file in _files(system, path, project) if file.path.is_file()))
     if not files:
@@ -58,21 +57,19 @@ def migrate(store: Store, system: System, path: Path | None, project: Project, *
     return new
 
 
-def _files(system: System, path: Path | None, project: Project) -> Iterator[_File]:
+def _files(system: str, path: Path | None, project: Project) -> Iterator[_File]:
     if system == "claude-md":
-        own = [project.root / name for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")]
-        users = homes.claude_home() / "CLAUDE.md"
+        own = [project.root / name for name in (*claude.PROFILE.instruction_files, "CLAUDE.local.md")]
+        users = claude.home() / "CLAUDE.md"
         for start in [path / "CLAUDE.md" if path.is_dir() else path] if path else [users, *own]:
             everywhere = start.resolve() == users.resolve()
             for found in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
                 yield _File(found, "", "preference") if everywhere else _File(found, project.keys[0], "fact")
     elif system == "claude-memory":
-        folder = path or homes.claude_home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
+        folder = path or claude.project_folder(project.root) / "memory"
         yield from (_File(found, project.keys[0], "fact") for found in sorted(folder.glob("*.md")))
-    else:
-        folder = (
-            (path or homes.hermes_home()) / "memories" if system == "hermes" else path or homes.openclaw_workspace()
-        )
+    elif workspace := HOSTS[system].workspace:
+        folder = (path or workspace()) / HOSTS[system].memory_folder
         yield from (_File(folder / name, "", "fact") for name in ("USER.md", "MEMORY.md"))
 
 
@@ -89,7 +86,7 @@ def _items(file: _File, store: Store) -> Iterator[Item]:
     project = "" if fields.get("type") == "user" else file.project
     usual = "preference" if fields.get("type") == "feedback" else file.usual
     source = Path(os.path.relpath(file.path.resolve(), store.root)).as_posix()
-    text = re.sub(r"(?m)^[-*] \[[^\]\n]*\]\([^)/\n]+\.md\).*$", "", _OBSOLETE.sub("", text))  # an index of other files
+    text = re.sub(claude.INDEX_LINE, "", _OBSOLETE.sub("", text))  # an index of other files
     for entry in outline.entries(text):
         over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
         for piece in _pieces(entry.lines):

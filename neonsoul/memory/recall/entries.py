@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Set
 from datetime import UTC, date, datetime, time
 
+from neonsoul.core.dates import find_day
+from neonsoul.core.decoding import decode
 from neonsoul.core.evidence import Passage, Place
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
@@ -11,16 +13,13 @@ from neonsoul.core.vocabulary import Speaker
 from neonsoul.memory.persona.blocks import Item, parse
 from neonsoul.memory.recall.index import Entry, Row
 from neonsoul.sources import filters
-from neonsoul.sources.dates import find_day
-from neonsoul.sources.decode import decode
+from neonsoul.sources.passages import Collector, occasion_of, own_words
 from neonsoul.sources.people import find_people
 from neonsoul.sources.read import contained, passages_of
-from neonsoul.sources.reading import Reading
 from neonsoul.sources.redact import redact
-from neonsoul.sources.source import Kind, Source, read_bytes
-from neonsoul.sources.transcripts.conversations import read_turns
-from neonsoul.sources.transcripts.passages import occasion_of, own_words
-from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.sources.source import Source, SourceKind, read_bytes
+from neonsoul.sources.transcripts import read_turns
+from neonsoul.sources.turns import Turn
 from neonsoul.store.scan import Cursor
 from neonsoul.store.workspace import Workspace
 
@@ -43,7 +42,7 @@ def passage_of(row: Row) -> Passage:
 def _read(
     source: Source, cursor: Cursor | None, workspace: Workspace, settings: Settings
 ) -> tuple[list[Entry], bool, Cursor | None]:
-    if source.kind is Kind.BLOCK:
+    if source.kind is SourceKind.BLOCK:
         name = f"blocks/{source.path.as_posix().rpartition('/blocks/')[2]}"
         with contained():
             return [_of_item(item, source.name) for item in parse(name, decode(read_bytes(source.path)))], False, None
@@ -85,7 +84,7 @@ def _of_turn(turn: Turn, file: str) -> Iterator[Entry]:
     if turn.dropped and not (turn.dropped == filters.BYSTANDER and turn.sender):
         return
     when = int(turn.time.timestamp() * 1000) if turn.time else _ms(find_day(file.rsplit("../")[-1]))
-    for text in own_words(turn, Reading(file)):
+    for text in own_words(turn, Collector(file)):
         if len(words(text)) > 1 and filters.why_dropped(text) in (None, filters.TOO_SHORT):
             conversation, said = occasion_of(turn.conversation or file), text if turn.speaker == "user" else ""
             yield Entry(

@@ -8,11 +8,11 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from neonsoul.core.dates import find_day
 from neonsoul.core.terms import query_terms
 from neonsoul.core.text import words
 from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Index, code_of
 from neonsoul.memory.recall.vectors import Floats
-from neonsoul.sources.dates import find_day
 
 Ids = NDArray[np.intp]
 _WORDS, _MEANING = 3.2, 1.3

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from neonsoul.core.markup import plain
+from neonsoul.core.sentences import sentences_in
 from neonsoul.core.text import LONGEST_SENTENCE, word_count, words
-from neonsoul.sources.sentences import sentences_in
 
 _CUT = re.compile(
     r"""(?<=\D): |(?<=\d): (?=\D)|：|(?= [—–-] )|(?=——)|(?= [("“„«]|[（「“])|(?<=[)”»]) |(?<=[）」])| \| """

@@ -1,4 +1,4 @@
-"""Lines of one block to passages of a sentence or a few, each with its exact lines."""
+"""Cutting text between sentences: into single ones, or into pieces of a few that keep their exact lines."""
 
 import re
 from bisect import bisect_right
@@ -47,10 +47,14 @@ def split(lines: Sequence[tuple[int, str]]) -> Iterator[Piece]:
 
 
 def sentences_in(text: str) -> list[str]:
-    """Of what a person typed, where a sentence often starts in lower case."""
-    gaps = (m.end() for m in _TYPED_GAP.finditer(text) if not _ABBREVIATION.search(text[max(m.end() - 8, 0) : m.end()]))
-    stops = sorted({0, *_stops(text), *gaps})
+    """Each sentence apart. As in what people type, one may start in lower case."""
+    stops = sorted({0, *_stops(text), *_ends(_TYPED_GAP, text)})
     return [sentence for start, end in pairwise(stops) if (sentence := text[start:end].strip())]
+
+
+def _ends(gap: re.Pattern[str], text: str) -> Iterator[int]:
+    ends = (match.end() for match in gap.finditer(text))
+    return (end for end in ends if not _ABBREVIATION.search(text[max(end - 8, 0) : end]))
 
 
 def _width(text: str) -> int:
@@ -92,13 +96,10 @@ def _cut(run: list[tuple[int, str]]) -> Iterator[Piece]:
 
 def _stops(text: str) -> Iterator[int]:
     """Where a passage may end: after each sentence, and inside one that is far too long."""
-    gaps = (
-        m.end() for m in _SENTENCE_GAP.finditer(text) if not _ABBREVIATION.search(text[max(m.end() - 8, 0) : m.end()])
-    )
     start = 0
-    for end in (*gaps, len(text)):
+    for end in (*_ends(_SENTENCE_GAP, text), len(text)):
         while end - start > _LONGEST_SENTENCE:
-            start = max(text.rfind(" ", start + 1, start + MAX_WIDTH) + 1, 0) or start + MAX_WIDTH
+            start = text.rfind(" ", start + 1, start + MAX_WIDTH) + 1 or start + MAX_WIDTH
             yield start
         if end > start:
             yield (start := end)

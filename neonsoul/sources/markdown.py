@@ -1,4 +1,4 @@
-"""Markdown to blocks of prose, each line under its true number."""
+"""A note's Markdown: its front matter, and its blocks of prose with each line under its true number."""
 
 import re
 from collections.abc import Iterator
@@ -8,18 +8,21 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from neonsoul.core.outline import FENCE
+from neonsoul.core.sentences import BREAK
+from neonsoul.core.text import blank_lines
 from neonsoul.sources import filters
-from neonsoul.sources.sentences import BREAK
+from neonsoul.sources.hosts import HOSTS
+from neonsoul.sources.source import YAML_DEPTH, refuse_past
 
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n(?=[\w\"'-]+ ?:|#.*\n[\w-]+:)(.{0,20000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+)
+_UNCLOSED_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[a-z][\w-]{0,30}:.*\n){1,50})")
 _LONGEST_LEAD = 300  # characters
 _PLAIN_FENCES = ("", "text", "txt", "plain", "plaintext", "markdown", "md")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
-_DREAMING = re.compile(
-    r"<!--\s*openclaw:dreaming:\w+:start\s*-->.*?(?:<!--\s*openclaw:dreaming:\w+:end\s*-->|\Z)"
-    r"|<!--\s*neon-soul:start.*?(?:<!--\s*neon-soul:end[^>]*>|\Z)"
-    r"|<!--\s*openclaw-memory-promotion:[^>]*>\s*[^\n]*",
-    re.DOTALL,
-)
+_OUR_BLOCK = r"<!--\s*neon-soul:start.*?(?:<!--\s*neon-soul:end[^>]*>|\Z)"
+_DERIVED = "|".join([_OUR_BLOCK, *(pattern for host in HOSTS.values() for pattern in host.derived_blocks)])
 _SUPERSEDED = re.compile(r"<!--[^<>\n]{0,200}status: superseded")
 _DEEP_LIST = re.compile(r"^(?:[-*+>] ){20,}", re.MULTILINE)  # the parser goes over the line once for each level
 _COMMENT = re.compile(r"<!--(?:(?!<!--).){0,5000}?-->", re.DOTALL)
@@ -41,13 +44,47 @@ class Block:
     lead: str = ""  # the line that introduces it, the item that it is nested in, or its table's header
 
 
+def split_front_matter(text: str, warnings: list[str]) -> tuple[dict[str, str], str]:
+    """Its plain fields, with those under `metadata`, and the text with blank lines in its place."""
+    if not (match := _FRONT_MATTER.match(text)) or re.search(r"\n\n(?:#+|[-*]) ", match[1]):
+        if not (match := _UNCLOSED_FRONT_MATTER.match(text)):
+            return {}, text
+        warnings.append("its front matter is never closed, so it is taken to end with its `key: value` lines")
+    import yaml  # hooks and most notes do without it
+
+    try:
+        depth = 0
+        for event in yaml.parse(match[1], yaml.BaseLoader):
+            if isinstance(event, yaml.CollectionStartEvent):
+                refuse_past(depth := depth + 1, YAML_DEPTH, "the nesting of its front matter")
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+        loaded = yaml.load(match[1], yaml.BaseLoader)  # builds only strings, lists and dictionaries
+    except (yaml.YAMLError, ValueError):
+        warnings.append("its front matter is not valid YAML, so only its simple `key: value` lines are used")
+        loaded = dict(re.findall(r"^(\w+): *[\"']?([^\"'\n]*)", match[1], re.MULTILINE))
+    loaded = loaded if isinstance(loaded, dict) else {}
+    pairs = (loaded["metadata"] | loaded if isinstance(loaded.get("metadata"), dict) else loaded).items()
+    fields = {key.lower(): value.strip() for key, value in pairs if isinstance(value, str)}
+    return fields, blank_lines(match[0]) + text[match.end() :]
+
+
+def lines_of_field(name: str, text: str) -> tuple[int, int]:
+    """The first and last line of a field in the front matter of this text, which has it."""
+    match = re.search(rf"^( *)[\"']?{name}[\"']? ?:.*(?:\n\1 +\S.*)*", text, re.MULTILINE | re.IGNORECASE)
+    if not match:  # it stands in a one-line mapping
+        return 1, 1
+    first = text.count("\n", 0, match.start()) + 1
+    return first, first + match[0].count("\n")
+
+
 def blocks(text: str) -> Iterator[Block]:
     if "<!--" in text:
-        text, derived = _DREAMING.subn(_blank, text)
+        text, derived = re.subn(_DERIVED, lambda block: blank_lines(block[0]), text, flags=re.DOTALL)
         yield from [Block([], dropped=filters.DERIVED)] * derived
         if "status: superseded" in text:
             text = "\n".join(_without_superseded(text.split("\n")))
-        text = _COMMENT.sub(lambda comment: BREAK + _blank(comment), text)
+        text = _COMMENT.sub(lambda comment: BREAK + blank_lines(comment[0]), text)
     lines = _without_unclosed_fences(_DEEP_LIST.sub("- ", text).split("\n"))
     yield from _parsed("\n".join(lines))
 
@@ -82,10 +119,6 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark", {"maxNesting": 100}).disable(
         ["code", "html_block", "lheading", "reference", "inline", "text_join"]
     )
-
-
-def _blank(match: re.Match[str]) -> str:
-    return "\n" * match[0].count("\n")
 
 
 def _without_superseded(lines: list[str]) -> Iterator[str]:
@@ -127,7 +160,7 @@ def _without_unclosed_fences(lines: list[str]) -> list[str]:
     """Blank each opening fence that is never closed, or that meets another opening first, so it hides nothing."""
     opened: tuple[int, str] | None = None
     for index, line in enumerate(lines):
-        if not (fence := _FENCE.match(line)):
+        if not (fence := FENCE.match(line)):
             continue
         if opened is None:
             opened = index, fence[1]

@@ -53,7 +53,7 @@ def find_day(text: str, *, within: int | None = None, order: DateOrder | None = 
     for match in sorted(matches, key=lambda match: match.start()):
         if within is not None and match.start() >= within:
             break
-        if len(days := _readings(match, order)) == 1:
+        if len(days := _possible_days(match, order)) == 1:
             return days.pop()
     return None
 
@@ -61,12 +61,16 @@ def find_day(text: str, *, within: int | None = None, order: DateOrder | None = 
 def ambiguous_day(text: str, within: int | None = None) -> str | None:
     """A date such as 01/02/2026, which is another day in another country."""
     match = _YEAR_LAST.search(text)
-    return match[0] if match and match.start() < (within or len(text)) and len(_readings(match, None)) > 1 else None
+    return (
+        match[0] if match and match.start() < (within or len(text)) and len(_possible_days(match, None)) > 1 else None
+    )
 
 
-def _readings(match: re.Match[str], order: DateOrder | None) -> set[date]:
+def _possible_days(match: re.Match[str], order: DateOrder | None) -> set[date]:
     parts = match.groupdict()
-    year = int(parts["era"]) + _REIWA if "era" in parts else int(parts["y"]) + 2000 * (len(parts["y"]) == 2)
+    year = int(parts["era"]) + _REIWA if "era" in parts else int(parts["y"])
+    if year < 100:
+        year += 2000
     if "a" in parts:
         orders = {"dmy": (parts["b"], parts["a"]), "mdy": (parts["a"], parts["b"])}
     else:

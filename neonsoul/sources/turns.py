@@ -1,22 +1,42 @@
-"""What the built-in readers share: their memory between records, and the usual shapes of a message."""
+"""The turns that a reader of conversations hands over, and what the built-in readers share to make them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, time
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from neonsoul.core.dates import find_day
 from neonsoul.sources import filters
-from neonsoul.sources.dates import find_day
-from neonsoul.sources.transcripts.envelopes import is_play
-from neonsoul.sources.transcripts.turn import Turn
 
 Record = dict[str, Any]
 _ROLES = {"user": "user", "human": "user", "assistant": "agent", "agent": "agent", "ai": "agent", "model": "agent"}
 
 
-class Talk(Struct):
-    """It holds no one's words, and is stored so that a growing transcript can be taken up where it was left."""
+class Turn(Struct, frozen=True, kw_only=True):
+    """One message. Redaction, splitting and filtering come after the reader."""
+
+    line: int  # 1-based, or any number that stays with the message
+    speaker: Literal["user", "agent"]
+    text: str
+    conversation: str = ""  # turns that share it are one occasion. Default: the file
+    time: datetime | None = None
+    sender: str = ""  # the user's id, where the host has several users
+    dropped: str | None = None  # why it is no evidence, such as "tool output"
+
+
+class Reader(Protocol):
+    """What an entry point in the group `neonsoul.readers` names."""
+
+    patterns: tuple[str, ...]  # the file names that it reads, such as "*.chat"
+
+    def turns(self, path: Path) -> Iterable[Turn]: ...
+
+
+class ReaderState(Struct):
+    """What a reader remembers between records. It is stored, without anyone's words, to resume a growing transcript."""
 
     host: str = ""
     session: str = ""
@@ -26,15 +46,15 @@ class Talk(Struct):
     automated: bool = False  # the agent is answering a machine
     unattended: bool = False  # no person takes part in the whole session
     group: bool = False  # a user turn may be anyone's
-    events: bool = False  # Codex's stream of events is there
+    events: bool = False  # the transcript's stream of events has begun
     playing: bool = False  # the last prompt was marked as make-believe
 
-    def at(self, *stamps: object) -> None:
+    def note_time(self, *stamps: object) -> None:
         for stamp in stamps:
             if moment := _moment(stamp):
                 self.when = moment.isoformat()
 
-    def turn(self, line: int, role: object, text: str, dropped: str | None = None, sender: str = "") -> Turn:
+    def make_turn(self, line: int, role: object, text: str, dropped: str | None = None, sender: str = "") -> Turn:
         speaker = speaker_of(role)
         if not speaker:
             dropped = filters.TOOL_OUTPUT
@@ -57,7 +77,7 @@ class Talk(Struct):
         if dropped not in (None, filters.BYSTANDER):
             return dropped
         if speaker == "user" and text.strip():
-            self.playing = is_play(text)
+            self.playing = filters.is_play(text)
         return filters.PLAY if self.playing else dropped
 
 

@@ -1,23 +1,44 @@
-"""Claude Code's transcripts."""
+"""Claude Code: its files, and the reader of its transcripts."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from neonsoul.sources import filters
-from neonsoul.sources.transcripts.envelopes import is_automated, strip_tags
-from neonsoul.sources.transcripts.talk import Record, Talk, field, speaker_of, text_of
-from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.sources.filters import is_automated, strip_tags
+from neonsoul.sources.hosts.profile import HostProfile, Offer
+from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
+from neonsoul.store.homes import folder_from
 
+# A line of its auto memory's MEMORY.md, which only sums up a topic file beside it.
+INDEX_LINE = r"(?m)^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$"
 _PROGRAMS = ("sdk-", "mcp", "claude-code-github-action")  # `claude -p` is sdk-cli
 
 
-def claims(record: Record) -> bool:
+def home() -> Path:
+    return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def project_folder(root: Path) -> Path:
+    """Where it keeps the transcripts and the auto memory of one project."""
+    return home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root))
+
+
+def _offers(root: Path) -> Iterator[Offer]:
+    yield "claude:here", "Claude Code's transcripts and auto memory of this folder", [project_folder(root)]
+    yield "claude", "Claude Code's transcripts and auto memory of every project", [home() / "projects"]
+
+
+def _claims(record: Record) -> bool:
     chained = speaker_of(record.get("type")) or record.get("type") in ("attachment", "system")
     return bool(chained) and ("uuid" in record or isinstance(record.get("message"), dict))
 
 
-def turn(talk: Talk, line: int, record: Record) -> Turn | None:
-    talk.at(record.get("timestamp"))
+def _read(state: ReaderState, line: int, record: Record) -> Turn | None:
+    state.note_time(record.get("timestamp"))
     # A resumed or forked session replays its parent's records under a new id. The first record names them all.
     first = field(record, "forkedFrom", "messageUuid") or record.get("uuid")
-    talk.conversation = talk.conversation or str(first or "")
+    state.conversation = state.conversation or str(first or "")
     role, content = record.get("type"), field(record, "message", "content")
     if role == "attachment" and field(record, "attachment", "type") == "queued_command":
         role, content = "user", field(record, "attachment", "prompt")
@@ -26,16 +47,16 @@ def turn(talk: Talk, line: int, record: Record) -> Turn | None:
     said = text_of(content)
     dropped = _why_dropped(record, content)
     if dropped in (None, filters.AUTOMATED) and _from_machine(record):
-        talk.automated, dropped = True, filters.AUTOMATED
+        state.automated, dropped = True, filters.AUTOMATED
     if dropped:
-        return talk.turn(line, role, said, dropped)
+        return state.make_turn(line, role, said, dropped)
     if speaker_of(role) == "user":
         typed = strip_tags(said)
-        talk.automated = is_automated(typed) or (
+        state.automated = is_automated(typed) or (
             not typed and said.lstrip().startswith(("<task-notification", "<tick"))
         )
-        return talk.turn(line, role, typed, filters.ENVELOPE if said.strip() and not typed else None)
-    return talk.turn(line, role, said)
+        return state.make_turn(line, role, typed, filters.ENVELOPE if said.strip() and not typed else None)
+    return state.make_turn(line, role, said)
 
 
 def _from_machine(record: Record) -> bool:
@@ -59,3 +80,19 @@ def _why_dropped(record: Record, content: object) -> str | None:
     if record.get("isCompactSummary") or field(record, "message", "model") == "<synthetic>":
         return filters.DERIVED
     return filters.AUTOMATED if record.get("isMeta") or record.get("isSidechain") or record.get("teamName") else None
+
+
+PROFILE = HostProfile(
+    name="claude",
+    title="Claude Code",
+    shell_marks=("CLAUDECODE",),
+    home=home,
+    offers=_offers,
+    instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
+    claims=_claims,
+    read=_read,
+    loads_agents=True,
+    hooks_file="settings.json",
+    hooks_flag="--settings",
+    prompt_flags=lambda text: ["--append-system-prompt", text],
+)

@@ -1,4 +1,4 @@
-"""JSON records from lines, plain or compressed, within the limits. A file is streamed, since some are gigabytes."""
+"""JSON records from lines, plain or compressed, within the  A file is streamed, since some are gigabytes."""
 
 import io
 import json
@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 import msgspec
 
+from neonsoul.core.decoding import decode, encoding_of
 from neonsoul.core.errors import UnreadableError
-from neonsoul.sources import limits
-from neonsoul.sources.decode import decode
-from neonsoul.sources.transcripts.talk import Record
+from neonsoul.sources.source import DECOMPRESSED_BYTES, JSON_DEPTH, MIB, NOTE_BYTES, RECORD_BYTES, RECORDS, refuse_past
+from neonsoul.sources.turns import Record
 
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
@@ -22,30 +22,29 @@ class DamagedError(UnreadableError):
 
 
 class Lines:
-    """The records of a file's first `size` bytes, from a given offset."""
+    """The records of a file's first `size` bytes, from a given offset. A line that is no record gives None."""
 
     def __init__(self, path: Path, size: int, offset: int = 0, line: int = 0) -> None:
         self._path, self._size = path, size
         self.offset, self.line = offset, line  # after the last whole record
         self.resumable = True
-        self.broken: list[int] = []
 
-    def __iter__(self) -> Iterator[tuple[int, Record]]:
+    def __iter__(self) -> Iterator[tuple[int, Record | None]]:
         with self._opened() as stream:
             while self.offset < self._size and (
-                data := stream.readline(min(limits.RECORD_BYTES + 1, self._size - self.offset))
+                data := stream.readline(min(RECORD_BYTES + 1, self._size - self.offset))
             ):
                 number, ended = self.line + 1, data.endswith(b"\n")
-                limits.refuse_past(len(data), limits.RECORD_BYTES, f"line {number}")
-                limits.refuse_past(number, limits.RECORDS, "its number of lines")
+                refuse_past(len(data), RECORD_BYTES, f"line {number}")
+                refuse_past(number, RECORDS, "its number of lines")
                 record = parse(data, f"line {number}") if data.strip() else None
                 if record is None and not ended:  # the host is still writing it
                     return
-                self.offset, self.line = self.offset + len(data), self.line + ended
-                if record is not None:
+                self.offset += len(data)
+                if ended:
+                    self.line = number
+                if data.strip():
                     yield number, record
-                elif data.strip():
-                    self.broken.append(number)
 
     @contextmanager
     def _opened(self) -> Iterator[BinaryIO]:
@@ -53,11 +52,11 @@ class Lines:
             head = file.read(4096)
             file.seek(self.offset)
             if head.startswith(_ZSTANDARD):
-                self.resumable, self._size = False, sum(map(len, inflated(file, limits.DECOMPRESSED_BYTES)))
+                self.resumable, self._size = False, sum(map(len, inflated(file, DECOMPRESSED_BYTES)))
                 file.seek(0)
                 yield _inflating(file)
-            elif b"\0" in head[:8] or (b"\r" in head[:-1] and b"\n" not in head):  # UTF-16, or old line endings
-                limits.refuse_past(self._size, limits.NOTE_BYTES, "its size, for a file that is not in UTF-8,")
+            elif not _has_plain_lines(head):
+                refuse_past(self._size, NOTE_BYTES, "its size, for a file that is not in UTF-8,")
                 data = decode(file.read(self._size)).encode(errors="replace")
                 self.resumable, self._size = False, len(data)
                 yield io.BytesIO(data)
@@ -65,15 +64,26 @@ class Lines:
                 yield file
 
 
-def parse(data: bytes | str, where: str) -> Record | None:
+def _has_plain_lines(head: bytes) -> bool:
+    """Whether the byte 10 ends each line. It does not in UTF-16, or with the old Mac's line endings."""
+    wide = str(encoding_of(head)).upper().startswith(("UTF-16", "UTF-32"))
+    return not wide and (b"\n" in head or b"\r" not in head[:-1])
+
+
+def column_text(value: object) -> str:
+    """A value from SQLite, whose text is always UTF-8."""
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
+
+
+def parse(data: bytes, where: str) -> Record | None:
     """None for anything but a JSON object."""
     try:
         record = _loads(data)
     except RecursionError:
-        record, depth = None, limits.JSON_DEPTH + 1
+        record, depth = None, JSON_DEPTH + 1
     else:
-        depth = _depth(record) if len(data) > 2 * limits.JSON_DEPTH else 0
-    limits.refuse_past(depth, limits.JSON_DEPTH, f"the nesting of {where}")
+        depth = _depth(record) if len(data) > 2 * JSON_DEPTH else 0
+    refuse_past(depth, JSON_DEPTH, f"the nesting of {where}")
     return record if isinstance(record, dict) else None
 
 
@@ -82,8 +92,8 @@ def inflated(file: BinaryIO, limit: int) -> Iterator[bytes]:
 
     stream, total = _inflating(file), 0
     try:
-        while chunk := stream.read(limits.MIB):
-            limits.refuse_past(total := total + len(chunk), limit, "its decompressed size")
+        while chunk := stream.read(MIB):
+            refuse_past(total := total + len(chunk), limit, "its decompressed size")
             yield chunk
     except zstandard.ZstdError as error:
         raise DamagedError(f"its compression is damaged ({error})") from None
@@ -98,13 +108,14 @@ def _inflating(file: BinaryIO) -> io.BufferedReader:
     return io.BufferedReader(reader)
 
 
-def _loads(data: bytes | str) -> object:
+def _loads(data: bytes) -> object:
     try:
         return msgspec.json.decode(data)
     except (msgspec.DecodeError, UnicodeError):
-        pass
+        if b"{" not in data:
+            return None
     try:  # a BOM, a legacy encoding, or half of a surrogate pair, as JavaScript leaves when it cuts a string
-        return json.loads(data if isinstance(data, str) else decode(data.strip(b"\0")), strict=False)
+        return json.loads(decode(data.strip(b"\0")), strict=False)
     except (ValueError, UnreadableError):
         return None
 

@@ -1,0 +1,183 @@
+"""OpenClaw: its files, the reader of its events, and the note that its hook saves of a session."""
+
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from neonsoul.core.text import blank_lines
+from neonsoul.sources import filters
+from neonsoul.sources.filters import is_automated, split_pasted, without_stamp
+from neonsoul.sources.hosts.profile import HostProfile, Offer, SessionFormat
+from neonsoul.sources.records import DamagedError, inflated, parse
+from neonsoul.sources.source import RECORD_BYTES
+from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
+from neonsoul.store.homes import folder_from
+
+# Digests of the passages of its USER.md template, in its releases from 2026.1.29 to 2026.9.6.
+TEMPLATE_PASSAGES = (
+    *("067e681d6b", "2804ec9890", "2c7113e690", "457db99f1e", "540752cec2", "71b8b02e78"),
+    *("71bab543ae", "8da5276616", "9b20593c7f", "c4cee4ba5f", "d5d2bbfd5c"),
+)
+TEMPLATE_EXAMPLE = "7bf252b1d9"  # it stands in a fence there, and is the owner's own if it stands outside one
+_SAVED_HEADER = r"\s*# Session: .*\n(?:.*\n){0,4}?- \*\*Session ID\*\*: (\S+)"
+_SAVED_KEY = r"\*\*Session Key\*\*: (\S+)"
+_SAVED_USER_TURN = r"(?ms)^user: (.*?)(?=^(?:user|assistant): |\Z)"
+_DATABASE = "openclaw-agent.sqlite"
+_ENVELOPES = (
+    r"(?ms)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
+    r"|^(?:Context: ⟦openclaw:ctx⟧|Untrusted context \(metadata).*"
+    r"|(?:^Context:\s*)?<active_memory_plugin>.*?(?:</active_memory_plugin>|\Z)"
+    r"|<system-reminder>.*?(?:</system-reminder>|\Z)"
+    r"|^[^\n]{0,100}(?:⟦openclaw:ctx⟧|\(untrusted(?: metadata|, for context)\):)[ \t]*\n"
+    r"(?:\s*```.*?(?:```|\Z)|.*?(?:\n\n|\Z))"
+)
+_GROUP_CHAT = r'\A[^`]{0,200}```json[^`]{0,2000}?"is_group_chat": *true'
+_SENDER = r'\A[^\n]{0,140}(?:⟦openclaw:ctx⟧|metadata\):)\s*```json[^`]{0,2000}?"sender_id": *"([^"\n]{1,100})"'
+_AUTOMATED_KEY = r"(?:^|:)(?:cron|hook|subagent):"
+_GROUP_KEY = r":(?:group|channel):"
+
+
+def home() -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "default")
+    return folder_from("OPENCLAW_STATE_DIR", "~/.openclaw" if profile == "default" else f"~/.openclaw-{profile}")
+
+
+def workspace() -> Path:
+    return folder_from("OPENCLAW_WORKSPACE_DIR", _configured_workspace() or str(home() / "workspace"))
+
+
+def _configured_workspace() -> str | None:
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        text = (home() / "openclaw.json").read_text(encoding="utf-8-sig")
+        if "workspace" in text:
+            import json5
+
+            agents = json5.loads(text)["agents"]
+            with suppress(KeyError):
+                return str(agents["entries"]["main"]["workspace"])
+            return str(agents["defaults"]["workspace"])
+    return None
+
+
+def _offers(_: Path) -> Iterator[Offer]:
+    for agent in sorted(home().glob("agents/*")):
+        name = "openclaw" if agent.name == "main" else f"openclaw:{agent.name}"
+        paths = [agent / "agent" / _DATABASE, agent / "sessions", agent / "cold"]
+        yield name, f"the sessions of OpenClaw's agent {agent.name}", paths
+
+
+def _claims(record: Record) -> bool:
+    return record.get("type") == "session" or (record.get("type") == "message" and "message" in record)
+
+
+def _read(state: ReaderState, line: int, record: Record) -> Turn | None:
+    kind, message = record.get("type"), record.get("message")
+    state.note_time(record.get("timestamp"), field(message, "timestamp"))
+    if kind == "session":
+        state.session = state.conversation = str(record.get("id") or state.session)
+    elif kind == "reset":  # the session keeps its id, but this is another conversation
+        state.conversation = f"{state.session} {record.get('id') or line}"
+    elif kind in ("compaction", "branch_summary", "custom_message"):
+        return state.make_turn(line, "assistant", "", filters.DERIVED)
+    if kind != "message" or not isinstance(message, dict):
+        return None
+    role, said = message.get("role"), text_of(message.get("content"))
+    if speaker_of(role) != "user":
+        mirrored = filters.DERIVED if message.get("model") == "delivery-mirror" else None
+        return state.make_turn(line, role, said, filters.AUTOMATED if is_automated(said) else mirrored)
+    owner = field(message, "__openclaw", "senderIsOwner")
+    sender = field(message, "__openclaw", "senderId") or ((named := re.match(_SENDER, said)) and named[1]) or ""
+    state.group = state.group or bool(re.match(_GROUP_CHAT, said))
+    said = strip_envelopes(said)
+    from_machine = field(message, "provenance", "kind") in ("inter_session", "internal_system")
+    state.automated = from_machine or is_automated(said)
+    if state.automated or message.get("runtimeContextCarrier"):
+        return state.make_turn(line, role, said, filters.AUTOMATED)
+    bystander = owner is False or (state.group and owner is not True)
+    return state.make_turn(
+        line, role, said, filters.BYSTANDER if bystander else None, "" if owner is True else str(sender)
+    )
+
+
+def strip_envelopes(text: str) -> str:
+    return without_stamp(re.sub(_ENVELOPES, "\n\n", without_stamp(text))).strip()
+
+
+def _record_of(row: Record, _: Record, where: str) -> Record | None:
+    data = row.get("event_json")
+    if not data and isinstance(packed := row.get("event_zstd"), bytes):
+        with suppress(DamagedError):  # it counts as a broken record
+            data = b"".join(inflated(io.BytesIO(packed), RECORD_BYTES))
+    event = parse(data, where) if isinstance(data, bytes) else None
+    return event and {"timestamp": row.get("created_at"), **event}
+
+
+def _is_unattended(facts: Record) -> bool:
+    spawned = facts.get("spawned_by") or facts.get("spawnedBy")
+    return bool(spawned or re.search(_AUTOMATED_KEY, f"{facts.get('session_key')}:"))
+
+
+def _is_group(facts: Record) -> bool:
+    return bool(re.search(_GROUP_KEY, f"{facts.get('session_key')}:{facts.get('chat_type') or facts.get('chatType')}:"))
+
+
+def saved_session(note: str) -> str | None:
+    """The id of the session, if the note is one that OpenClaw's hook saved."""
+    return header[1] if (header := re.match(_SAVED_HEADER, note)) else None
+
+
+def owners_turns_only(note: str, dropped: Counter[str]) -> str:
+    """A saved session without envelopes, pasted text and other people's turns. Every line stays in its place."""
+    key = named[1] if (named := re.search(_SAVED_KEY, note[:1000])) else ""
+    if re.search(_AUTOMATED_KEY, key):
+        dropped[filters.AUTOMATED] += 1
+        return ""
+
+    def kept(turn: re.Match[str]) -> str:
+        if re.search(_GROUP_KEY, key) or re.match(_GROUP_CHAT, turn[1]):
+            dropped[filters.BYSTANDER] += 1
+            return blank_lines(turn[0])
+        text = re.sub(_ENVELOPES, lambda envelope: blank_lines(envelope[0]), turn[1])
+        said, pasted = split_pasted(text)
+        if pasted:
+            text = said + blank_lines(pasted) if text.startswith(said) else f"{blank_lines(pasted)}{said}\n"
+        return re.sub(r"(?=\S)", "user: ", text, count=1)
+
+    return re.sub(_SAVED_USER_TURN, kept, note)
+
+
+PROFILE = HostProfile(
+    name="openclaw",
+    title="OpenClaw",
+    shell_marks=("OPENCLAW_SHELL",),
+    home=home,
+    offers=_offers,
+    workspace=workspace,
+    memory_names=("sessions",),
+    derived_names=("dreaming", "dreams.md"),
+    derived_blocks=(
+        r"<!--\s*openclaw:dreaming:\w+:start\s*-->.*?(?:<!--\s*openclaw:dreaming:\w+:end\s*-->|\Z)",
+        r"<!--\s*openclaw-memory-promotion:[^>]*>\s*[^\n]*",
+    ),
+    claims=_claims,
+    read=_read,
+    sessions=SessionFormat(
+        database=_DATABASE,
+        tables=frozenset({"transcript_events"}),
+        messages=("transcript_events", "seq"),
+        sessions=("session_windows", "session_id"),
+        text_columns=("event_json", "event_zstd"),
+        other_columns=("created_at",),
+        index_id="sessionId",
+        record_of=_record_of,
+        is_unattended=_is_unattended,
+        is_group=_is_group,
+    ),
+    soul_limit=20_000,
+    memory_limits=lambda _: {"MEMORY.md": 20_000, "USER.md": 4000},
+    standing_orders=lambda: workspace() / "AGENTS.md",
+)

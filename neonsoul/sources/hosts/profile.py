@@ -1,0 +1,63 @@
+"""All that neon-soul knows about one host. Each host's module fills in one `HostProfile`."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from neonsoul.sources.turns import ReaderState, Record, Turn
+
+Offer = tuple[str, str, list[Path]]  # the name that `init --add` takes, what it stands for, and its paths
+
+
+class SessionFormat(Struct, frozen=True, kw_only=True):
+    """How a host keeps sessions in SQLite. A session's facts are its row there, or its entry in sessions.json."""
+
+    database: str  # the file's name
+    tables: frozenset[str]  # a database that has these is this host's
+    messages: tuple[str, str]  # the table of messages, and the column that numbers them
+    sessions: tuple[str, str]  # the table of facts, and the column with the session's id
+    text_columns: tuple[str, ...]
+    other_columns: tuple[str, ...]
+    undone_if_zero: tuple[str, ...] = ()  # a message was taken back if all of these columns are 0
+    index_id: str  # the field of sessions.json with the session's id
+    record_of: Callable[[Record, Record, str], Record | None]  # takes a row, its facts and its name. None if damaged
+    is_unattended: Callable[[Record], bool]  # these two take the facts
+    is_group: Callable[[Record], bool]
+
+
+class HostProfile(Struct, frozen=True, kw_only=True):
+    name: str  # its command, which `install` and `launch` take
+    title: str
+    shell_marks: tuple[str, ...]  # it sets one of these variables in the commands that its agent runs
+
+    # Where its files are.
+    home: Callable[[], Path]
+    offers: Callable[[Path], Iterable[Offer]]  # what `init` offers to read, given the workspace
+    workspace: Callable[[], Path] | None = None  # the agent's own, if it has one
+    memory_folder: str = ""  # the folder of that workspace with MEMORY.md and USER.md
+    memory_names: tuple[str, ...] = ()  # folders that are read unasked at the top of any workspace
+    instruction_files: tuple[str, ...] = ()  # what it loads beside SOUL.md and AGENTS.md
+    derived_names: tuple[str, ...] = ()  # files and folders that it fills with copies of other memory
+    derived_blocks: tuple[str, ...] = ()  # patterns for such copies inside a note
+
+    # Its transcripts.
+    claims: Callable[[Record], bool]  # whether a record is in its format
+    read: Callable[[ReaderState, int, Record], Turn | None]  # takes the record with its line
+    unpack: Callable[[ReaderState, Record], Iterable[Record]] = lambda _, record: [record]  # one message in each
+    has_events: bool = False  # once its stream of events begins, that replaces the turns read so far
+    sessions: SessionFormat | None = None
+
+    # What it will load.
+    soul_limit: int = 0  # it cuts SOUL.md after so many characters
+    refused_phrases: tuple[str, ...] = ()  # patterns that make it refuse SOUL.md. `…` is a few words or none
+    memory_limits: Callable[[Path], dict[str, int]] = lambda _: {}  # characters by file name, given the workspace
+
+    # How we are installed in it and launch it.
+    skills_home: Callable[[], Path] | None = None  # the folder that holds `skills/`, if that is not its home
+    loads_agents: bool = False  # from `agents/` beside `skills/`
+    standing_orders: Callable[[], Path] | None = None  # a file of its own that is made to point to our skill
+    hooks_file: str = ""  # in its home. A host without one has no persona memory and can't be launched
+    hooks_flag: str = ""  # passes hooks for one launch. Without it, the memory is passed in the prompt
+    prompt_flags: Callable[[str], list[str]] = lambda _: []  # add this text to its system prompt
+    after_install: tuple[str, ...] = ()  # what the user has to do then

@@ -1,1 +1,0 @@
-"""Conversations to passages: one small reader a host, over JSON lines, databases or a plugin."""
