@@ -110,7 +110,7 @@ def test_a_session_in_a_live_database_grows_is_reset_and_expires(space):
     assert "SQLite can't read it" in space.synthesize()["warnings"][0]
 
 
-def test_claude_code(space, home):
+def test_claude_code_gives_what_was_typed_and_a_fork_is_the_same_occasion(space, home):
     project = home / ".claude/projects/-work-shop"
     records = [
         claude("u1", "user", f"<system-reminder>{NEVER}</system-reminder>{ASKED}"),
@@ -149,7 +149,7 @@ def test_claude_code(space, home):
 
 
 @pytest.mark.parametrize(("mode", "lines"), [("legacy", (5, 7)), ("paginated", (5, 7)), ("no events", (4, 5))])
-def test_codex(space, home, mode, lines):
+def test_codex_gives_each_message_once_and_no_sub_agents(space, home, mode, lines):
     injected = [
         hosts.codex_message("user", text, mode)[0]
         for text in (f"# AGENTS.md instructions for /p\n{NEVER}", f"<environment_context>{NEVER}</environment_context>")
@@ -200,7 +200,7 @@ def test_only_the_users_own_persona_blocks_count(space, home):
     assert said(space) == [(1, "external", ASKED)]
 
 
-def test_a_soul_repository(space):
+def test_a_soul_repository_gives_its_journal_and_notes(space):
     space.write(".soul-spec.json", '{"spec": "soul-repo", "version": 14}')
     space.write("journal/desk/2026-03-01.md", f"# 2026-03-01 · desk\n\n## 09:30 Mail\n{AGREED}\n")
     space.write("notes/style.md", "# Style\n\nBrief beats long every time.\n")
@@ -212,7 +212,7 @@ def test_a_soul_repository(space):
     ]
 
 
-def test_a_plain_folder_of_markdown_and_text(space):
+def test_a_plain_folder_gives_its_notes_but_not_its_instructions(space):
     (space.root / "memory").rmdir()
     for name, text in {"monday.TXT": ASKED, "old/été 日記.MD": AGREED, "README.md": NEVER, "AGENTS.md": NEVER}.items():
         space.write(name, text)
@@ -240,6 +240,7 @@ def test_a_growing_transcript_is_read_from_where_it_stopped(space, tmp_path):
     assert [line for line, _, _ in said(space)] == [6, 7]
 
 
+@pytest.mark.slow
 def test_transcripts_outside_are_read_once_chosen_and_no_word_of_theirs_is_committed(space, home):
     private = "Keep it brief, my zygote quokka harpsichord marmalade obelisk cannot wait."
     jsonl(home / ".claude/projects/-p/a.jsonl", claude("u", "user", private))

@@ -19,6 +19,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "utf-16 le without a bom": lambda text: text.encode("utf-16-le"),
     "cp1252": lambda text: text.encode("cp1252"),
     "broken front matter": lambda text: text.replace("title: A day", "title: a: [b").encode(),
     "unclosed front matter": lambda text: text.replace("day\n---", "day\n").encode(),
@@ -52,7 +53,7 @@ def test_however_it_was_saved_it_gives_the_clean_files_axiom(space, tmp_path, ho
         ("cp932", "返信は brief にして、結論を先に書くようにしています。"),
     ],
 )
-def test_legacy_chinese_and_japanese_encodings(space, encoding, text):
+def test_a_note_in_a_legacy_chinese_or_japanese_encoding_is_quoted_rightly(space, encoding, text):
     space.write("memory/a.md", f"# 日誌\n\n{text}\n".encode(encoding))
     space.synthesize()
     assert [(e["line"], e["quote"]) for e in space.held()[BRIEF]["evidence"]] == [(3, text)]
@@ -124,6 +125,7 @@ def test_chinese_and_japanese_copies_count_once_and_other_lines_apart(space, lin
         ("sessions/a.jsonl.zst", lambda: b"\x28\xb5\x2f\xfd" + b"junk" * 9, "compression is damaged"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_past_a_limit_is_refused_by_name_and_withdraws_nothing(souled, name, content, cause):
     souled.write(name, content())
     souled.earn_backup()
@@ -145,6 +147,7 @@ def test_what_is_huge_or_is_no_file_is_refused_unopened(souled):
     ]
 
 
+@pytest.mark.slow
 def test_a_row_that_inflates_past_the_limit_costs_only_its_session(space):
     path = hosts.openclaw_session(space.root / "openclaw-agent.sqlite", "bomb", [{"x": "0" * RECORD_BYTES}])
     hosts.openclaw_session(path, "fine", [openclaw("user", "Please keep it brief for me.")])
@@ -204,6 +207,7 @@ def test_what_makes_hermes_blank_the_file_draws_a_warning(space, own, warning):
     assert space.synthesize("--force")["warnings"] == []
 
 
+@pytest.mark.slow
 def test_no_prompt_grows_with_the_memory(space):
     names = [f"habit{a}{b}{c}" for a in "abcdefgh" for b in "abcdefgh" for c in "abcdefgh"]
     longest = []
@@ -216,6 +220,7 @@ def test_no_prompt_grows_with_the_memory(space):
     assert len(json.loads((space.root / ".neon-soul/soul.json").read_text())["principles"]) >= 512
 
 
+@pytest.mark.slow
 def test_lines_of_endless_markup_hide_nothing_after_them(space):
     space.write(
         "memory/a.md", "- " * 400_000 + "x\n\n" + "<!-- x status: superseded " * 30_000 + "\n\nA brief note stands."

@@ -77,6 +77,15 @@ def test_the_way_a_file_was_saved_changes_nothing(encoding, newline):
     assert spans(note(decode(text.replace("\n", newline).encode(encoding)))) == spans(note(text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["```\n", "**备份**: ❌ 未完成\n", "a | ✅ | ✅ | ✅\n", "\x1b[1mIn bold\x1b[0m", "x" * 300_000 + "é"],
+    ids=len,
+)
+def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+    assert decode(text.encode()) == text
+
+
 def test_an_unclosed_fence_hides_nothing():
     text = "```sh\n- The first lesson stands.\n\n```sh\nrm -r some old folder\n```\n"
     text += "- The second lesson stands.\n```js\nSo does the third.\n"
@@ -144,7 +153,7 @@ def test_dated_headings_and_entries_date_an_undated_file():
         "03/14/2026",
     ],
 )
-def test_date_spellings(text):
+def test_each_spelling_of_a_date_gives_the_same_day(text):
     assert find_day(text) == date(2026, 3, 14)
 
 

@@ -113,10 +113,11 @@ def _legible(text: str) -> str:
     from neonsoul.core.decoding import decode
 
     def mended(line: str) -> str:
+        own, mark, link = line.partition("[↗]")  # our link is in UTF-8, whatever the editor made of the words
         with suppress(UnreadableError):
-            if "↗" not in line and _RAW_BYTE.search(line):
-                line = decode(line.encode(errors="surrogateescape")).replace("\n", " ")
-        return _RAW_BYTE.sub(lambda raw: raw[0].encode(errors="surrogateescape").decode("cp1252", "replace"), line)
+            if _RAW_BYTE.search(own):
+                own = decode(own.encode(errors="surrogateescape")).replace("\n", " ")
+        return _RAW_BYTE.sub("\ufffd", own + mark + link)
 
     return "\n".join(map(mended, text.split("\n")))
 

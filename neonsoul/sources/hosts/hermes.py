@@ -20,7 +20,7 @@ _AUTOMATED_SOURCES = (
     *("webhook", "msgraph_webhook", "homeassistant", "raft", "a2a"),  # another system does
 )
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
-_KANBAN_WORKER = r"work kanban task \S+\s*\Z"
+_KANBAN_WORKER = r"work kanban task \S+\s*\Z"  # up to 0.19, its session's source is `cli`
 _KEY = r"agent:[^:]*:[^:]*:([^:]+)"
 # Hermes prompts itself with these. It may join one to the end of a person's turn when it compacts.
 _PROMPTS = (

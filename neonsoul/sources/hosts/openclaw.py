@@ -17,16 +17,18 @@ from neonsoul.sources.source import RECORD_BYTES
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
+_DATABASE = "openclaw-agent.sqlite"
 # Digests of the passages of its USER.md template, in its releases from 2026.1.29 to 2026.9.6.
 TEMPLATE_PASSAGES = (
     *("067e681d6b", "2804ec9890", "2c7113e690", "457db99f1e", "540752cec2", "71b8b02e78"),
     *("71bab543ae", "8da5276616", "9b20593c7f", "c4cee4ba5f", "d5d2bbfd5c"),
 )
 TEMPLATE_EXAMPLE = "7bf252b1d9"  # it stands in a fence there, and is the owner's own if it stands outside one
+# The note that its hook saves of a session.
 _SAVED_HEADER = r"\s*# Session: .*\n(?:.*\n){0,4}?- \*\*Session ID\*\*: (\S+)"
 _SAVED_KEY = r"\*\*Session Key\*\*: (\S+)"
 _SAVED_USER_TURN = r"(?ms)^user: (.*?)(?=^(?:user|assistant): |\Z)"
-_DATABASE = "openclaw-agent.sqlite"
+# What it wraps around a person's words.
 _ENVELOPES = (
     r"(?ms)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
     r"|^(?:Context: ⟦openclaw:ctx⟧|Untrusted context \(metadata).*"
@@ -98,9 +100,8 @@ def _read(state: ReaderState, line: int, record: Record) -> Turn | None:
     if state.automated or message.get("runtimeContextCarrier"):
         return state.make_turn(line, role, said, filters.AUTOMATED)
     bystander = owner is False or (state.group and owner is not True)
-    return state.make_turn(
-        line, role, said, filters.BYSTANDER if bystander else None, "" if owner is True else str(sender)
-    )
+    dropped = filters.BYSTANDER if bystander else None
+    return state.make_turn(line, role, said, dropped, "" if owner is True else str(sender))
 
 
 def strip_envelopes(text: str) -> str:
