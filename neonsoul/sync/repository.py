@@ -17,9 +17,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import clip, one_line
-from neonsoul.sources.decode import decode
 from neonsoul.store import homes
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import Workspace

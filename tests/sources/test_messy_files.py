@@ -7,7 +7,7 @@ import shutil
 import pytest
 import zstandard
 
-from neonsoul.sources import limits
+from neonsoul.sources.source import MIB, NOTE_BYTES, NOTE_LINE, RECORD_BYTES
 from tests.conftest import BRIEF, Space
 from tests.support import hosts
 from tests.support.hosts import jsonl, openclaw
@@ -19,6 +19,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "utf-16 le without a bom": lambda text: text.encode("utf-16-le"),
     "cp1252": lambda text: text.encode("cp1252"),
     "broken front matter": lambda text: text.replace("title: A day", "title: a: [b").encode(),
     "unclosed front matter": lambda text: text.replace("day\n---", "day\n").encode(),
@@ -52,7 +53,7 @@ def test_however_it_was_saved_it_gives_the_clean_files_axiom(space, tmp_path, ho
         ("cp932", "返信は brief にして、結論を先に書くようにしています。"),
     ],
 )
-def test_legacy_chinese_and_japanese_encodings(space, encoding, text):
+def test_a_note_in_a_legacy_chinese_or_japanese_encoding_is_quoted_rightly(space, encoding, text):
     space.write("memory/a.md", f"# 日誌\n\n{text}\n".encode(encoding))
     space.synthesize()
     assert [(e["line"], e["quote"]) for e in space.held()[BRIEF]["evidence"]] == [(3, text)]
@@ -105,7 +106,7 @@ def test_chinese_and_japanese_copies_count_once_and_other_lines_apart(space, lin
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("memory/2026-03-02.md", lambda: b"x " * limits.NOTE_LINE, "its longest line is past the limit of 1 MiB"),
+        ("memory/2026-03-02.md", lambda: b"x " * NOTE_LINE, "its longest line is past the limit of 1 MiB"),
         ("memory/2026-03-02.md", lambda: b"---\na: " + b"[" * 5000 + b"\n---\n", "nesting of its front matter"),
         ("memory/2026-03-02.md", lambda: bytes(range(256)) * 9, "not text"),
         (
@@ -114,16 +115,17 @@ def test_chinese_and_japanese_copies_count_once_and_other_lines_apart(space, lin
             "nesting of line 1 is past the limit of 200",
         ),
         ("sessions/a.jsonl", lambda: b"[" * 100_000 + b"\n", "nesting of line 1"),
-        ("sessions/a.jsonl", lambda: b"x" * (limits.RECORD_BYTES + 1), "line 1 is past the limit of 64 MiB"),
+        ("sessions/a.jsonl", lambda: b"x" * (RECORD_BYTES + 1), "line 1 is past the limit of 64 MiB"),
         ("sessions/a.jsonl", lambda: b'[\n {\n  "role": "user"\n }\n]\n', "line 1 is not a JSON record"),
         (
             "sessions/a.jsonl.zst",
-            lambda: zstandard.compress(b"\n" * limits.MIB) * 513,
+            lambda: zstandard.compress(b"\n" * MIB) * 513,
             "decompressed size is past the limit of 512 MiB",
         ),
         ("sessions/a.jsonl.zst", lambda: b"\x28\xb5\x2f\xfd" + b"junk" * 9, "compression is damaged"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_past_a_limit_is_refused_by_name_and_withdraws_nothing(souled, name, content, cause):
     souled.write(name, content())
     souled.earn_backup()
@@ -136,7 +138,7 @@ def test_a_file_past_a_limit_is_refused_by_name_and_withdraws_nothing(souled, na
 
 def test_what_is_huge_or_is_no_file_is_refused_unopened(souled):
     with (souled.root / "memory/huge.md").open("wb") as file:
-        file.truncate(limits.NOTE_BYTES + 1)
+        file.truncate(NOTE_BYTES + 1)
     os.mkfifo(souled.root / "memory/pipe.md")
     os.mkfifo(souled.root / "state.db")
     assert [warning.partition("(")[2][:18] for warning in souled.synthesize()["warnings"]] == [
@@ -145,8 +147,9 @@ def test_what_is_huge_or_is_no_file_is_refused_unopened(souled):
     ]
 
 
+@pytest.mark.slow
 def test_a_row_that_inflates_past_the_limit_costs_only_its_session(space):
-    path = hosts.openclaw_session(space.root / "openclaw-agent.sqlite", "bomb", [{"x": "0" * limits.RECORD_BYTES}])
+    path = hosts.openclaw_session(space.root / "openclaw-agent.sqlite", "bomb", [{"x": "0" * RECORD_BYTES}])
     hosts.openclaw_session(path, "fine", [openclaw("user", "Please keep it brief for me.")])
     assert "sqlite#bomb was not read (its decompressed size" in space.synthesize()["warnings"][0]
     assert space.held()[BRIEF]["n"] == 1
@@ -204,6 +207,7 @@ def test_what_makes_hermes_blank_the_file_draws_a_warning(space, own, warning):
     assert space.synthesize("--force")["warnings"] == []
 
 
+@pytest.mark.slow
 def test_no_prompt_grows_with_the_memory(space):
     names = [f"habit{a}{b}{c}" for a in "abcdefgh" for b in "abcdefgh" for c in "abcdefgh"]
     longest = []
@@ -216,6 +220,7 @@ def test_no_prompt_grows_with_the_memory(space):
     assert len(json.loads((space.root / ".neon-soul/soul.json").read_text())["principles"]) >= 512
 
 
+@pytest.mark.slow
 def test_lines_of_endless_markup_hide_nothing_after_them(space):
     space.write(
         "memory/a.md", "- " * 400_000 + "x\n\n" + "<!-- x status: superseded " * 30_000 + "\n\nA brief note stands."
