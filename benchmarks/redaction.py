@@ -13,11 +13,11 @@ from pathlib import Path
 import msgspec
 
 from neonsoul.core.errors import UnreadableError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import REDACTED
 from neonsoul.soul.config import load_config
 from neonsoul.sources.discover import discover
 from neonsoul.sources.read import passages_of
-from neonsoul.sources.redact import redact
 from neonsoul.store.scan import Scan
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace

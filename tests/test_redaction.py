@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import neonsoul
 from benchmarks.redaction import Case, passes
-from neonsoul.sources.redact import redact, redact_json
+from neonsoul.core.redact import redact, redact_json
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 ALPHABETS = {
@@ -60,7 +60,7 @@ def test_lines_stay_put_and_a_second_redaction_changes_nothing(pieces):
 
 def test_a_usual_key_or_password_loads_nothing_heavy_and_writes_nothing(tmp_path):
     code = (
-        "import sys; from neonsoul.sources.redact import redact;"
+        "import sys; from neonsoul.core.redact import redact;"
         "print(redact(sys.argv[1]), {'kingfisher_sdk', 'numpy', 'sklearn'} & {*sys.modules})"
     )
     text = case_of("Use ghp_§A36. The password is x9!kLm2.").text

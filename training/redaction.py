@@ -13,12 +13,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
+from neonsoul.core.redact import redact_by_rules
+from neonsoul.core.redact.candidates import Candidate, candidates_in
+from neonsoul.core.redact.looks import Look, Span, look_of
+from neonsoul.core.redact.model import WEIGHTS, features, sort_of
+from neonsoul.core.redact.words import LABELS, cues_in
 from neonsoul.core.text import REDACTED
-from neonsoul.sources.redact import redact_by_rules
-from neonsoul.sources.redact.candidates import Candidate, candidates_in
-from neonsoul.sources.redact.looks import Look, Span, look_of
-from neonsoul.sources.redact.model import WEIGHTS, features, sort_of
-from neonsoul.sources.redact.words import LABELS, cues_in
 
 FOLDER = Path(__file__).parent
 _ALPHANUMERIC = string.ascii_letters + string.digits

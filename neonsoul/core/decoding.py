@@ -1,5 +1,6 @@
 """Bytes to text, however an editor saved them."""
 
+import codecs
 import re
 
 from neonsoul.core.errors import UnreadableError
@@ -12,11 +13,20 @@ _LEGACY = ("cp1252", "cp1251", "gb18030", "big5", "cp932", "euc-jp", "cp949")
 
 def encoding_of(data: bytes) -> str | None:
     """The name of the codec, or None if the bytes are not text."""
-    import chardet  # hooks and an unchanged run have nothing to decode
-
     # A terminal's colour codes, and the zeros that a crash leaves at the end, would make text look binary.
     sample = re.sub(_COLOUR.encode(), b"", data).rstrip(b"\0")
+    if _is_utf8(sample):
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet
+
     return chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_UNICODE + _LEGACY)["encoding"]
+
+
+def _is_utf8(data: bytes) -> bool:
+    """Detectors rule UTF-8 out on one damaged byte, which would garble every other line of a note."""
+    text = data.decode(errors="replace")
+    damaged, wide = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    return "\0" not in text and 5 * damaged <= wide
 
 
 def decode(data: bytes) -> str:

@@ -12,8 +12,8 @@ from mcp.types import ToolAnnotations
 
 from neonsoul import api
 from neonsoul.core.errors import NeonSoulError
+from neonsoul.core.redact import redact, redact_json
 from neonsoul.memory.persona.store import Store
-from neonsoul.sources.redact import redact, redact_json
 from neonsoul.store.soul_file import SoulFile
 
 P = ParamSpec("P")

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import UnreadableError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import words
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.conversations import sentence_key
@@ -19,7 +20,6 @@ from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import layout
 from neonsoul.sources.discover import content_digest
 from neonsoul.sources.privacy import private_among
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically

@@ -10,6 +10,7 @@ from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Place
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
@@ -25,7 +26,6 @@ from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import audit_of
 from neonsoul.soul.wording import wording_of
 from neonsoul.sources.read import passages_of
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 

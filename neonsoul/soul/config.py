@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from neonsoul.core import redact
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_alias
 from neonsoul.core.text import digest
 from neonsoul.engines.choice import EngineChoice, choose_engine
-from neonsoul.sources import redact
 from neonsoul.sources.layout import is_plain_folder
 from neonsoul.store import state_files
 from neonsoul.store.settings_files import load_consent, load_settings, save_consent

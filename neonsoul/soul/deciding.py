@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from neonsoul.core.decisions import GIVING_LEAVE, Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Signal
+from neonsoul.core.redact import redact
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.state import PENDING, VERSION, State
 from neonsoul.core.text import LONGEST_SENTENCE, sentence
@@ -19,7 +20,6 @@ from neonsoul.soul.decisions import apply_decisions, apply_decisions_since
 from neonsoul.soul.publish import publish, render, transaction
 from neonsoul.soul.snapshot import Snapshot, stored_state
 from neonsoul.sources.hosts import HOSTS
-from neonsoul.sources.redact import redact
 from neonsoul.store import decision_files
 from neonsoul.store.workspace import Workspace
 

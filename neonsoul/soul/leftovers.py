@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from neonsoul.core.decisions import Decision, erased_passages, hidden_passages
 from neonsoul.core.evidence import Passage, Place, Signal
+from neonsoul.core.redact import redact
 from neonsoul.core.state import ELSEWHERE, PENDING, VERSION, State
 from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Speaker
@@ -14,7 +15,6 @@ from neonsoul.soul.decisions import apply_decisions_since, without_purged_words
 from neonsoul.soul.publishable import reworded
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources.layout import is_note
-from neonsoul.sources.redact import redact
 from neonsoul.store.state_files import PrivateWords
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from neonsoul.core.decisions import Decision, fingerprint, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
 from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
 from neonsoul.core.tokens import count_tokens
@@ -22,7 +23,6 @@ from neonsoul.soul.leftovers import Removal, unused_private_words, with_secrets_
 from neonsoul.soul.publishable import publishable
 from neonsoul.soul.render import render_provenance, render_soul
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
-from neonsoul.sources.redact import redact
 from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
 from neonsoul.store.commit import commit, recovered

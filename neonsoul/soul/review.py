@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Principle
+from neonsoul.core.redact import redact
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.text import one_line, words
 from neonsoul.core.vocabulary import Act, Dimension, Hold, Provenance
@@ -19,7 +20,6 @@ from neonsoul.soul.gate import weigh
 from neonsoul.soul.lookup import key_in, one_candidate, one_citation
 from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.views import Held, held_of
-from neonsoul.sources.redact import redact
 from neonsoul.store import decision_files
 from neonsoul.store.workspace import Workspace
 

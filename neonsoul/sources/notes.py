@@ -11,6 +11,7 @@ from msgspec import structs
 from neonsoul.core.dates import ambiguous_day, find_day
 from neonsoul.core.decoding import cleaned
 from neonsoul.core.evidence import Setting
+from neonsoul.core.redact import redact
 from neonsoul.core.sentences import BREAK, Piece, split
 from neonsoul.core.text import blank_lines, clip, digest, one_line, skeleton, words
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
@@ -19,7 +20,6 @@ from neonsoul.sources.hosts import claude, openclaw
 from neonsoul.sources.markdown import Block, blocks, lines_of_field, split_front_matter
 from neonsoul.sources.passages import Collector, occasion_of
 from neonsoul.sources.records import Lines
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import NOTE_LINE, refuse_past
 
 _DERIVED_HEADING = re.compile(r"(?:light|rem|deep) sleep$|promoted from short-term memory", re.IGNORECASE)

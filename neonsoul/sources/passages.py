@@ -9,6 +9,7 @@ from datetime import date
 from neonsoul.core.dates import find_day
 from neonsoul.core.decoding import cleaned
 from neonsoul.core.evidence import Passage, Place, Setting
+from neonsoul.core.redact import redact
 from neonsoul.core.sentences import Piece, split
 from neonsoul.core.settings import DateOrder
 from neonsoul.core.text import digest, skeleton
@@ -16,7 +17,6 @@ from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
 from neonsoul.sources import filters
 from neonsoul.sources.hosts.openclaw import TEMPLATE_EXAMPLE, TEMPLATE_PASSAGES
 from neonsoul.sources.markdown import blocks
-from neonsoul.sources.redact import redact
 from neonsoul.sources.turns import Turn
 
 _LONGEST_TURN = 200_000  # characters. Nobody types or says more; it is a paste or a dump

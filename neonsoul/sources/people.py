@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import People
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import one_line
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 

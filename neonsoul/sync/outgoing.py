@@ -12,8 +12,8 @@ from functools import cached_property
 from itertools import takewhile
 
 from neonsoul.core.decoding import cleaned
+from neonsoul.core.redact import redact
 from neonsoul.core.text import REDACTED, clip, counted, digest
-from neonsoul.sources.redact import redact
 from neonsoul.sync import spec
 from neonsoul.sync.body import LOST_A_CONFLICT, Baseline, Marks, Notices, Texts, marks_of
 from neonsoul.sync.entries import entries_with, gained_its_headings, join_markdown, markdown_entries, markdown_with

@@ -7,6 +7,7 @@ import shutil
 import pytest
 import zstandard
 
+from neonsoul.core.decoding import decode
 from neonsoul.sources.source import MIB, NOTE_BYTES, NOTE_LINE, RECORD_BYTES
 from tests.conftest import BRIEF, Space
 from tests.support import hosts
@@ -227,3 +228,15 @@ def test_lines_of_endless_markup_hide_nothing_after_them(space):
     )
     space.synthesize()
     assert [e["line"] for e in space.held()[BRIEF]["evidence"]] == [5]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Ana said “keep it brief” — and I will.",
+        "Аня просила отвечать коротко и по делу.",
+        "用户希望回答简短一些，不要啰嗦。",
+    ],
+)
+def test_one_damaged_byte_spoils_no_other_line_of_a_note(line):
+    assert decode(f"{line}\n".encode() + b"caf\xe9\n" + line.encode()).split("\n")[::2] == [line, line]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from neonsoul.sources.redact import redact
+from neonsoul.core.redact import redact
 
 FAKE = "Zx9" + "Qw4Er7Ty1Ui8Op2As5Df6Gh3Jk0Lm9Nb"
 

@@ -21,12 +21,12 @@ from tenacity import (
 )
 
 from neonsoul.core.errors import EngineError
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import clip, one_line
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.llm.client import Budget, Request, TooLargeError
 from neonsoul.engines.llm.replies import GarbledError, parse, schema_of
-from neonsoul.sources.redact import redact
 
 ATTEMPTS = 4
 LONGEST_WAIT = 120.0

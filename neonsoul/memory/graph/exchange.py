@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.redact import redact, redact_json
 from neonsoul.core.settings import Evolution
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.graph.evolution import evolve
 from neonsoul.memory.graph.shapes import Baseline, Memory, Share
 from neonsoul.memory.graph.store import Cited, Graph
-from neonsoul.sources.redact import redact, redact_json
 from neonsoul.sources.source import read_bytes
 
 

@@ -4,13 +4,13 @@ from msgspec import Struct
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
+from neonsoul.core.redact import redact_json
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.ledger import files
 from neonsoul.memory.ledger.shape import validated
 from neonsoul.memory.ledger.trimming import trim
 from neonsoul.memory.users import load_users
-from neonsoul.sources.redact import redact_json
 from neonsoul.store.workspace import Workspace
 
 

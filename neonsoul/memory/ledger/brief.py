@@ -1,8 +1,8 @@
 """The ledger in a few lines."""
 
+from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, one_line
 from neonsoul.memory.ledger.shape import FORGETTING_NOTE, STYLE, Ledger
-from neonsoul.sources.redact import redact
 
 _BRIEF_CHARACTERS = 1500
 _BRIEF_LISTS = {

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from neonsoul.core.clock import milliseconds_of, now, stamp
+from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, words
 from neonsoul.engines.observer import Claim, Kind, Relation, Remark
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.files import Book
 from neonsoul.memory.ledger.shape import FIELD_OF, LISTS, STYLE, Derived, holder, texts
-from neonsoul.sources.redact import redact
 
 _EVIDENCE_KEPT = 10  # the newest citations of an entry
 _FIRM = 0.7

@@ -14,8 +14,8 @@ from neonsoul.core import outline
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
+from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, one_line
-from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
 from neonsoul.store.versioned import check_version
 

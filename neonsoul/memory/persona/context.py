@@ -7,6 +7,7 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
+from neonsoul.core.redact import redact
 from neonsoul.core.terms import stems
 from neonsoul.core.text import digest, one_line, visible
 from neonsoul.memory import perception
@@ -16,7 +17,6 @@ from neonsoul.memory.persona import assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.store import Store
-from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from neonsoul.core.progress import Progress
+from neonsoul.core.redact import redact
 from neonsoul.engines.local.traces import recognised
 from neonsoul.memory.citation import Citation
 from neonsoul.memory.ledger.forgetting import recognised_among
@@ -15,7 +16,6 @@ from neonsoul.memory.persona.blocks import Blocks, Item, item_id
 from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.records import WHAT_CHANGED, write_index
 from neonsoul.memory.persona.store import EVENTS, Event, Store
-from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
 from neonsoul.store.fingerprints import Fingerprint
 

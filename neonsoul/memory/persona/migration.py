@@ -10,6 +10,7 @@ from neonsoul.core import outline
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, one_line, words
 from neonsoul.memory.persona import cues
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
@@ -19,7 +20,6 @@ from neonsoul.memory.persona.records import notice_edits, write_index
 from neonsoul.memory.persona.store import Store
 from neonsoul.sources.hosts import HOSTS, claude
 from neonsoul.sources.markdown import split_front_matter
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 
 _IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")

@@ -8,13 +8,13 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, one_line, visible, words
 from neonsoul.memory.persona import cues
 from neonsoul.memory.persona.blocks import Blocks, Item, item_id
 from neonsoul.memory.persona.cues import CandidateKind
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.store import EVENTS, Store
-from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 

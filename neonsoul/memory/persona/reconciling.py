@@ -9,6 +9,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from neonsoul.core.clock import DAY, now
+from neonsoul.core.redact import redact
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
 from neonsoul.engines.cues import detail_of
@@ -19,7 +20,6 @@ from neonsoul.memory.persona.cues import ENGINE_KINDS
 from neonsoul.memory.persona.queue import Candidate
 from neonsoul.memory.persona.results import Change
 from neonsoul.memory.persona.store import Bookkeeping, Store
-from neonsoul.sources.redact import redact
 
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a candidate is compared with: of each kind, and by shared words

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time
 from neonsoul.core.dates import find_day
 from neonsoul.core.decoding import decode
 from neonsoul.core.evidence import Passage, Place
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
@@ -16,7 +17,6 @@ from neonsoul.sources import filters
 from neonsoul.sources.passages import Collector, occasion_of, own_words
 from neonsoul.sources.people import find_people
 from neonsoul.sources.read import contained, passages_of
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import Source, SourceKind, read_bytes
 from neonsoul.sources.transcripts import read_turns
 from neonsoul.sources.turns import Turn

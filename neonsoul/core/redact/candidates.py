@@ -9,8 +9,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from neonsoul.core.text import REDACTED
-from neonsoul.sources.redact.looks import (
+from neonsoul.core.redact.looks import (
     UUID,
     Look,
     Span,
@@ -20,7 +19,8 @@ from neonsoul.sources.redact.looks import (
     stands_in,
     trimmed,
 )
-from neonsoul.sources.redact.words import LABELS, UNSPACED, WORDED, Word, cues_in, listed, words_in
+from neonsoul.core.redact.words import LABELS, UNSPACED, WORDED, Word, cues_in, listed, words_in
+from neonsoul.core.text import REDACTED
 
 _LONGEST, _LONGEST_LEAD, _LONGEST_LIST = 200, 300, 20  # characters of a value, characters of a line, and lines
 _CHUNK = re.compile(rf"[^\s`{UNSPACED}，。；、（）：？！／「」『』【】«»“”„→—¿¡]{{3,}}")

@@ -11,7 +11,7 @@ _MOST_PASSES = 8
 
 def redact(text: str) -> str:
     """Redacting the result again changes nothing."""
-    from neonsoul.sources.redact.model import secrets_in_prose  # a hook that has no text compiles no pattern
+    from neonsoul.core.redact.model import secrets_in_prose  # a hook that has no text compiles no pattern
 
     for _ in range(_MOST_PASSES):  # a redaction changes what stands near the other values
         exact = redact_by_rules(text)
@@ -23,7 +23,7 @@ def redact(text: str) -> str:
 
 def redact_by_rules(text: str) -> str:
     """The text as the model gets it."""
-    from neonsoul.sources.redact import issued, syntax
+    from neonsoul.core.redact import issued, syntax
 
     text = replaced(text, syntax.secrets_in_syntax(text))
     return replaced(text, issued.issued_keys(text))

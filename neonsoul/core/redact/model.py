@@ -9,9 +9,9 @@ from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 
-from neonsoul.sources.redact.candidates import Candidate, Line, candidates_in
-from neonsoul.sources.redact.looks import HEX, UUID, Look, Span, look_of
-from neonsoul.sources.redact.words import CUES, LABELS, Word, cues_in, is_unspaced, listed, tags_of, words_in
+from neonsoul.core.redact.candidates import Candidate, Line, candidates_in
+from neonsoul.core.redact.looks import HEX, UUID, Look, Span, look_of
+from neonsoul.core.redact.words import CUES, LABELS, Word, cues_in, is_unspaced, listed, tags_of, words_in
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from neonsoul.sources.redact import words
-from neonsoul.sources.redact.looks import HEX, UUID, Span, is_random, stands_in
+from neonsoul.core.redact import words
+from neonsoul.core.redact.looks import HEX, UUID, Span, is_random, stands_in
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
 
-from neonsoul.sources.redact import words
-from neonsoul.sources.redact.looks import Span, stands_in, trimmed
+from neonsoul.core.redact import words
+from neonsoul.core.redact.looks import Span, stands_in, trimmed
 
 _PRIVATE_KEY = re.compile(
     r"""

@@ -4,8 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from neonsoul.core.redact.words import listed
 from neonsoul.core.text import REDACTED
-from neonsoul.sources.redact.words import listed
 
 Span = tuple[int, int]
 
