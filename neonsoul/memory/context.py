@@ -7,6 +7,7 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
+from neonsoul.core.redact import redact
 from neonsoul.core.terms import stems
 from neonsoul.core.text import digest, one_line, visible
 from neonsoul.memory import sync_news
@@ -14,7 +15,6 @@ from neonsoul.memory.ledger import LISTS, Ledger, brief
 from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
 from neonsoul.memory.values import load_users
-from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import Workspace

@@ -31,7 +31,7 @@ from neonsoul.memory.values import load_users, memory_lock, strings_in
 from neonsoul.soul import erasing
 from neonsoul.soul.catch_up import catch_up
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
-from neonsoul.sources.source import Kind as SourceKind
+from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
 from neonsoul.store.fingerprints import Fingerprint

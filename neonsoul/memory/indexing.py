@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from neonsoul.core.dates import find_day
 from neonsoul.core.decisions import hidden_passages, standing
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.progress import Progress
@@ -19,9 +20,8 @@ from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.recall.index import Entry, Index, Row, SourceEntries, drop_index, open_index
 from neonsoul.memory.values import CitedLine
 from neonsoul.soul.config import Config, load_config, rules_of
-from neonsoul.sources.dates import find_day
 from neonsoul.sources.discover import Listing, discover
-from neonsoul.sources.source import Kind, Source, read_bytes
+from neonsoul.sources.source import Source, SourceKind, read_bytes
 from neonsoul.store import decision_files
 from neonsoul.store import scan as scans
 from neonsoul.store.settings_files import load_settings
@@ -74,7 +74,7 @@ def read_source(source: Source, cursor: scans.Cursor | None, config: Config, hid
     """Without the passages whose keys are `hidden`. The readers are loaded only now that a source has changed."""
     from neonsoul.memory.recall.entries import entries_of, passage_of
 
-    if source.kind is Kind.BLOCK:
+    if source.kind is SourceKind.BLOCK:
         read = SourceEntries(list(_block_entries(source)))
     else:
         read = entries_of(source, cursor, config.workspace, config.settings)
@@ -83,11 +83,11 @@ def read_source(source: Source, cursor: scans.Cursor | None, config: Config, hid
 
 def _block_entries(source: Source) -> Iterator[Entry]:
     """The soul counts only what a person wrote in the blocks, but all of it can be recalled."""
+    from neonsoul.core.decoding import decode
+    from neonsoul.core.redact import redact
     from neonsoul.memory.persona.blocks import parse
     from neonsoul.memory.recall.entries import start_of
-    from neonsoul.sources.decode import decode
     from neonsoul.sources.read import contained
-    from neonsoul.sources.redact import redact
 
     block = f"blocks/{source.path.as_posix().rpartition('/blocks/')[2]}"
     with contained():

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from neonsoul.core.clock import now
 from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Lease, Progress
+from neonsoul.core.sentences import sentences_in
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.text import clip
@@ -36,7 +37,6 @@ from neonsoul.memory.recall.index import Row
 from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users, sentence_key
 from neonsoul.soul.config import Config, load_config
 from neonsoul.sources.people import find_people
-from neonsoul.sources.sentences import sentences_in
 from neonsoul.store.lock import file_lock
 from neonsoul.store.requests import Pin, RequestFolder
 from neonsoul.store.settings_files import load_consent

@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import UnreadableError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import words
 from neonsoul.memory.indexing import read_source
 from neonsoul.memory.ledger.files import excluded_among
@@ -24,8 +25,7 @@ from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import layout
 from neonsoul.sources.discover import content_digest
 from neonsoul.sources.privacy import private_among
-from neonsoul.sources.redact import redact
-from neonsoul.sources.source import Kind, Source
+from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -109,7 +109,11 @@ class SourceCheck:
         """Take from `lost` the lines that are in a new source, or in one that has their file's stem."""
         before, stems = set(self._last.listed), set(map(_stem, lost))
         for name, source in self._listed.items():
-            if source.kind is not Kind.BLOCK and (name not in before or _stem(name) in stems) and any(lost.values()):
+            if (
+                source.kind is not SourceKind.BLOCK
+                and (name not in before or _stem(name) in stems)
+                and any(lost.values())
+            ):
                 with suppress(OSError, UnreadableError):
                     rows = self._read(source)
                     times = {row.time for _, row in rows}
@@ -144,13 +148,14 @@ class SourceCheck:
 
     def _source(self, file: str) -> Source | None:
         """Persona memory also learns from transcripts that are no source of the soul."""
-        path = self._workspace.path(file)
-        if file in self._listed or file == EVENTS or layout.kind_of(str(path)) is not Kind.JSONL or not path.is_file():
+        if file in self._listed or file == EVENTS:
             return self._listed.get(file)
+        if layout.kind_of(str(path := self._workspace.path(file))) is not SourceKind.JSONL or not path.is_file():
+            return None
         size, last = path.stat().st_size, self._last.sources.get(file)
         unchanged = last and self._path.stat().st_mtime_ns > path.stat().st_ctime_ns
         digest = last.digest if last and unchanged else content_digest(path, size)
-        return Source(file, path, Kind.JSONL, digest, size, True)
+        return Source(file, path, SourceKind.JSONL, digest, size, True)
 
     def _read(self, source: Source) -> _Rows:
         rows = [entry.row for entry in read_source(source, None, self._snapshot.config, self._hidden).entries]
@@ -160,7 +165,7 @@ class SourceCheck:
 
 
 def _has_only_grown(source: Source, last: _Checked) -> bool:
-    is_longer = source.kind is Kind.JSONL and last.size < source.size
+    is_longer = source.kind is SourceKind.JSONL and last.size < source.size
     return is_longer and content_digest(source.path, last.size) == last.digest
 
 

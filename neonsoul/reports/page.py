@@ -7,8 +7,10 @@ from functools import cache
 from importlib.resources import files
 
 from neonsoul.core.decisions import hidden_passages
+from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Place
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import State
@@ -23,9 +25,7 @@ from neonsoul.soul.render import templates
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import audit_of
 from neonsoul.soul.wording import wording_of
-from neonsoul.sources.decode import cleaned, decode
 from neonsoul.sources.read import passages_of
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.workspace import Workspace
 

@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
-
-import yaml
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.text import one_line
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, ItemKind, item_id, parse
 from neonsoul.memory.persona.queue import kind_by_words
 from neonsoul.memory.sync_news import TIMELINE
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.sync import spec
 from neonsoul.sync.merging import join_entries, key_of, likeness, merge_text, successor, union
 
@@ -23,8 +21,6 @@ _HEADING = re.compile(r"(#{1,6}) (.*)")
 _BLANK_TO_FILL = r"[-*+] \*\*[^*]+(?::\*\*|\*\*:)\s*(?:[_*]\(.*\)[_*]\s*)?$"
 _FRAME = re.compile(rf"#{{1,6}} |-{{3,}}\s*$|<!--.*-->\s*$|{_BLANK_TO_FILL}")
 _ALIKE = 0.6
-OPENCLAW_LIMITS = {spec.MEMORY: 20_000, spec.USER: 4000}
-_HERMES_LIMITS = {spec.MEMORY: ("memory_char_limit", 2200), spec.USER: ("user_char_limit", 1375)}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
 _HERMES_RESERVE = 0.25  # of its limit: older entries leave it room to write
 
@@ -188,11 +184,9 @@ def _spans(lines: list[str]) -> Iterator[_Span]:
             yield first, end, entry.strip()
 
 
-def hermes_limit(home: Path, path: str) -> int:
-    name, usual = _HERMES_LIMITS[path]
-    with suppress(OSError, ValueError, KeyError, TypeError, yaml.YAMLError):
-        return int(yaml.safe_load((home / "config.yaml").read_bytes())["memory"][name])
-    return usual
+def limit_of(layout: str, root: Path, path: str) -> int:
+    """How many characters of this file the workspace's host loads."""
+    return HOSTS[layout].memory_limits(root)[Path(path).name]
 
 
 def list_entries(text: str) -> list[str]:

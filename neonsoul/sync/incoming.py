@@ -17,7 +17,7 @@ from neonsoul.store.lock import file_lock
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import spec
 from neonsoul.sync.body import LOST_A_CONFLICT, Body, Marks, Notices, Texts, marks_of, save_body
-from neonsoul.sync.entries import OPENCLAW_LIMITS
+from neonsoul.sync.entries import limit_of
 from neonsoul.sync.local_files import LocalFiles, Plan
 from neonsoul.sync.merging import entries_of, join_entries, split_lines
 from neonsoul.sync.outgoing import FileMerger, edits_between
@@ -134,8 +134,8 @@ class Incoming:
 
     def _warn_if_too_long(self, file: str, path: str) -> None:
         text = self._local.texts[file].get(spec.MARKDOWN.get(path, ""), "")
-        if text and len(text) > OPENCLAW_LIMITS[path]:
-            self._notices.tell(f"{file} is longer than the {OPENCLAW_LIMITS[path]:,} characters that OpenClaw loads")
+        if text and len(text) > (limit := limit_of("openclaw", self._workspace.root, path)):
+            self._notices.tell(f"{file} is longer than the {limit:,} characters that OpenClaw loads")
 
     @contextmanager
     def _locked(self, files: list[str]) -> Iterator[None]:

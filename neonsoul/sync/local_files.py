@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.memory.sync_news import timeline
 from neonsoul.soul.config import load_config
-from neonsoul.sources import saved_sessions
-from neonsoul.sources.decode import decode
 from neonsoul.sources.discover import discover
+from neonsoul.sources.hosts import openclaw
 from neonsoul.sources.privacy import ignored_by_git
-from neonsoul.sources.source import Kind, read_bytes
+from neonsoul.sources.source import SourceKind, read_bytes
 from neonsoul.store.scan import Scan
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import BODIES, DECISIONS, FOLDER, Workspace
@@ -195,7 +195,7 @@ class LocalFiles:
         if layout == "openclaw":
             new = text_of(read(spec.MARKDOWN[path])) or entries.markdown_with(text, wanted)
         else:
-            limit = entries.hermes_limit(self.workspace.root, path) if layout == "hermes" else None
+            limit = entries.limit_of(layout, self.workspace.root, path) if layout == "hermes" else None
             new = entries.list_with(text, wanted, limit)
         return raw if new == text else new.encode()
 
@@ -215,7 +215,7 @@ class LocalFiles:
         folders = [*filter(workspace.holds, config.memory), *(root / folder for folder in path_map.mirrors.values())]
         listing = discover(workspace, folders, settings, config.output, {}, Scan(), ask_git=False)
         self.skipped |= {name: why for name, why in listing.unreadable.items() if name.endswith(".md")}
-        notes = (source.name for source in listing.sources if source.kind is Kind.NOTE)
+        notes = (source.name for source in listing.sources if source.kind is SourceKind.NOTE)
         files = [name for name in notes if not name.startswith(_NEVER_SHARED)]
         files += [source.name for source in listing.sources if self._is_block(source.name)]
         expected = (*path_map.standing, *baseline)
@@ -254,7 +254,7 @@ def _is_for_blocks(path: str) -> bool:
 
 
 def _refuse_unfit(raw: bytes) -> None:
-    if saved_sessions.HEADER.match(raw[:2000].decode(errors="replace")):
+    if openclaw.saved_session(raw[:2000].decode(errors="replace")):
         raise UnreadableError("it is a saved transcript")
     if len(raw) > _LARGEST:
         raise UnreadableError("the repository's format allows 1 MiB")

@@ -4,12 +4,12 @@ from datetime import date
 
 import pytest
 
+from neonsoul.core.dates import find_day
+from neonsoul.core.decoding import decode
 from neonsoul.core.settings import Settings
-from neonsoul.sources.dates import find_day
-from neonsoul.sources.decode import decode
 from neonsoul.sources.notes import read_note
+from neonsoul.sources.passages import Collector
 from neonsoul.sources.people import find_people
-from neonsoul.sources.reading import Reading
 from neonsoul.store.workspace import Workspace
 
 NOTE = """\
@@ -46,7 +46,7 @@ Before the comment <!-- never read this part --> and after the comment.
 
 
 def note(text, name="memory/a.md"):
-    reading = Reading(name)
+    reading = Collector(name)
     read_note(text, reading)
     return reading
 
@@ -75,6 +75,15 @@ def test_each_kind_of_block_keeps_its_lines():
 def test_the_way_a_file_was_saved_changes_nothing(encoding, newline):
     text = NOTE + "\nThe café’s owner said “merci”.\n"
     assert spans(note(decode(text.replace("\n", newline).encode(encoding)))) == spans(note(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["```\n", "**备份**: ❌ 未完成\n", "a | ✅ | ✅ | ✅\n", "\x1b[1mIn bold\x1b[0m", "x" * 300_000 + "é"],
+    ids=len,
+)
+def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+    assert decode(text.encode()) == text
 
 
 def test_an_unclosed_fence_hides_nothing():
@@ -144,7 +153,7 @@ def test_dated_headings_and_entries_date_an_undated_file():
         "03/14/2026",
     ],
 )
-def test_date_spellings(text):
+def test_each_spelling_of_a_date_gives_the_same_day(text):
     assert find_day(text) == date(2026, 3, 14)
 
 

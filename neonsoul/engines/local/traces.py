@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from neonsoul.core.progress import Progress
+from neonsoul.core.sentences import sentences_in
 from neonsoul.engines.local.models import MINILM
 from neonsoul.engines.local.rows import Floats
-from neonsoul.sources.sentences import sentences_in
 from neonsoul.store.fingerprints import Fingerprint, hashed_stems
 
 _FRAME = re.compile(r"^(?:User(?:'s aim:| dislikes:| responds well to:)? |says |(?:Fact|Decided|Open|Closed): )+|[“”]")

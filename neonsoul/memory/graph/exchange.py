@@ -9,13 +9,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.redact import redact, redact_json
 from neonsoul.core.settings import Evolution
 from neonsoul.memory.graph import Baseline, CitedMemory, Fragment, Graph, Memory, Metadata, Share, Signature
 from neonsoul.memory.graph.traits import evolve
 from neonsoul.memory.values import CitedLine
-from neonsoul.sources.decode import decode
-from neonsoul.sources.redact import redact, redact_json
 from neonsoul.sources.source import read_bytes
 
 

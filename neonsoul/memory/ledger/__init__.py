@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
+from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, Kind
 from neonsoul.memory.values import CitedLine
-from neonsoul.sources.redact import redact
 from neonsoul.store.fingerprints import Fingerprint
 
 LISTS = {"traits": Kind.HABIT, "core_drives": Kind.DRIVE, "dislikes": Kind.DISLIKE, "responds_well_to": Kind.LIKE}

@@ -13,12 +13,12 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.decisions import hidden_passages
+from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.ledger import CORRUPT_COPY, Ledger, LedgerFile, LedgerRecord, SourcedText
 from neonsoul.memory.values import CitedLine, checked_id, is_valid_id, load_users, memory_lock, save_users
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
-from neonsoul.sources.decode import decode
 from neonsoul.sources.people import stand_ins
 from neonsoul.sources.privacy import private_among
 from neonsoul.store import versioned

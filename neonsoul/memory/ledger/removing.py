@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
+from neonsoul.core.redact import redact_json
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import UNKNOWN_USER
@@ -17,7 +18,6 @@ from neonsoul.engines.local.traces import recognised, trace_of
 from neonsoul.memory.ledger import CORRUPT_COPY, FORGETTING_NOTE, HISTORY, LISTS, NOTES, Ledger, LedgerFile, files
 from neonsoul.memory.ledger.revise import FOLDED, sum_up_folded, trim
 from neonsoul.memory.values import CitedLine, memory_lock, strings_in
-from neonsoul.sources.redact import redact_json
 from neonsoul.store.atomic import write_atomically
 from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.workspace import Workspace

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from neonsoul.core.clock import milliseconds_of, now, stamp
+from neonsoul.core.redact import redact
 from neonsoul.core.terms import terms
 from neonsoul.core.text import clip, counted, words
 from neonsoul.engines.observer import Claim, Kind, Relation, Remark
 from neonsoul.memory.ledger import HISTORY, LISTS, NOTES, Interaction, LedgerFile, SourcedText
 from neonsoul.memory.values import CitedLine, Remarks, Said
-from neonsoul.sources.redact import redact
 
 FOLDED = "folded history"  # in place of a conversation, for the growth note that sums up the folded interactions
 _MOST_DRIVES, _MOST_INTERACTIONS = 5, 50

@@ -17,9 +17,9 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
+from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, one_line
 from neonsoul.memory.persona import Change, PersonaStore
-from neonsoul.sources.redact import redact
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -114,13 +114,14 @@ def _legible(text: str) -> str:
     """An editor may have added a line in another encoding."""
     if not _RAW_BYTE.search(text):
         return text
-    from neonsoul.sources.decode import decode
+    from neonsoul.core.decoding import decode
 
     def mended(line: str) -> str:
+        own, mark, link = line.partition("[↗]")  # our link is in UTF-8, whatever the editor made of the words
         with suppress(UnreadableError):
-            if "↗" not in line and _RAW_BYTE.search(line):
-                line = decode(line.encode(errors="surrogateescape")).replace("\n", " ")
-        return _RAW_BYTE.sub(lambda raw: raw[0].encode(errors="surrogateescape").decode("cp1252", "replace"), line)
+            if _RAW_BYTE.search(own):
+                own = decode(own.encode(errors="surrogateescape")).replace("\n", " ")
+        return _RAW_BYTE.sub("\ufffd", own + mark + link)
 
     return "\n".join(map(mended, text.split("\n")))
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from neonsoul.core.clock import DAY, now, stamp
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.markup import escape
+from neonsoul.core.redact import redact
 from neonsoul.core.terms import stems
 from neonsoul.core.text import clip, digest, is_cjk, words
 from neonsoul.engines.cues import OF_THE_USER, detail_of, without_filler
@@ -24,15 +25,12 @@ from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Bookkeeping, Change, H
 from neonsoul.memory.persona.blocks import Blocks, Item, write_index
 from neonsoul.memory.persona.queue import ENGINE_KINDS, QueuedItem
 from neonsoul.memory.values import CitedLine, Remarks
-from neonsoul.sources import filters, limits
+from neonsoul.sources import filters
+from neonsoul.sources.passages import Collector, occasion_of, own_words
 from neonsoul.sources.read import contained
-from neonsoul.sources.reading import Reading
-from neonsoul.sources.redact import redact
-from neonsoul.sources.source import Kind as SourceKind
-from neonsoul.sources.source import Source
-from neonsoul.sources.transcripts.conversations import read_turns
-from neonsoul.sources.transcripts.passages import occasion_of, own_words
-from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.sources.source import TRANSCRIPT_BYTES, Source, SourceKind, refuse_past
+from neonsoul.sources.transcripts import read_turns
+from neonsoul.sources.turns import Turn
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
@@ -58,7 +56,7 @@ def read_conversation(
     turns, passages, before = list(_turns(transcript, file)) if transcript else [], [], ""
     for turn in turns:
         time = int(turn.time.timestamp() * 1000) if turn.time else records[-1].time
-        for text in own_words(turn, Reading(file)):
+        for text in own_words(turn, Collector(file)):
             if turn.speaker == "user" and filters.why_dropped(text) is None:
                 passages.append((CitedLine(file, turn.line, turn.line, text, time), before))
             before = text if turn.speaker == "agent" else ""
@@ -71,7 +69,7 @@ def _turns(path: Path, name: str) -> Iterator[Turn]:
     try:
         with contained():
             if path.is_file():
-                limits.refuse_past(size := path.stat().st_size, limits.TRANSCRIPT_BYTES, "its size")
+                refuse_past(size := path.stat().st_size, TRANSCRIPT_BYTES, "its size")
                 talk = read_turns(Source(name, path, SourceKind.JSONL, "", size, True))
                 yield from (turn for turn in talk.turns if not turn.dropped)
     except UnreadableError as error:

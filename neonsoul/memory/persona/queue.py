@@ -14,13 +14,13 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, digest, one_line, visible, words
 from neonsoul.engines.cues import holds_everywhere
 from neonsoul.engines.observer import Kind
 from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, Project, assertiveness, leave_record
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
 from neonsoul.memory.values import CitedLine
-from neonsoul.sources.redact import redact
 from neonsoul.store import hook_log, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -185,15 +185,15 @@ def _path(store: PersonaStore, item: QueuedItem) -> Path:
 
 def take_prompt(store: PersonaStore, prompt: str, conversation: str, record: HookRecord) -> str:
     """Keep the user's own words for the job, and queue what they give away. Returns what the agent should be told."""
-    from neonsoul.sources import filters  # the start hook can do without the readers
-    from neonsoul.sources.reading import Reading
-    from neonsoul.sources.sentences import sentences_in
-    from neonsoul.sources.transcripts.envelopes import is_automated, strip_tags
-    from neonsoul.sources.transcripts.passages import own_words
-    from neonsoul.sources.transcripts.turn import Turn
+    # The start hook loads this module too, and can do without the readers.
+    from neonsoul.core.sentences import sentences_in
+    from neonsoul.sources import filters
+    from neonsoul.sources.passages import Collector, own_words
+    from neonsoul.sources.turns import Turn
 
-    typed = strip_tags(prompt)
-    pieces = [] if is_automated(typed) else list(own_words(Turn(line=0, speaker="user", text=typed), Reading("")))
+    typed = filters.strip_tags(prompt)
+    turn = Turn(line=0, speaker="user", text=typed)
+    pieces = [] if filters.is_automated(typed) else list(own_words(turn, Collector("")))
     said = tuple(text for text in pieces if filters.why_dropped(text) is None)
     leave_record(store, conversation, "prompt", replace(record, said=said))
     cued = [(sentence, cue) for text in said for sentence in sentences_in(text) if (cue := _cue_in(sentence))]

@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from neonsoul.core.redact import redact
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Event, PersonaStore, queue
 from neonsoul.memory.persona.blocks import Blocks, Item, item_id, source_of, write_index
 from neonsoul.memory.persona.queue import QueuedItem
 from neonsoul.memory.values import CitedLine
-from neonsoul.sources.redact import redact
 from neonsoul.store.atomic import write_atomically
 
 

@@ -4,20 +4,19 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 
+from neonsoul.core.dates import find_day
 from neonsoul.core.evidence import Passage, Place
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.memory.recall.index import Entry, Row, SourceEntries
 from neonsoul.sources import filters
-from neonsoul.sources.dates import find_day
+from neonsoul.sources.passages import Collector, occasion_of, own_words
 from neonsoul.sources.people import find_people
 from neonsoul.sources.read import contained, passages_of
-from neonsoul.sources.reading import Reading
 from neonsoul.sources.source import Source
-from neonsoul.sources.transcripts.conversations import read_turns
-from neonsoul.sources.transcripts.passages import occasion_of, own_words
-from neonsoul.sources.transcripts.turn import Turn
+from neonsoul.sources.transcripts import read_turns
+from neonsoul.sources.turns import Turn
 from neonsoul.store.scan import Cursor
 from neonsoul.store.workspace import Workspace
 
@@ -56,7 +55,7 @@ def _of_turn(turn: Turn, file: str) -> Iterator[Entry]:
     if turn.dropped and not (turn.dropped == filters.BYSTANDER and turn.sender):
         return
     when = int(turn.time.timestamp() * 1000) if turn.time else start_of(find_day(file.rsplit("../")[-1]))
-    for text in own_words(turn, Reading(file)):
+    for text in own_words(turn, Collector(file)):
         if len(words(text)) > 1 and filters.why_dropped(text) in (None, filters.TOO_SHORT):
             conversation, said = occasion_of(turn.conversation or file), text if turn.speaker == "user" else ""
             yield Entry(
