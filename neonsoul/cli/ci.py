@@ -20,7 +20,7 @@ def ci() -> None:
 @click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write the report to this file too.")
 def verify(workspace: Path | None, report: Path | None) -> None:
     """Verify a pull request, and keep its one report comment current."""
-    from neonsoul.hosts.ci_jobs import check
+    from neonsoul.hosts.ci import check
 
     with api.opened(workspace) as opened:
         checked = check(opened)
@@ -39,7 +39,7 @@ def verify(workspace: Path | None, report: Path | None) -> None:
 @workspace_option
 def propose(workspace: Path | None) -> None:
     """After `synthesize`: push the soul to its branch, and open or update one pull request."""
-    from neonsoul.hosts import ci_jobs
+    from neonsoul.hosts import ci
 
     with api.opened(workspace) as opened:
-        print_lines([ci_jobs.propose(opened)])
+        print_lines([ci.propose(opened)])

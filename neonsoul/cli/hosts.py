@@ -36,10 +36,10 @@ def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_jso
 @click.option("--dry-run", is_flag=True, help="Print the command, and start nothing.")
 def launch(host: str, args: tuple[str, ...], workspace: Path | None, dry_run: bool) -> None:
     """Start Claude Code or Codex with the personality and the store attached. ARGS are passed on."""
-    from neonsoul.hosts.launch import prepare
+    from neonsoul.hosts.install import prepare_launch
 
     with api.opened_store(workspace) as store:
-        ready = prepare(host, store, args, dry_run=dry_run)
+        ready = prepare_launch(host, store, args, dry_run=dry_run)
         print_warnings(ready.warnings)
         if dry_run:
             click.echo(shlex.join(ready.command))

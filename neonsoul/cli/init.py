@@ -33,15 +33,15 @@ def init(
     as_json: bool,
 ) -> None:
     """Find the hosts on this machine and write the settings, or set up CI."""
-    from neonsoul.hosts import ci_setup
+    from neonsoul.hosts import ci
     from neonsoul.soul.setup import choose_sources, write_settings
 
     if (model or source) and not forge:
         raise click.UsageError("--model and --source go with --ci")
     with api.opened(workspace or _default_workspace()) as opened:
-        files, steps = ci_setup.ci_files(opened, forge, model, source) if forge else ({}, [])
-        files |= ci_setup.hook_file(opened) if pre_commit else {}
-        ci_setup.write(files, force=force)
+        files, steps = ci.ci_files(opened, forge, model, source) if forge else ({}, [])
+        files |= ci.hook_file(opened) if pre_commit else {}
+        ci.write(files, force=force)
         written, hosts = list(files), []
         if add or remove or not files:
             hosts = choose_sources(opened, add, remove)

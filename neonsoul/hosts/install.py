@@ -1,22 +1,33 @@
-"""Putting hooks, skills and agents into a host, and taking them out. Nothing that the user wrote is replaced."""
+"""Connecting a host to the memory: for good with `install`, or for one conversation with `launch`.
 
+Nothing that the user wrote is replaced. Claude Code and Codex keep hooks in JSON settings of the same shape.
+"""
+
+import copy
 import json
 import re
 import shlex
-from collections.abc import Iterator
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
-from neonsoul.hosts import skills, wiring
+from neonsoul.hosts import skills
+from neonsoul.hosts.hooks import EVENTS, LAUNCHED
+from neonsoul.memory.persona.context import personality, start_context
+from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.persona.store import Store
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
+from neonsoul.store.workspace import Workspace
+from neonsoul.sync.events import on_event
 
 HOSTS = ("claude", "codex", "openclaw", "hermes")
 _NOTE = """\
@@ -26,6 +37,9 @@ Follow "Around a conversation" in the neon-soul skill when a conversation with t
 <!-- neon-soul:finish -->
 """
 _NOTED = re.compile(rb"\n?<!-- neon-soul:begin\b.*?<!-- neon-soul:finish -->\n?", re.DOTALL)
+_LONGEST = 100_000  # bytes. Linux allows one argument 128 KiB
+Json = dict[str, Any]
+_OURS = re.compile(rf"neon-?soul'? hook (?:{'|'.join(EVENTS)})\b")
 
 
 class Step(Struct, frozen=True):
@@ -108,8 +122,8 @@ def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
 
 def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> Iterator[tuple[Path, bytes | None]]:
     if host in ("claude", "codex"):
-        before = wiring.read_settings(path := wiring.settings_path(host).absolute())
-        after = wiring.without_hooks(before) if undo else wiring.with_hooks(before, store)
+        before = read_settings(path := settings_path(host).absolute())
+        after = without_hooks(before) if undo else with_hooks(before, store)
         if after != before:
             indent = found[1].decode() if (found := re.search(rb"\n([ \t]+)", read_if_present(path) or b"")) else "  "
             text = json.dumps(after, indent=indent, ensure_ascii=False) + "\n"
@@ -126,7 +140,7 @@ def _to_do(host: str, store: Store) -> Iterator[str]:
         yield "Start Codex and trust the three hooks under /hooks. Until then it skips them."
     if host in ("claude", "codex"):
         yield f"Give the agent its character in {store.personality}, or run `neon-soul persona init --persona bertram`."
-        server = shlex.join([*wiring.program(), "mcp", "--workspace", str(store.root)])
+        server = shlex.join([*program(), "mcp", "--workspace", str(store.root)])
         yield f"For memory as tools, if you want them: {host} mcp add neon-soul -- {server}"
     else:
         yield "Ask the agent to run `/neon-soul synthesize`."
@@ -134,3 +148,100 @@ def _to_do(host: str, store: Store) -> Iterator[str]:
 
 def _digest(data: bytes | None) -> str:
     return digest((data or b"").decode(errors="replace"))
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    command: list[str]
+    environment: dict[str, str]
+    warnings: list[str]
+
+
+def prepare_launch(host: str, store: Store, args: Sequence[str], *, dry_run: bool) -> Launch:
+    warnings = []
+    if not dry_run:
+        if not shutil.which(host):
+            raise WorkspaceError(f"{host} is not on the PATH; install it first")
+        skills.prepare_store(store)
+        warnings = on_event(Workspace.find(store.root))
+    hooked, own = has_hooks(read_settings(settings_path(host))), personality(store)
+    if len(own.encode()) > _LONGEST:
+        raise WorkspaceError(f"{store.personality} is too long to pass on; keep it under {_LONGEST:,} bytes")
+    # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
+    flags = ["--add-dir", str(store.root)]
+    if host == "claude":
+        flags += [] if hooked else ["--settings", json.dumps(with_hooks({}, store))]
+        flags += ["--append-system-prompt", own]
+    else:  # Codex skips hooks that are not trusted yet, so the memory goes in here
+        context = start_context(store, project_of(Path()), with_personality=False)
+        flags += ["-c", "developer_instructions=" + json.dumps(f"{own}\n\n{context}", ensure_ascii=False)]
+        warnings += ["nothing is learned from this conversation until `neon-soul install codex`"] * (not hooked)
+    given = "personality" if host == "claude" else "everything"
+    return Launch(
+        command=[host, *flags, *args],
+        environment={LAUNCHED: given, "AI_MEMORY_DIR": str(store.root)},
+        warnings=warnings,
+    )
+
+
+def settings_path(host: str) -> Path:
+    return homes.claude_home() / "settings.json" if host == "claude" else homes.codex_home() / "hooks.json"
+
+
+def program() -> list[str]:
+    """This installation, by a path that holds without the user's PATH. `-P` keeps a project's modules out."""
+    script = Path(sys.executable).with_name("neon-soul")
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "neonsoul"]
+
+
+def read_settings(path: Path) -> Json:
+    try:
+        settings: Json = json.loads((read_if_present(path) or b"").strip() or b"{}")
+        has_hooks(settings)
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        raise WorkspaceError(f"{path} is not valid settings ({error}); put that right. Nothing was changed") from None
+    return settings
+
+
+def has_hooks(settings: Json) -> bool:
+    groups = [group for name in EVENTS.values() for group in settings.get("hooks", {}).get(name, [])]
+    return sum(_calls_us(handler) for group in groups for handler in group.get("hooks", ())) > 0
+
+
+def with_hooks(settings: Json, store: Store) -> Json:
+    """An entry of ours is changed where it stands, since Codex ties its trust to an entry's place."""
+    settings, usual = copy.deepcopy(settings), store.root == (Path.home() / ".ai-memory").resolve()
+    for event, name in EVENTS.items():
+        command = shlex.join([*program(), "hook", event, *([] if usual else ["--workspace", str(store.root)])])
+        groups = settings.setdefault("hooks", {}).setdefault(name, [])
+        if ours := [handler for group in groups for handler in group.get("hooks", ()) if _is_ours(handler)]:
+            ours[0]["command"] = command
+        elif not any(_calls_us(handler) for group in groups for handler in group.get("hooks", ())):
+            groups.append(
+                {"hooks": [{"type": "command", "command": command, "timeout": 3 if event == "session-end" else 10}]}
+            )
+    return settings
+
+
+def without_hooks(settings: Json) -> Json:
+    """Whatever only our hooks filled goes with them."""
+    settings = copy.deepcopy(settings)
+    for name in EVENTS.values():
+        groups = settings.get("hooks", {}).get(name, [])
+        for group in [group for group in groups if any(map(_is_ours, group.get("hooks", ())))]:
+            group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(handler)]
+            if not group["hooks"]:
+                groups.remove(group)
+            if not groups:
+                del settings["hooks"][name]
+            if not settings["hooks"]:
+                del settings["hooks"]
+    return settings
+
+
+def _is_ours(handler: Json) -> bool:
+    """A command of the user's that does more than call us is theirs."""
+    return _calls_us(handler) and not re.search(r"[;&|<>`$\n]|^\w+=", re.sub(r"'[^']*'", "", str(handler["command"])))
+
+
+def _calls_us(handler: Json) -> bool:
+    return bool(_OURS.search(str(handler.get("command", ""))))
