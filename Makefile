@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint docs train lock
+.PHONY: install demo quick test lint docs train lock
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ demo: install
 	cp -R fixtures/wren demo
 	$(BIN)/neon-soul synthesize --workspace demo --cache-dir cache --quote-private
 	@cat demo/SOUL.md
+
+quick: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal

@@ -50,8 +50,8 @@ runs:
         if [[ "$JOB" == regenerate ]]; then
           uv pip install --quiet --torch-backend cpu "$SOURCE"
         else
-          uv pip install --quiet --no-deps "$SOURCE"
-          uv pip install --quiet charset-normalizer click jinja2 kingfisher-secret-scanner markdown-it-py mnemonic msgspec pathspec pyyaml zstandard
+          # verify runs no model, so it does without the libraries that do, and without all that only they need.
+          uv pip install --quiet --excludes <(printf '%s\n' torch sentence-transformers litellm) "$SOURCE"
         fi
 
     # Only this job has a cache. It lies outside the checkout, so no pull request can plant one.

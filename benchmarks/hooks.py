@@ -13,7 +13,7 @@ from filelock import FileLock
 from benchmarks.command import run, throwaway
 from benchmarks.marked import read_talks
 from benchmarks.scale import Writer
-from neonsoul.hosts.skills import prepare_store
+from neonsoul.hosts.setup import prepare_store
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, item_id
 from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.persona.store import EVENTS, Store

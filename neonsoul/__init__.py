@@ -8,14 +8,14 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from neonsoul.public import *  # noqa: F403
-    from neonsoul.public import __all__ as __all__
+    from neonsoul.api import *  # noqa: F403
+    from neonsoul.api import __all__ as __all__
 else:
 
     def __getattr__(name: str) -> object:
         """Nothing is imported before it is needed, because every hook starts by importing this package."""
         if name == "__all__" or (not find_spec(f"neonsoul.{name}") and name in __getattr__("__all__")):
-            return getattr(import_module("neonsoul.public"), name)
+            return getattr(import_module("neonsoul.api"), name)
         raise AttributeError(f"module 'neonsoul' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

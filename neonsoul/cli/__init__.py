@@ -1,45 +1,18 @@
-"""The `neon-soul` command. It parses, calls the API and prints."""
+"""The `neon-soul` command. It parses, calls `api` or `hosts`, and prints."""
 
 import click
 
-from neonsoul.cli import (
-    ci,
-    completion,
-    doctor,
-    forget,
-    graph,
-    hosts,
-    init,
-    inspect,
-    ledger,
-    persona,
-    recall,
-    remember,
-    report,
-    review,
-    rollback,
-    sync,
-    synthesize,
-    verify,
-)
+from neonsoul.cli import check, correct, memory, persona, setup, sync, synthesize
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [synthesize.synthesize],
-    "Set up": [init.init, doctor.doctor, ci.ci, completion.completion],
-    "Check the soul": [inspect.status, inspect.audit, inspect.trace, verify.verify, report.report],
-    "Correct the soul": [review.review, forget.forget, rollback.rollback],
-    "Living memory": [recall.recall, graph.graph, ledger.ledger],
-    "Persona memory, for coding agents": [
-        hosts.install,
-        hosts.launch,
-        persona.persona,
-        remember.remember,
-        remember.consolidate,
-        hosts.mcp,
-        hosts.hook,
-    ],
+    "Set up": [setup.init, setup.doctor, setup.ci, setup.completion],
+    "Check the soul": [check.status, check.audit, check.trace, check.verify, check.report],
+    "Correct the soul": [correct.review, correct.forget, correct.rollback],
+    "Living memory": [memory.recall, memory.graph, memory.ledger],
+    "Persona memory, for coding agents": persona.COMMANDS,
     "Several bodies": [sync.sync],
 }
 

@@ -1,11 +1,11 @@
-"""Results as lines for a person."""
+"""Results that several commands print, as lines for a person."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from neonsoul.core.text import clip, counted
+from neonsoul.core.text import clip, counted, one_line
 from neonsoul.core.vocabulary import Discount
 from neonsoul.soul.explain import DISCOUNTS
-from neonsoul.soul.findings import Dropped
+from neonsoul.soul.findings import Dropped, Verification
 from neonsoul.soul.history import Event
 from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension
 
@@ -38,20 +38,26 @@ def waiting(requests: Sequence[str]) -> Iterator[str]:
     yield "Then run the same command again. A run takes a few such rounds."
 
 
-def axiom_line(axiom: Axiom) -> str:
-    return f"  {axiom.id}  N={axiom.n:<2} {axiom.tier:<6}  {axiom.text}"
+def section(title: str, lines: Iterable[str]) -> list[str]:
+    """Nothing, if there are no lines."""
+    indented = [f"  {line}" for line in lines]
+    return [f"\n{title}", *indented] if indented else []
 
 
-def instruction_line(given: Instruction) -> str:
-    return f"  {given.id}  N={given.n:<2} {given.text}"
+def by_reason(reasons: Mapping[str, str], limit: int | None) -> Iterator[tuple[str, str]]:
+    """Each reason, with the first few of the files that it holds for."""
+    for why in dict.fromkeys(reasons.values()):
+        files = [file for file, reason in reasons.items() if reason == why]
+        more = f" and {len(files) - limit:,} more" if limit and len(files) > limit else ""
+        yield why, ", ".join(files[:limit]) + more
 
 
-def dropped(found: Sequence[Dropped]) -> Iterator[str]:
-    for one in found:
+def dropped(lines: Sequence[Dropped]) -> Iterator[str]:
+    for one in lines:
         yield f"{one.file}:{one.line} was dropped at the step “{one.step}”: {one.why}."
         if one.quote:
             yield f"      {one.quote}"
-    if found:
+    if lines:
         yield 'To put a rule into the soul yourself: neon-soul review --add "…"'
 
 
@@ -65,19 +71,15 @@ def held(title: str, candidates: Sequence[Held], limit: int | None = None) -> It
         yield f"  and {len(candidates) - limit} more; `neon-soul audit` lists them"
 
 
-def tensions(found: Sequence[Tension]) -> Iterator[str]:
-    if found:
-        yield "\nTensions"
-    yield from (f"  {' ↔ '.join(tension.axioms)}  {tension.description}" for tension in found)
+def tensions(pairs: Sequence[Tension]) -> list[str]:
+    return section("Tensions", (f"{' ↔ '.join(tension.axioms)}  {tension.description}" for tension in pairs))
 
 
 def chain(item: Axiom | Instruction | Held) -> Iterator[str]:
     yield f"{item.id}  {item.text}"
     if isinstance(item, Axiom):
-        yield (
-            f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}"
-            + " · adopted by the owner" * item.adopted
-        )
+        adopted = " · adopted by the owner" if item.adopted else ""
+        yield f"  {item.notation} · {item.dimension} · {item.tier} · N={item.n} · from {item.principle}{adopted}"
     elif isinstance(item, Instruction):
         yield f"  the owner's standing instruction · {item.dimension} · N={item.n} · from {item.principle}"
     else:
@@ -91,7 +93,7 @@ def history(events: Sequence[Event]) -> Iterator[str]:
     if events:
         yield "\nHistory"
     for event in events:
-        change, when = event.change, f"{'by ' * event.or_earlier}{event.when[:16].replace('T', ' ')}"
+        change, when = event.change, f"{'by ' if event.or_earlier else ''}{event.when[:16].replace('T', ' ')}"
         detail = f"was: {change.was}" if change.was else f"N={change.n_before} → {change.n}"
         reason = "" if change.standing == "axiom" else f", {change.standing}"
         commit = f"  {event.commit[:8]}" if event.commit else ""
@@ -103,12 +105,27 @@ def history(events: Sequence[Event]) -> Iterator[str]:
 
 
 def _labels(evidence: Evidence) -> str:
-    why = evidence.not_counted_because
-    labels = [evidence.provenance, evidence.stance, evidence.date, evidence.signal]
-    labels += [
-        "the owner's word" if evidence.by_owner else "",
-        "private" * evidence.private,
-        "archived" * evidence.archived,
-        why and f"not counted: {DISCOUNTS[Discount(why)]}",
-    ]
+    flags = {"the owner's word": evidence.by_owner, "private": evidence.private, "archived": evidence.archived}
+    labels = [evidence.provenance, evidence.stance, evidence.date, evidence.signal, *filter(flags.get, flags)]
+    if why := evidence.not_counted_because:
+        labels.append(f"not counted: {DISCOUNTS[Discount(why)]}")
     return " · ".join(filter(None, labels))
+
+
+def verification(verified: Verification) -> Iterator[str]:
+    if verified.reanchored:
+        yield f"Re-anchored {counted(verified.reanchored, 'moved line')}."
+    yield from (one_line(f"{p.file}:{p.line}: {p.kind}: {p.message}") for p in verified.problems)
+    if verified.ok:
+        said = f"{counted(verified.instructions, 'instruction')} and {counted(verified.axioms, 'axiom')}"
+        yield f"Verified: {said}, {counted(verified.lines_checked, 'cited line')} read again."
+    else:
+        yield f"Verification failed: {counted(len(verified.problems), 'problem')}."
+    if verified.unverified:
+        yield "These rest on private or archived evidence that can't be read here:"
+    for axiom in verified.unverified:
+        yield f"  {one_line(axiom.id)}  {one_line(axiom.text)}"
+        needed = "stands without" if axiom.stands_without else "needs"
+        yield f"      {needed} {one_line(', '.join(axiom.unread))}"
+    if verified.changed_files:
+        yield f"Not judged yet: new text in {counted(len(verified.changed_files), 'file')}. That is no failure."

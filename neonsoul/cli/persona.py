@@ -1,20 +1,75 @@
-"""`neon-soul persona`."""
+"""The commands for coding agents: the hosts, the persona store, `remember` and `consolidate`."""
 
+import os
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from neonsoul import api
-from neonsoul.cli.shared import json_option, print_result, print_warnings, project_option, store_option
+from neonsoul.api.opening import open_store
+from neonsoul.cli import describe, shared
+from neonsoul.cli.shared import print_result, print_warnings, shown_progress
+from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted, one_line
-from neonsoul.memory.persona.projects import project_of
-from neonsoul.store.workspace import Workspace
-from neonsoul.sync.events import on_event
 
-if TYPE_CHECKING:
-    from neonsoul.memory.persona.blocks import Item
-    from neonsoul.memory.persona.migration import System
+_UP_TO_A_YEAR = click.FloatRange(0, 525_600, min_open=True)  # minutes
+_SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "known": "Known already:"}
+
+
+@click.command()
+@click.argument("host", type=click.Choice(["claude", "codex", "openclaw", "hermes"]))
+@shared.store_option
+@click.option("--undo", is_flag=True, help="Take them out again. The memory stays.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
+@shared.json_option
+def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_json: bool) -> None:
+    """Put the hooks and skills into a host, keeping its other settings."""
+    from neonsoul.hosts import install as installing
+
+    with open_store(workspace) as store:
+        done = installing.install(host, store, undo=undo, dry_run=dry_run)
+    verbs = {"write": "Would write", "remove": "Would remove"} if dry_run else {"write": "Wrote", "remove": "Removed"}
+    lines = [f"{verbs.get(step.action, 'Kept, as you have changed it:')} {step.path}" for step in done.steps]
+    print_result(as_json, done, [*(lines or ["Nothing needs changing."]), *(f"To do: {step}" for step in done.to_do)])
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("host", type=click.Choice(["claude", "codex"]))
+@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+@shared.store_option
+@click.option("--dry-run", is_flag=True, help="Print the command, and start nothing.")
+def launch(host: str, args: tuple[str, ...], workspace: Path | None, dry_run: bool) -> None:
+    """Start Claude Code or Codex with the personality and the store attached. ARGS are passed on."""
+    from neonsoul.hosts.install import prepare_launch
+
+    with open_store(workspace) as store:
+        ready = prepare_launch(host, store, args, dry_run=dry_run)
+        print_warnings(ready.warnings)
+        if dry_run:
+            click.echo(shlex.join(ready.command))
+        else:
+            os.execvpe(host, ready.command, {**os.environ, **ready.environment})
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("args", metavar="session-start|prompt|session-end [--workspace DIR]", nargs=-1, type=click.UNPROCESSED)
+def hook(args: tuple[str, ...]) -> None:
+    """What a host calls, with its JSON on stdin. It always exits 0."""
+    from neonsoul.hosts import hooks
+
+    hooks.main(args)
+
+
+@click.command()
+@click.option("--workspace", type=shared.PATH, metavar="DIR", help="Default: the persona store if there is one.")
+def mcp(workspace: Path | None) -> None:
+    """Serve recall, remember, trace, the soul and the ledger as MCP tools, on stdio."""
+    from neonsoul.hosts.server import build
+
+    build(workspace).run()
 
 
 @click.group()
@@ -23,113 +78,143 @@ def persona() -> None:
 
 
 @persona.command()
-@store_option
+@shared.store_option
 @click.option("--persona", "name", metavar="NAME|FILE", help="default, bertram, or a personality of your own.")
-@json_option
+@shared.json_option
 def init(workspace: Path | None, name: str | None, as_json: bool) -> None:
     """Make the store, with a personality."""
-    from neonsoul.hosts.skills import prepare_store
+    from neonsoul.hosts.setup import init_store
 
-    with api.opened_store(workspace) as store:
-        written = prepare_store(store, name)
-        print_warnings(on_event(Workspace.find(store.root)))
+    store, written, warnings = init_store(workspace, name)
     lines = [f"{'Wrote' if written else 'Kept'} {store.personality}"]
-    print_result(as_json, {"store": str(store.root), "personality_written": written}, lines)
+    print_result(as_json, {"store": str(store.root), "personality_written": written}, lines, warnings)
 
 
 @persona.command()
-@store_option
-@project_option
-@json_option
-def show(workspace: Path | None, project: Path | None, as_json: bool) -> None:
+@shared.store_option
+@shared.project_option
+@shared.json_option
+def show(workspace: Path | None, project: Path, as_json: bool) -> None:
     """Print what the agent is told when a conversation starts here."""
-    from neonsoul.memory.persona.context import start_context
-
-    with api.opened_store(workspace) as store:
-        text = start_context(store, project_of(project or Path()))
-    print_result(as_json, {"context": text}, text.splitlines() or [f"{store.root} has nothing for this project yet."])
+    root, text = api.stores.start_context(workspace, project)
+    print_result(as_json, {"context": text}, text.splitlines() or [f"{root} has nothing for this project yet."])
 
 
 @persona.command("list")
-@store_option
-@project_option
+@shared.store_option
+@shared.project_option
 @click.option("--all-projects", is_flag=True, help="List the items of every project.")
-@json_option
-def list_items(workspace: Path | None, project: Path | None, all_projects: bool, as_json: bool) -> None:
+@shared.json_option
+def list_items(workspace: Path | None, project: Path, all_projects: bool, as_json: bool) -> None:
     """List the items with their ids and sources, and the queue."""
-    from neonsoul.memory.persona.blocks import Blocks
-    from neonsoul.memory.persona.queue import queued
+    listed = api.stores.list_items(workspace, project, all_projects)
+    lines = [f"Project {listed['project']}: {counted(len(listed['items']), 'item')}", *map(_item_line, listed["items"])]
+    lines += [f"  queued at {c.confidence:.2f}  {c.kind:<10}  {one_line(c.text)}" for c in listed["queued"]]
+    print_result(as_json, listed, lines)
 
-    keys = project_of(project or Path()).keys
-    with api.opened_store(workspace) as store:
-        items = [item for item in Blocks(store.root).read if all_projects or item.project in ("", *keys)]
-        waiting = [c for c in queued(store) if c.stage != "persisted" and (all_projects or c.project in ("", *keys))]
-    lines = [f"Project {keys[0]}: {counted(len(items), 'item')}", *map(_line, items)]
-    lines += [f"  queued at {c.confidence:.2f}  {c.kind:<10}  {one_line(c.text)}" for c in waiting]
-    print_result(as_json, {"project": keys[0], "items": list(map(_fields, items)), "queued": waiting}, lines)
+
+def _item_line(item: dict[str, Any]) -> str:
+    return f"  {item['id']}  {item['kind']:<10}  {one_line(item['text'])}  [{item['source'] or 'by hand'}]"
 
 
 @persona.command()
 @click.argument("level", type=click.Choice(["low", "medium", "high"]), required=False)
-@store_option
-@click.option(
-    "--minutes",
-    type=click.FloatRange(0, 525_600, min_open=True),
-    default=120,
-    show_default=True,
-    metavar="N",
-    help="For how long.",
-)
+@shared.store_option
+@click.option("--minutes", type=_UP_TO_A_YEAR, default=120, show_default=True, metavar="N", help="For how long.")
 @click.option("--reason", default="the user asked for it", metavar="TEXT", help="For the event log and the agent.")
-@json_option
+@shared.json_option
 def assertiveness(level: str | None, workspace: Path | None, minutes: float, reason: str, as_json: bool) -> None:
     """Show the agent's assertiveness, or lower it for a while. The personality's own LEVEL restores it."""
-    from neonsoul.memory.persona.assertiveness import current, lower
-
-    with api.opened_store(workspace) as store:
-        found = lower(store, level, minutes, one_line(reason)[:200]) if level else current(store)
-    print_result(as_json, found, [str(found)])
+    result = api.stores.assertiveness_of(workspace, level, minutes, reason)
+    print_result(as_json, result, [str(result)])
 
 
 @persona.command()
 @click.argument("system", type=click.Choice(["claude-md", "claude-memory", "openclaw", "hermes"]))
-@click.argument("path", type=click.Path(path_type=Path), required=False)
-@store_option
-@project_option
+@click.argument("path", type=shared.PATH, required=False)
+@shared.store_option
+@shared.project_option
 @click.option("--dry-run", is_flag=True, help="List what would be brought in, and write nothing.")
-@json_option
-def migrate(
-    system: "System", path: Path | None, workspace: Path | None, project: Path | None, dry_run: bool, as_json: bool
-) -> None:
+@shared.json_option
+def migrate(workspace: Path | None, dry_run: bool, as_json: bool, **source: Any) -> None:
     """Bring in CLAUDE.md, Claude Code's auto memory, or the memory of OpenClaw or Hermes."""
-    from neonsoul.memory.persona import migration
-
-    with api.opened_store(workspace) as store:
-        items = migration.migrate(store, system, path, project_of(project or Path()), dry_run=dry_run)
-    lines = [*map(_line, items), f"{'Would bring' if dry_run else 'Brought'} in {counted(len(items), 'item')}."]
-    print_result(as_json, {"items": list(map(_fields, items))}, lines)
+    items = api.stores.migrate(workspace, dry_run=dry_run, **source)
+    lines = [*map(_item_line, items), f"{'Would bring' if dry_run else 'Brought'} in {counted(len(items), 'item')}."]
+    print_result(as_json, {"items": items}, lines)
 
 
 @persona.command()
-@click.argument("folder", type=click.Path(path_type=Path), default=".")
-@json_option
+@click.argument("folder", type=shared.PATH, default=".")
+@shared.json_option
 def pack(folder: Path, as_json: bool) -> None:
     """Write the two skills into FOLDER as .skill files."""
-    from neonsoul.hosts import skills
+    from neonsoul.hosts.install import pack_skills
 
-    with api.explained():
-        paths = list(map(str, skills.pack(folder)))
+    paths = list(map(str, pack_skills(folder)))
     print_result(as_json, {"written": paths}, (f"Wrote {path}" for path in paths))
 
 
-def _fields(item: "Item") -> dict[str, object]:
-    from neonsoul.memory.persona.blocks import source_of
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@shared.store_option
+@click.option(
+    "--kind",
+    type=click.Choice(["preference", "fact", "decision", "thread", "person", "done"]),
+    help="`done` closes a thread. Default: told from the words.",
+)
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1),
+    default=1.0,
+    metavar="C",
+    help="From 0.9 it is stored at once. Default: 1.",
+)
+@shared.project_option
+@click.option(
+    "--everywhere/--here", default=None, help="In all projects, or only in this. Default: told from the words."
+)
+@click.option("--replaces", metavar="ID", help="The item that this reverses or closes.")
+@shared.json_option
+def remember(text: tuple[str, ...], workspace: Path | None, as_json: bool, **choices: Any) -> None:
+    """Keep a preference, fact, decision or open thread for later conversations."""
+    kept = api.remember(" ".join(text), workspace, **choices)
+    lines = [f"{_SAID[kept.status]} {kept.kind} {kept.id}, for {kept.project or 'every project'}."]
+    if kept.redacted:
+        lines.append(f"What looked like a secret was redacted. The memory reads: {kept.text}")
+    print_result(as_json, kept, lines)
 
-    fields = {
-        name: getattr(item, name) for name in ("id", "kind", "text", "project", "day", "replaces", "block", "line")
-    }
-    return fields | {"source": source_of(item) if item.block else item.source, "by_hand": item.by_hand}
+
+@click.command()
+@shared.store_option
+@shared.model_option("as last time, else local")
+@shared.api_base_option
+@shared.max_requests_option
+@shared.lease_option
+@shared.json_option
+def consolidate(max_requests: int | None, as_json: bool, **choices: Any) -> None:
+    """Work waiting conversations and candidates into the persona store's blocks.
+
+    The hooks' background jobs keep to the model that is named here.
+    """
+    with shown_progress() as progress:
+        done = api.consolidate(limits=Limits(max_requests=max_requests), progress=progress, **choices)
+    print_result(as_json, done, _consolidation_lines(done), done.warnings)
+    if done.status == "waiting":
+        raise SystemExit(shared.WAITING)
 
 
-def _line(item: "Item") -> str:
-    return f"  {item.id}  {item.kind:<10}  {one_line(item.text)}  [{_fields(item)['source'] or 'by hand'}]"
+def _consolidation_lines(done: api.Consolidation) -> Iterator[str]:
+    from neonsoul.memory.persona.records import described
+
+    if done.conversations:
+        yield f"{done.engine} heard {counted(done.conversations, 'conversation')}."
+    yield from described(done.changes)
+    if done.status == "waiting":
+        yield from describe.waiting(done.requests)
+    elif not done.changes:
+        yield "The blocks stay as they were."
+    if done.queued:
+        yield f"Still queued: {counted(done.queued, 'candidate')}."
+
+
+COMMANDS = [install, launch, persona, remember, consolidate, mcp, hook]

@@ -3,49 +3,30 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
 from neonsoul import api
-from neonsoul.cli import describe
-from neonsoul.cli.progress import shown_progress
-from neonsoul.cli.shared import (
-    WAITING,
-    api_base_option,
-    json_option,
-    lease_option,
-    max_requests_option,
-    model_option,
-    print_result,
-    print_warnings,
-    verbose_option,
-    workspace_option,
-)
+from neonsoul.cli import describe, shared
+from neonsoul.cli.shared import print_result, shown_progress
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
-from neonsoul.soul.result import Estimate, Result
 
 _BLOCKED_SHOWN = 12
 _WAITING_SHOWN = 5
 _LINE = 110  # characters of a statement
-_FORMATS: dict[str, Literal["prose", "notation"]] = {
-    "prose": "prose",
-    "notation": "notation",
-    "native": "prose",  # the TypeScript original's names
-    "notated": "notation",
-}
-_PATH = click.Path(path_type=Path)
+_FORMATS = {"prose": "prose", "notation": "notation"}
+_FORMATS |= {"native": "prose", "notated": "notation"}  # the TypeScript original's names
 _POSITIVE = click.FloatRange(min=0, min_open=True)
 _DEFAULT = Limits()
 
 
 @click.command()
-@workspace_option
-@model_option("as last time, else local")
-@api_base_option
+@shared.workspace_option
+@shared.model_option("as last time, else local")
+@shared.api_base_option
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), help="Default: as last time, else prose.")
 @click.option("--reset", is_flag=True, help="Judge all memory anew, with empty caches.")
 @click.option("--force", is_flag=True, help="Run even if nothing has changed.")
@@ -56,18 +37,18 @@ _DEFAULT = Limits()
 @click.option(
     "--memory-path",
     "memory_paths",
-    type=_PATH,
+    type=shared.PATH,
     multiple=True,
     metavar="P",
     help="Read this in place of memory/. May be repeated.",
 )
-@click.option("--output-path", type=_PATH, metavar="P", help="Write the soul here in place of SOUL.md.")
-@click.option("--cache-dir", type=_PATH, metavar="D", help="Default: .neon-soul/cache.")
+@click.option("--output-path", type=shared.PATH, metavar="P", help="Write the soul here in place of SOUL.md.")
+@click.option("--cache-dir", type=shared.PATH, metavar="D", help="Default: .neon-soul/cache.")
 @click.option("--replace", is_flag=True, help="Take over the whole of SOUL.md, after a backup.")
 @click.option("--discard-edits", is_flag=True, help="Overwrite hand edits to the generated part, after a backup.")
 @click.option("--quote-private", is_flag=True, help="Let quotes from private sources into the committed files.")
 @click.option("--screen/--no-screen", default=True, help="Keep a large memory's obvious noise from a language model.")
-@max_requests_option
+@shared.max_requests_option
 @click.option(
     "--time-budget",
     type=_POSITIVE,
@@ -94,69 +75,44 @@ _DEFAULT = Limits()
     show_default=True,
     help="Passages a request.",
 )
-@lease_option
-@verbose_option
-@json_option
-def synthesize(
-    workspace: Path | None,
-    model: str | None,
-    api_base: str | None,
-    form: str | None,
-    max_requests: int | None,
-    time_budget: float | None,
-    timeout: float | None,
-    concurrency: int,
-    batch_size: int,
-    verbose: bool,
-    as_json: bool,
-    **choices: Any,  # noqa: ANN401 (the other flags, named as the API names them)
-) -> None:
+@shared.lease_option
+@shared.verbose_option
+@shared.json_option
+def synthesize(form: str | None, verbose: bool, as_json: bool, **choices: Any) -> None:
     """Bring SOUL.md up to date with the memory."""
-    model, api_base, timeout = _with_ollama_variables(model, api_base, timeout)
+    _add_ollama_variables(choices)
+    minutes = choices.pop("time_budget")
     limits = Limits(
-        max_requests=max_requests,
-        time_budget=time_budget and time_budget * 60,
-        timeout=timeout or _DEFAULT.timeout,
-        concurrency=concurrency,
-        batch_size=batch_size,
+        time_budget=minutes * 60 if minutes else None,
+        timeout=choices.pop("timeout") or _DEFAULT.timeout,
+        **{name: choices.pop(name) for name in ("max_requests", "concurrency", "batch_size")},
     )
+    choices["format"] = _FORMATS[form] if form else None
     with shown_progress(verbose) as progress:
-        result = api.synthesize(
-            workspace,
-            model=model,
-            api_base=api_base,
-            format=_FORMATS.get(form or ""),
-            limits=limits,
-            progress=progress,
-            **choices,
-        )
-    print_warnings(result.warnings)
-    print_result(as_json, result, _describe(result, verbose))
+        result = api.synthesize(limits=limits, progress=progress, **choices)
+    print_result(as_json, result, _describe(result, verbose), result.warnings)
     if result.status == "waiting":
-        raise SystemExit(WAITING)
+        raise SystemExit(shared.WAITING)
 
 
-def _with_ollama_variables(
-    model: str | None, api_base: str | None, timeout: float | None
-) -> tuple[str | None, str | None, float | None]:
-    """The TypeScript original's variables."""
-    if not model and (name := os.environ.get("OLLAMA_MODEL")):
-        model = f"ollama_chat/{name}"
-    if model and model.startswith("ollama"):
-        api_base = api_base or os.environ.get("OLLAMA_BASE_URL")
-        if timeout is None and (milliseconds := os.environ.get("OLLAMA_TIMEOUT", "")).isdecimal():
-            timeout = int(milliseconds) / 1000
-    return model, api_base, timeout
+def _add_ollama_variables(choices: dict[str, Any]) -> None:
+    """The TypeScript original's variables stand in for flags that were not given."""
+    if not choices["model"] and (name := os.environ.get("OLLAMA_MODEL")):
+        choices["model"] = f"ollama_chat/{name}"
+    if (choices["model"] or "").startswith("ollama"):
+        choices["api_base"] = choices["api_base"] or os.environ.get("OLLAMA_BASE_URL")
+        if choices["timeout"] is None and (milliseconds := os.environ.get("OLLAMA_TIMEOUT", "")).isdecimal():
+            choices["timeout"] = int(milliseconds) / 1000
 
 
-def _describe(result: Result, verbose: bool) -> Iterator[str]:
+def _describe(result: api.Result, verbose: bool) -> Iterator[str]:
     if result.status == "waiting":
         yield from describe.waiting(result.requests)
     elif result.status == "napping":
         yield f"{result.output} stays as it was."
         return
     elif result.estimate:
-        yield from _rehearsal(result, result.estimate)
+        yield from _dry_run(result, result.estimate)
     elif result.status == "unchanged" and not (verbose or result.why_empty):
         yield f"Nothing has changed: {result.output} holds {describe.statements(result.metrics)}."
         yield from _awaiting(result, 0)
@@ -170,7 +126,7 @@ def _describe(result: Result, verbose: bool) -> Iterator[str]:
         yield f"\nSkipped files: {reasons}. --verbose names them."
 
 
-def _rehearsal(result: Result, estimate: Estimate) -> Iterator[str]:
+def _dry_run(result: api.Result, estimate: api.Estimate) -> Iterator[str]:
     yield f"Dry run: {result.engine} would judge {counted(result.new_passages, 'new passage')}. Nothing was written."
     if result.screened_out:
         yield f"  The screen would set {result.screened_out:,} of them aside as noise."
@@ -181,7 +137,7 @@ def _rehearsal(result: Result, estimate: Estimate) -> Iterator[str]:
     )
 
 
-def _awaiting(result: Result, shown: int) -> Iterator[str]:
+def _awaiting(result: api.Result, shown: int) -> Iterator[str]:
     if not result.waiting:
         return
     yield f"\nWaiting for the owner: {counted(len(result.waiting), 'statement')}. `neon-soul review` asks about each."
@@ -190,20 +146,24 @@ def _awaiting(result: Result, shown: int) -> Iterator[str]:
         yield f"`neon-soul review --allow-private` lets in the {private} from private sources, which git will then see."
 
 
-def _outcome(result: Result, verbose: bool) -> Iterator[str]:
+def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
     if result.why_empty:
         yield f"The soul is empty: {result.why_empty}. No hand-written text was changed."
     else:
         did = f"Wrote {result.output}" if result.soul_changed else f"{result.output} stays as it was"
         yield f"{did}, with {describe.statements(result.metrics)}:"
-        yield from (f"  {given.id}  {clip(given.text, _LINE)}" for given in result.instructions)
-        yield from (f"  {axiom.id}  {clip(axiom.text, _LINE)}" for axiom in result.axioms)
+        for statements in (result.instructions, result.axioms):
+            yield from (f"  {statement.id}  {clip(statement.text, _LINE)}" for statement in statements)
     yield from _awaiting(result, len(result.waiting) if verbose else _WAITING_SHOWN)
     yield "\nThe run"
     yield from describe.metrics(result.metrics)
-    spent = f", {counted(result.model_requests, 'request')}" * bool(result.model_requests)
-    spent += f" ({result.prompt_tokens:,} tokens in, {result.completion_tokens:,} out)" * bool(result.prompt_tokens)
-    screened = f", {result.screened_out:,} screened out" * bool(result.screened_out)
-    yield f"  Engine      {result.engine}: {counted(result.new_passages, 'new passage')}{screened}{spent}"
+    work = counted(result.new_passages, "new passage")
+    if result.screened_out:
+        work += f", {result.screened_out:,} screened out"
+    if result.model_requests:
+        work += f", {counted(result.model_requests, 'request')}"
+    if result.prompt_tokens:
+        work += f" ({result.prompt_tokens:,} tokens in, {result.completion_tokens:,} out)"
+    yield f"  Engine      {result.engine}: {work}"
     yield from describe.held("Blocked by the gate", result.blocked, None if verbose else _BLOCKED_SHOWN)
     yield from describe.held("Nearest candidates", result.nearest)

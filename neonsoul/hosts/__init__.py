@@ -1,1 +1,1 @@
-"""Where neon-soul meets an agent's host: hooks, launchers, installation, skills and MCP."""
+"""Where neon-soul meets other programs: an agent's host (hooks, install, launch, MCP), git and CI."""

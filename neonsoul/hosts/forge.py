@@ -44,9 +44,8 @@ class Api:
                 return json.load(response)
         except (OSError, ValueError) as error:
             cause = f"HTTP {error.code}" if isinstance(error, urllib.error.HTTPError) else error
-            raise ForgeError(
-                f"{method} {path.partition('?')[0]} failed ({cause}); check the token's permissions"
-            ) from None
+            call = f"{method} {path.partition('?')[0]}"
+            raise ForgeError(f"{call} failed ({cause}); check the token's permissions") from None
 
     def pages(self, path: str, **query: str) -> Iterator[dict[str, Any]]:
         for page in count(1):
@@ -119,9 +118,8 @@ class GitHub:
     def propose(self, number: int | None, branch: str, title: str, body: str) -> str:
         fields = {"title": title, "body": body}
         if number is None:
-            return str(
-                self.api.call("POST", f"{self._repo}/pulls", fields | {"head": branch, "base": self.branch})["html_url"]
-            )
+            fields |= {"head": branch, "base": self.branch}
+            return str(self.api.call("POST", f"{self._repo}/pulls", fields)["html_url"])
         return str(self.api.call("PATCH", f"{self._repo}/pulls/{number}", fields)["html_url"])
 
     def close(self, number: int) -> None:
@@ -151,11 +149,14 @@ class GitLab:
 
     def comment(self, number: int, comment: int | None, body: str) -> None:
         notes = f"{self._requests}/{number}/notes"
-        self.api.call(*(("POST", notes) if comment is None else ("PUT", f"{notes}/{comment}")), {"body": body})
+        if comment is None:
+            self.api.call("POST", notes, {"body": body})
+        else:
+            self.api.call("PUT", f"{notes}/{comment}", {"body": body})
 
     def open_from(self, branch: str) -> int | None:
-        found = self.api.pages(self._requests, state="opened", source_branch=branch, target_branch=self.branch)
-        return next((request["iid"] for request in found if str(request["source_project_id"]) == self._id), None)
+        requests = self.api.pages(self._requests, state="opened", source_branch=branch, target_branch=self.branch)
+        return next((request["iid"] for request in requests if str(request["source_project_id"]) == self._id), None)
 
     def propose(self, number: int | None, branch: str, title: str, body: str) -> str:
         fields = {"title": title, "description": body}

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import sys
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,9 +18,10 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from neonsoul.api.opening import explained
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
-from neonsoul.hosts import skills
+from neonsoul.hosts import setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
 from neonsoul.memory.persona.context import personality, start_context
 from neonsoul.memory.persona.projects import project_of
@@ -30,6 +32,7 @@ from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
 HOSTS = ("claude", "codex", "openclaw", "hermes")
+SKILLS = ("persona-memory", "neon-soul")
 _NOTE = """\
 <!-- neon-soul:begin (`neon-soul install openclaw --undo` removes this) -->
 ## Memory
@@ -76,12 +79,33 @@ def install(host: str, store: Store, *, undo: bool, dry_run: bool) -> Installati
     plan = {file: data for file, data in plan.items() if data != read_if_present(file)}
     steps += [Step("remove" if data is None else "write", str(file)) for file, data in plan.items()]
     hooked = host in ("claude", "codex") and not undo
-    steps += [Step("write", str(store.personality))] * (hooked and not store.personality.exists())
+    if hooked and not store.personality.exists():
+        steps.append(Step("write", str(store.personality)))
     if not dry_run:
         if hooked:
-            skills.prepare_store(store)
+            setup.prepare_store(store)
         _carry_out(plan, record, path, shipped, undo=undo)
     return Installation(host=host, dry_run=dry_run, steps=steps, to_do=[] if undo else list(_to_do(host, store)))
+
+
+@explained()
+def pack_skills(folder: Path) -> list[Path]:
+    """Write each skill as a .skill file, with the same bytes every time."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for skill in SKILLS:
+        with zipfile.ZipFile(folder / f"{skill}.skill", "w") as archive:
+            for name, data in _skill_files(skill).items():
+                member = zipfile.ZipInfo(f"{skill}/{name}")
+                member.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+                archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return [folder / f"{skill}.skill" for skill in SKILLS]
+
+
+def _skill_files(skill: str) -> dict[str, bytes]:
+    """By their paths from the skill's folder."""
+    folder = setup.shipped(f"skills/{skill}")
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def _carry_out(
@@ -113,8 +137,8 @@ def _skills_folder(host: str) -> Path:
 
 
 def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
-    for skill in skills.NAMES if host in ("claude", "codex") else ["neon-soul"]:
-        for name, data in skills.files_of(skill).items():
+    for skill in SKILLS if host in ("claude", "codex") else ["neon-soul"]:
+        for name, data in _skill_files(skill).items():
             yield _skills_folder(host) / skill / name, data
             if host == "claude" and name.startswith("agents/"):
                 yield _skills_folder(host).parent / name, data
@@ -125,7 +149,7 @@ def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> It
         before = read_settings(path := settings_path(host).absolute())
         after = without_hooks(before) if undo else with_hooks(before, store)
         if after != before:
-            indent = found[1].decode() if (found := re.search(rb"\n([ \t]+)", read_if_present(path) or b"")) else "  "
+            indent = match[1].decode() if (match := re.search(rb"\n([ \t]+)", read_if_present(path) or b"")) else "  "
             text = json.dumps(after, indent=indent, ensure_ascii=False) + "\n"
             yield path, None if not after and str(path) in record.made else text.encode(errors="backslashreplace")
     elif not undo and not (home := _skills_folder(host).parent).is_dir():
@@ -161,7 +185,7 @@ def prepare_launch(host: str, store: Store, args: Sequence[str], *, dry_run: boo
     if not dry_run:
         if not shutil.which(host):
             raise WorkspaceError(f"{host} is not on the PATH; install it first")
-        skills.prepare_store(store)
+        setup.prepare_store(store)
         warnings = on_event(Workspace.find(store.root))
     hooked, own = has_hooks(read_settings(settings_path(host))), personality(store)
     if len(own.encode()) > _LONGEST:
@@ -174,7 +198,8 @@ def prepare_launch(host: str, store: Store, args: Sequence[str], *, dry_run: boo
     else:  # Codex skips hooks that are not trusted yet, so the memory goes in here
         context = start_context(store, project_of(Path()), with_personality=False)
         flags += ["-c", "developer_instructions=" + json.dumps(f"{own}\n\n{context}", ensure_ascii=False)]
-        warnings += ["nothing is learned from this conversation until `neon-soul install codex`"] * (not hooked)
+        if not hooked:
+            warnings.append("nothing is learned from this conversation until `neon-soul install codex`")
     given = "personality" if host == "claude" else "everything"
     return Launch(
         command=[host, *flags, *args],
@@ -204,7 +229,8 @@ def read_settings(path: Path) -> Json:
 
 def has_hooks(settings: Json) -> bool:
     groups = [group for name in EVENTS.values() for group in settings.get("hooks", {}).get(name, [])]
-    return sum(_calls_us(handler) for group in groups for handler in group.get("hooks", ())) > 0
+    # Every entry is looked at, so that a malformed one is met here.
+    return bool([handler for group in groups for handler in group.get("hooks", ()) if _calls_us(handler)])
 
 
 def with_hooks(settings: Json, store: Store) -> Json:

@@ -6,28 +6,33 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
-
 from neonsoul.core.clock import now, stamp
+from neonsoul.core.errors import BusyError, EngineError
+from neonsoul.core.progress import silent
+from neonsoul.core.settings import Limits, Options
 from neonsoul.memory.persona import jobs
 from neonsoul.memory.persona.store import Store
 from neonsoul.store import hook_log
+from neonsoul.store.lock import file_lock
+from neonsoul.store.settings_files import load_settings
+from neonsoul.store.workspace import Workspace
+from neonsoul.sync.events import lease, on_event
 
 _SECONDS = 600  # for one conversation, a first download of the models included
 
 
 def work(store: Store) -> None:
-    """A hook whose own job finds the lock taken counts on the holder looking again after it lets go."""
+    """Work through what is due. A job that finds the lock taken just ends, so the holder looks again afterwards."""
     tried = set[object]()
     while True:
         try:
-            with FileLock(store.folder("jobs") / "lock", timeout=0):
+            with file_lock(store.folder("jobs") / "lock", 0, "another job is at work"):
                 for job in (job for job in jobs.due(store) if not tried.issuperset(job.files)):
                     job.files.append(jobs.leave(store, job.conversation, "try", jobs.Record(now())))
                     tried.update(job.files)
                     with _contained("job"):
                         _consolidate(store, job)
-        except Timeout:
+        except BusyError:
             return
         if all(tried.issuperset(job.files) for job in jobs.due(store)):
             return
@@ -35,14 +40,8 @@ def work(store: Store) -> None:
 
 def _consolidate(store: Store, job: jobs.Job) -> None:
     """Within the day's requests. Where the language model fails or they run out, `local` does the work."""
-    from neonsoul.core.errors import EngineError
-    from neonsoul.core.progress import silent
-    from neonsoul.core.settings import Limits, Options
-    from neonsoul.engines.protocol import Usage
+    from neonsoul.engines.protocol import Usage  # most jobs find the lock taken, or nothing due
     from neonsoul.memory.persona.consolidation import consolidate
-    from neonsoul.store.settings_files import load_settings
-    from neonsoul.store.workspace import Workspace
-    from neonsoul.sync.events import lease
 
     workspace, today, usage = Workspace.find(store.root), stamp(now())[:10], Usage()
     left = max(load_settings(workspace).daily_requests - store.bookkeeping().spent.get(today, 0), 0)
@@ -81,9 +80,6 @@ def main() -> None:
     except OSError as error:
         hook_log.record("job", error)
     with _contained("sync"):
-        from neonsoul.store.workspace import Workspace
-        from neonsoul.sync.events import on_event
-
         for warning in on_event(Workspace.find(store.root)):
             hook_log.record("sync", warning)
 

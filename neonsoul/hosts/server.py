@@ -11,6 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from neonsoul import api
+from neonsoul.api.opening import open_workspace
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.memory.persona.store import Store
 from neonsoul.sources.redact import redact, redact_json
@@ -36,8 +37,8 @@ def _explained(tool: Callable[P, T]) -> Callable[P, T]:
 
 
 def _plain(value: object) -> Json:
-    found: Json = msgspec.json.decode(msgspec.json.encode(value))
-    return found
+    fields: Json = msgspec.json.decode(msgspec.json.encode(value))
+    return fields
 
 
 def build(given: Path | None) -> MCPServer:
@@ -78,7 +79,7 @@ def build(given: Path | None) -> MCPServer:
     @_explained
     def soul() -> Json:
         """The text of SOUL.md, and its instructions and axioms with the ids that `trace` takes."""
-        with api.opened(workspace()) as opened:
+        with open_workspace(workspace()) as opened:
             file = SoulFile.read(opened.root / "SOUL.md")
             audit = api.audit(opened.root) if (opened.folder / "soul.json").exists() else None
         return {

@@ -1,8 +1,16 @@
-"""A comparison as Markdown that fits a pull-request comment."""
+"""A comparison as Markdown that fits a pull-request comment, with permalinks to the lines that it cites."""
 
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import quote
+
+import jinja2
+
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import code
 from neonsoul.reports.comparison import Comparison
-from neonsoul.reports.permalinks import Site
 from neonsoul.soul.deciding import Decided
 from neonsoul.soul.findings import Verification
 from neonsoul.soul.history import Relabel
@@ -20,10 +28,47 @@ _TITLES = {
     "weakened": "Weakened",
     "newly-blocked": "Newly blocked",
 }
+_REMOTE = re.compile(
+    r"(?:(?P<web>https?)://(?:[^/]*@)?(?P<site>[\w.-]+(?::\d+)?)/|ssh://(?:[^/]*@)?(?P<ssh>[\w.-]+)(?::\d+)?/"
+    r"|(?:[\w.-]+@)?(?P<scp>[\w.-]{2,}):(?!//))(?P<path>[\w./~-]+?)(?:\.git)?/?"
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    url: str  # the repository's page, with no credentials
+    gitlab: bool
+    prefix: str  # the workspace's folder in the repository
+
+    def link(self, commit: str, file: str, line: int, end_line: int) -> str:
+        """`?plain=1` shows Markdown as source, where lines have numbers."""
+        blob, until = ("-/blob", "-") if self.gitlab else ("blob", "-L")
+        lines = f"#L{line}{until}{end_line}" if end_line > line else f"#L{line}"
+        return f"{self.url}/{blob}/{commit}/{quote(self.prefix + file)}?plain=1{lines}"
+
+
+def find_site(git: Git, named: str | None = None, forge: str | None = None) -> Site | None:
+    """From the address given, else a CI job's, else that of the remote `origin`."""
+    env = os.environ
+    github = env.get("GITHUB_REPOSITORY") and f"{env.get('GITHUB_SERVER_URL')}/{env['GITHUB_REPOSITORY']}"
+    address = named or github or env.get("CI_PROJECT_URL") or git.text("config", "remote.origin.url", ok=(0, 1))
+    if not (match := _REMOTE.fullmatch(address)):
+        if named:
+            raise WorkspaceError("--repo-url is no repository's address; give one like https://HOST/OWNER/NAME")
+        return None
+    host = match["site"] or match["ssh"] or match["scp"]
+    gitlab = forge == "gitlab" if forge else "gitlab" in host or address == env.get("CI_PROJECT_URL")
+    return Site(f"{match['web'] or 'https'}://{host}/{match['path']}", gitlab, git.text("rev-parse", "--show-prefix"))
+
+
+@cache
+def report_template(name: str) -> jinja2.Template:
+    """With the same escaping and filters as the soul's own templates."""
+    return templates().overlay(loader=jinja2.PackageLoader("neonsoul.reports")).get_template(name)
 
 
 def render_comment(
-    found: Comparison, git: Git | None, site: Site | None, verified: Verification | None = None, head: str = "HEAD"
+    comparison: Comparison, git: Git | None, site: Site | None, verified: Verification | None = None, head: str = "HEAD"
 ) -> str:
     """New lines link into `head`, and lost ones into the base. A file that differs from the commit gets no link."""
     commit = git.commit_of(head) if git and site else None
@@ -33,15 +78,17 @@ def render_comment(
         linkable -= set(git.names("diff", "-z", "--name-only", "--relative", "--no-ext-diff", commit, "--", "."))
 
     def where(item: Evidence | Relabel | Decided, lost: bool = False) -> str:
-        label, at = code(f"{item.file}:{item.line}"), found.base if lost else item.file in linkable and commit
+        label, at = code(f"{item.file}:{item.line}"), commit if item.file in linkable else None
+        if lost:
+            at = comparison.base
         if not site or not at or getattr(item, "private", False) or getattr(item, "archived", False):
             return label
         return f"[{label}]({site.link(at, item.file, item.line, getattr(item, 'end_line', item.line))})"
 
-    sections = {title: [change for change in found.changes if change.kind == kind] for kind, title in _TITLES.items()}
-    template = templates().get_template("comment.md.j2")
+    sections = {title: [c for c in comparison.changes if c.kind == kind] for kind, title in _TITLES.items()}
+    values = {"r": comparison, "sections": sections, "verified": verified, "where": where}
     for lines, entries in _EVER_FEWER:
-        text = template.render(r=found, sections=sections, verified=verified, where=where, lines=lines, entries=entries)
+        text = report_template("comment.md.j2").render(values, lines=lines, entries=entries)
         if len(text.encode()) <= MAX_BYTES:
             return text
     return text.encode()[:MAX_BYTES].decode(errors="ignore").rpartition("\n")[0] + "\n"  # whole lines stay inert

@@ -87,14 +87,14 @@ def compare(workspace: Workspace, revision: str | None) -> Comparison:
         new_tensions=[tension for tension in audit_of(state, new).tensions if tension not in known],
         essence=new.essence.text if new.essence and new.essence != old.essence else None,
         relabelled=sorted(
-            relabels(before, state, ids, _Standing(snapshot)), key=lambda r: (not r.axioms, r.file, r.line)
+            relabels(before, state, ids, _StillThere(snapshot)), key=lambda r: (not r.axioms, r.file, r.line)
         ),
         decisions=[replace(d, text="(purged)") if (d.file, d.line) in purged else d for d in made],
         notes=_notes(workspace, git, base, before, state) if git and base else [],
     )
 
 
-class _Standing:
+class _StillThere:
     """Whether a signal's passage is still in its file. The file is asked, since the state may have been edited."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -136,11 +136,12 @@ def _notes(workspace: Workspace, git: Git, base: str, before: State, state: Stat
     ]
     old, new = converge(before), converge(state)
     notes += [f"A tension is gone: {tension.text}" for tension in old.tensions if tension not in new.tensions]
-    notes += ["The opening line is gone."] * bool(old.essence and not new.essence)
+    if old.essence and not new.essence:
+        notes.append("The opening line is gone.")
     name = state.saved.output
     if workspace.holds(path := workspace.path(name)):
-        texts = (file.own_text.split() for file in (SoulFile.read(path), SoulFile.parse(git.read(base, name) or b"")))
-        if next(texts) != next(texts):
+        earlier = SoulFile.parse(git.read(base, name) or b"")
+        if SoulFile.read(path).own_text.split() != earlier.own_text.split():
             notes.append(f"The hand-written part of {name} changed. No evidence covers it, so read its diff.")
     present = {decision.id for decision in decision_files.load(workspace)}
     notes += [

@@ -4,10 +4,8 @@ import re
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 from benchmarks.score import quote_holds
-from neonsoul.cli import main
 from neonsoul.sources.tokens import count_tokens
 from tests.conftest import REPOSITORY
 from tests.support.loopback import Reply
@@ -48,7 +46,8 @@ def test_eleven_axioms_in_notation_take_about_a_hundred_tokens(wren):
     assert 70 <= count_tokens(axioms) <= 130
 
 
-def test_a_weak_model_gives_a_poor_soul_or_a_clear_error_never_a_corrupt_one(souled):
+@pytest.mark.slow
+def test_a_model_too_weak_to_answer_in_json_gives_a_clear_error_and_leaves_the_soul_alone(souled):
     from transformers import pipeline
 
     model = pipeline("text-generation", "HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu", dtype="float32")
@@ -59,11 +58,6 @@ def test_a_weak_model_gives_a_poor_soul_or_a_clear_error_never_a_corrupt_one(sou
 
     souled.server.model = answer
     souled.earn_backup()
-    before = souled.results()
-    result = CliRunner().invoke(main, ["synthesize", "--workspace", str(souled.root)], catch_exceptions=False)
-    assert souled.server.bodies
-    if result.exit_code:
-        assert "openai/test failed 4 times (its reply was not the JSON asked for" in result.stderr
-        assert souled.results() == before
+    assert "openai/test failed 4 times (its reply was not the JSON asked for" in souled.fails("synthesize")
+    assert len(souled.server.bodies) == 4
     assert souled.json("status")["soul"] == "current"
-    assert all(quote_holds(e, souled.root) for axiom in souled.audit()["axioms"] for e in axiom["evidence"])

@@ -38,7 +38,7 @@ def bring(space, *memories, user="unknown", code=0, **more):
 def test_a_conversation_becomes_an_observation_a_reflection_and_a_memory(space):
     space.says(1, "Open the worksheet for me.", MATHS)
     assert space.update("graph")["users"] == {"unknown": 1}
-    exported = space.json("graph export")
+    exported = json.loads(space.run("graph export").stdout)
     ((name, found),) = exported["memories"].items()
     observation, reflection = found["fragments"]
     source, time = {"source": "sessions/day1.jsonl:5"}, 1767258000000
@@ -148,13 +148,13 @@ def test_each_user_has_a_graph_and_traits_of_their_own(space):
 def test_an_import_comes_back_out_as_it_went_in(space):
     state = {"base_traits": {"empathy": 0.8, "wit": 0.3, "last_evolution": DAY}}
     bring(space, memory("mem_a"), personality_state=state, stats={"total_memories": 1, "last_consolidation": 5})
-    exported = space.json("graph export")
+    exported = json.loads(space.run("graph export").stdout)
     assert (exported["memories"], exported["personality_state"]) == ({"mem_a": memory("mem_a")}, state)
     assert exported["stats"] == {"total_memories": 1, "last_consolidation": 5}
     space.write("in.json", f"// with a comment\n{json.dumps(exported)[:-1]},}}")
     assert space.json("graph import", space.root / "in.json")["imported"] == 0
     assert space.json("graph import", space.root / "in.json", "--user", "bo")["imported"] == 1
-    assert space.json("graph export", "--user", "bo") == exported
+    assert json.loads(space.run("graph export", "--user", "bo").stdout) == exported
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_an_import_comes_back_out_as_it_went_in(space):
 def test_a_bad_import_is_refused_whole(space, bad, cause):
     bring(space, memory("mem_a"))
     assert cause in bring(space, memory("mem_c"), bad, code=1).stderr
-    assert list(space.json("graph export")["memories"]) == ["mem_a"]
+    assert list(json.loads(space.run("graph export").stdout)["memories"]) == ["mem_a"]
 
 
 def test_recall_prefers_the_important_memory_and_notes_the_access(space):

@@ -169,7 +169,7 @@ def test_annotations_name_paths_from_the_repository_root(souled):
 def test_verify_and_report_need_only_what_the_verify_job_installs(souled):
     souled.commit()
     script = (
-        "import sys, neonsoul, neonsoul.cli, neonsoul.hosts.ci_jobs; assert neonsoul.verify(sys.argv[1]).ok;"
+        "import sys, neonsoul, neonsoul.cli, neonsoul.hosts.ci; assert neonsoul.verify(sys.argv[1]).ok;"
         "neonsoul.report(sys.argv[1], base='HEAD'); import json; print(json.dumps(list(sys.modules)))"
     )
     loaded = json.loads(

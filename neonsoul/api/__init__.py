@@ -1,22 +1,14 @@
-"""The public names, which `neonsoul` loads when the first is used."""
+"""What the commands do, as functions. They read none of the variables that stand for flags.
 
-from neonsoul.api import (
-    audit,
-    consolidate,
-    forget,
-    ledger_brief,
-    list_backups,
-    read_soul_ledger,
-    recall,
-    remember,
-    report,
-    rollback,
-    status,
-    synthesize,
-    trace,
-    verify,
-    write_soul_ledger,
-)
+The names in `__all__` are public, and `neonsoul` offers them as its own. The modules in `_TOPICS` serve the other
+commands, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from neonsoul.api.memory import consolidate, ledger_brief, read_soul_ledger, recall, remember, write_soul_ledger
+from neonsoul.api.soul import audit, forget, list_backups, report, rollback, status, synthesize, trace, verify
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
 from neonsoul.memory.persona.queue import Remembered
@@ -74,3 +66,18 @@ __all__ = [
     "verify",
     "write_soul_ledger",
 ]
+_TOPICS = ("owner", "staged", "stores", "sync")
+
+if TYPE_CHECKING:
+    from neonsoul.api import owner as owner
+    from neonsoul.api import soul as soul
+    from neonsoul.api import staged as staged
+    from neonsoul.api import stores as stores
+    from neonsoul.api import sync as sync
+else:
+
+    def __getattr__(name: str) -> object:
+        """A topic is imported when it is first used, so that `recall`, `verify` and an unchanged run stay quick."""
+        if name in _TOPICS:
+            return import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.api.opening import in_workspace
 from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.state import VERSION
@@ -22,6 +23,7 @@ _WORKING_FILES = [f"{FOLDER}/{name}" for name in ("private.json", "backups", "ca
 _AGAIN = "run `neon-soul synthesize`, and stage what it writes"
 
 
+@in_workspace
 def verify_staged(workspace: Workspace) -> Verification:
     """Verify what the next commit would hold. One that holds no soul at all passes."""
     git = Git.needed(workspace.root, "leave out --staged")
@@ -30,11 +32,11 @@ def verify_staged(workspace: Workspace) -> Verification:
         git.run("checkout-index", "--all", "--ignore-skip-worktree-bits", f"--prefix={scratch}/")
         copy = Workspace(Path(scratch, prefix))
         copy.root.mkdir(parents=True, exist_ok=True)
-        found = verify_change(copy, git, git.commit_of("HEAD"))
+        verified = verify_change(copy, git, git.commit_of("HEAD"))
         leaks = list(_private_files(workspace, copy, git))
         with suppress(WorkspaceError):  # a state that can't be read is a problem already
             leaks += (_leak(f"{FOLDER}/{STATE}", f"{what}; {_AGAIN}") for what in _breaches(workspace, copy))
-    return replace(found, ok=found.ok and not leaks, problems=[*leaks, *found.problems])
+    return replace(verified, ok=verified.ok and not leaks, problems=[*leaks, *verified.problems])
 
 
 def _private_files(workspace: Workspace, copy: Workspace, git: Git) -> Iterator[Problem]:

@@ -1,0 +1,209 @@
+"""The public functions on the soul. Each imports its own heavy parts, which the others can then do without."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from neonsoul.api.opening import PathLike, in_workspace, open_workspace
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.progress import Progress, silent
+from neonsoul.core.settings import Limits, Options
+from neonsoul.core.vocabulary import Format
+from neonsoul.memory.persona.store import Store
+from neonsoul.soul import inspect
+from neonsoul.soul import rollback as undo
+from neonsoul.soul.changes import can_skip, find_changes
+from neonsoul.soul.findings import Forgotten, Verification
+from neonsoul.soul.result import Result, result_of
+from neonsoul.soul.snapshot import take_snapshot
+from neonsoul.soul.views import Audit
+from neonsoul.store.commit import settle
+from neonsoul.store.workspace import Workspace
+from neonsoul.sync import events
+
+if TYPE_CHECKING:
+    from neonsoul.reports.comparison import Comparison
+
+_REPORT_STARTS = (b"## Soul report", b"<!doctype html>", b"flowchart LR", b"<?xml")
+
+
+def synthesize(
+    workspace: PathLike | None = None,
+    *,
+    model: str | None = None,
+    api_base: str | None = None,
+    format: Literal["prose", "notation"] | None = None,  # noqa: A002 (the flag's name)
+    include_soul: bool | None = None,
+    memory_paths: Sequence[PathLike] = (),
+    output_path: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    reset: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    replace: bool = False,
+    discard_edits: bool = False,
+    quote_private: bool = False,
+    screen: bool = True,
+    lease: bool = True,
+    limits: Limits | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Bring SOUL.md up to date with the memory. An argument left at None keeps what the last run recorded.
+
+    With `model="agent"` the result's status may be `waiting`: answer its `requests` and call again.
+    """
+    options = Options(
+        model=model,
+        api_base=api_base,
+        format=Format(format) if format else None,
+        include_soul=include_soul,
+        memory_paths=tuple(map(Path, memory_paths)),
+        output_path=None if output_path is None else Path(output_path),
+        cache_dir=None if cache_dir is None else Path(cache_dir).expanduser(),
+        reset=reset,
+        force=force,
+        dry_run=dry_run,
+        replace=replace,
+        discard_edits=discard_edits,
+        quote_private=quote_private,
+        screen=screen,
+        limits=limits or Limits(),
+    )
+    with open_workspace(workspace) as opened:
+        if dry_run:
+            from neonsoul.soul import pipeline
+
+            return pipeline.dry_run(opened, options, progress)
+        warnings, result = events.on_event(opened), None
+        try:
+            result = _synthesize(opened, options, lease, progress)
+        finally:
+            if result is None or result.status in ("written", "waiting"):
+                warnings = events.on_event(opened)
+        if result.status != "napping":
+            result.warnings.extend(warnings)
+        return result
+
+
+def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: Progress) -> Result:
+    settle(workspace)
+    snapshot = take_snapshot(workspace, options)
+    snapshot.config.record_consent()
+    if can_skip(snapshot, changes := find_changes(snapshot)):
+        return result_of(snapshot, changes, "unchanged")
+    from neonsoul.soul import pipeline  # an unchanged run loads none of its stages
+
+    _erase_forgotten(workspace, progress)
+    with events.lease(workspace, wanted=lease) as why_napping:
+        if why_napping:
+            return result_of(snapshot, changes, "napping", warnings=[why_napping])
+        result = pipeline.synthesize(workspace, options, progress)
+    if result.status == "written":
+        sweep(workspace, progress)
+    return result
+
+
+def status(workspace: PathLike | None = None) -> inspect.Status:
+    """What the last run left, and what has changed since."""
+    with open_workspace(workspace) as opened:
+        return inspect.status(opened)
+
+
+def audit(workspace: PathLike | None = None) -> Audit:
+    """Every instruction, axiom and held principle, with its evidence."""
+    with open_workspace(workspace) as opened:
+        return inspect.audit(opened)
+
+
+def trace(query: str, workspace: PathLike | None = None) -> inspect.Trace:
+    """The chain behind an id or its start, a part of a notation, or a `FILE:LINE`."""
+    with open_workspace(workspace) as opened:
+        return inspect.trace(opened, query)
+
+
+def list_backups(workspace: PathLike | None = None) -> list[undo.BackupInfo]:
+    """Newest first."""
+    with open_workspace(workspace) as opened:
+        return undo.list_backups(opened)
+
+
+def rollback(workspace: PathLike | None = None, *, backup: str | None = None) -> undo.Rollback:
+    """Restore the named backup, or the newest."""
+    with open_workspace(workspace) as opened:
+        return undo.rollback(opened, backup)
+
+
+def verify(workspace: PathLike | None = None, *, fix: bool = False) -> Verification:
+    """Check, with no model, that SOUL.md follows from the memory. With `fix`, first re-anchor lines that moved."""
+    from neonsoul.soul import verify as checks
+
+    with open_workspace(workspace) as opened:
+        return checks.verify(opened, fix=fix)
+
+
+def report(
+    workspace: PathLike | None = None,
+    *,
+    base: str | None = None,
+    format: Literal["markdown", "html", "mermaid", "graphml"] = "markdown",  # noqa: A002 (the flag's name)
+    repo_url: str | None = None,
+    forge: Literal["github", "gitlab"] | None = None,
+    user: str | None = None,
+) -> str:
+    """The soul, or how it differs from that of the git revision `base`. It quotes nothing private."""
+    from neonsoul.reports import render_report
+
+    with open_workspace(workspace) as opened:
+        return render_report(opened, format, base, repo_url, forge, user)
+
+
+@in_workspace
+def compare(workspace: Workspace, base: str | None) -> "Comparison":
+    """The data behind the Markdown report."""
+    from neonsoul.reports import comparison
+
+    return comparison.compare(workspace, base)
+
+
+@in_workspace
+def save_report(workspace: Workspace, /, output: Path, **choices: Any) -> None:
+    """Inside the workspace it overwrites only an earlier report, so that a slip can't cost a note or SOUL.md."""
+    if output.is_file() and workspace.holds(output) and not output.read_bytes().startswith(_REPORT_STARTS):
+        raise WorkspaceError(f"{output} is in the workspace and is no report; give --output another file")
+    output.write_bytes(report(workspace.root, **choices).encode())
+
+
+def forget(
+    query: str,
+    workspace: PathLike | None = None,
+    *,
+    purge: bool = False,
+    words: str | None = None,
+    cache_dir: PathLike | None = None,
+) -> Forgotten:
+    """Take a belief out of the soul for good. `words` are kept in place of its sentence, to recognise the idea by."""
+    from neonsoul.soul import forget as forgetting
+
+    with open_workspace(workspace) as opened:
+        further_cache = None if cache_dir is None else Path(cache_dir).expanduser()
+        done = forgetting.forget(opened, query, purge, words, further_cache, partial(sweep, opened, silent))
+        events.on_event(opened)
+        return done
+
+
+def _erase_forgotten(workspace: Workspace, progress: Progress) -> None:
+    """A ledger may have been told to forget by a run that was cut short, or by an earlier release."""
+    if any(workspace.root.glob("soul_ledger*.provenance")):
+        from neonsoul.memory.forget import erase_forgotten_things
+
+        erase_forgotten_things(workspace, progress)
+
+
+def sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:
+    """Take what has left the memory out of recall, the ledger, the graph and persona items, if there are any."""
+    views = (workspace.memory, workspace.cache / "recall", *workspace.root.glob("soul_ledger*"))
+    if any(path.exists() for path in views) or Store(workspace.root).exists:
+        from neonsoul.memory.forget import sweep
+
+        sweep(workspace, progress, purged)

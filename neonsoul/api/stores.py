@@ -1,0 +1,176 @@
+"""For the commands that update and look into the graph, the ledger and the persona store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from neonsoul.api.opening import PathLike, in_workspace, open_store
+from neonsoul.core.clock import now
+from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.text import one_line
+from neonsoul.memory import absorb, perception, users
+from neonsoul.memory.graph import evolution, exchange
+from neonsoul.memory.graph.store import Cited, Graph, open_graph
+from neonsoul.memory.ledger import access, files, shape
+from neonsoul.memory.persona import assertiveness, blocks, context, migration, queue
+from neonsoul.memory.persona.projects import project_of
+from neonsoul.store.settings_files import load_settings
+from neonsoul.store.workspace import Workspace
+
+_VALENCES = {"positive": (0.15, 1.0), "neutral": (-0.149, 0.149), "negative": (-1.0, -0.15)}
+_NEVER = 2**62  # milliseconds
+_LEDGER_FIELDS = (
+    "preferred_tone",
+    "detail_level",
+    "dislikes",
+    "responds_well_to",
+    "traits",
+    "core_drives",
+    "growth_notes",
+)
+_INTERACTIONS_SHOWN = 5
+_ITEM_FIELDS = ("id", "kind", "text", "project", "day", "replaces", "block", "line")
+
+update = in_workspace(absorb.absorb)
+forget_thing = in_workspace(access.forget)
+
+
+class Traits(Struct, frozen=True):
+    user: str
+    traits: dict[str, float]
+    start: dict[str, float]
+    changes: list[evolution.Step]
+    mood: evolution.Mood
+    after_sync: dict[str, float]
+
+
+@in_workspace
+def list_memories(
+    workspace: Workspace,
+    user: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    emotion: str | None,
+    topic: str | None,
+    limit: int | None,
+) -> tuple[str, list[Cited], list[str]]:
+    """The user's id, the memories that match (oldest first), and the other users' ids."""
+    if until and not (until.hour or until.minute):  # a day counts whole
+        until += timedelta(days=1, milliseconds=-1)
+    period = _milliseconds(since, 0), _milliseconds(until, _NEVER)
+    with _graph_of(workspace, user) as (graph, name):
+        memories = graph.cited_memories(name, period, _VALENCES.get(emotion or "", (-1, 1)), topic)
+        others = sorted(set(graph.users()) - {name})
+    if emotion and emotion not in _VALENCES:
+        state = emotion.lower()
+        memories = [
+            (m, cited) for m, cited in memories if any(f.context.get("user_state") == state for f in m.fragments)
+        ]
+    return name, memories[-limit:] if limit else memories, others
+
+
+@in_workspace
+def find_memory(workspace: Workspace, user: str | None, start_of_id: str) -> Cited:
+    with _graph_of(workspace, user) as (graph, name):
+        matches = [(memory, cited) for memory, cited in graph.cited_memories(name) if memory.id.startswith(start_of_id)]
+    if len(matches) != 1:
+        count = f"{len(matches)} memories of {name} match {start_of_id!r}"
+        raise WorkspaceError(f"{count}; `neon-soul graph list` shows their ids")
+    return matches[0]
+
+
+@in_workspace
+def traits(workspace: Workspace, user: str | None, at: datetime | None, trait: str | None) -> Traits:
+    """As they were at that time. With `trait`, only its changes are listed."""
+    rule, moment = load_settings(workspace).evolution, _milliseconds(at, now())
+    with _graph_of(workspace, user) as (graph, name):
+        memories = graph.cited_memories(name, (0, _milliseconds(at, _NEVER)))
+        evolved = evolution.evolve(memories, graph.baseline(name), rule)
+    if trait and trait not in evolved.traits:
+        raise WorkspaceError(f"{trait!r} is no trait; they are {', '.join(evolved.traits)}")
+    steps = [step for step in evolved.steps if trait in (None, step.trait)]
+    mood, after_sync = evolution.mood_at(moment, memories, rule), perception.feelings(workspace.root, moment)
+    return Traits(name, evolved.traits, evolved.start, steps, mood, after_sync)
+
+
+@in_workspace
+def export_graph(workspace: Workspace, user: str | None) -> dict[str, Any]:
+    with _graph_of(workspace, user) as (graph, name):
+        return exchange.export(graph, name, load_settings(workspace).evolution)
+
+
+@in_workspace
+def import_graph(workspace: Workspace, user: str | None, file: Path) -> tuple[str, int]:
+    """The user's id, and the number of new memories."""
+    with _graph_of(workspace, user, create=True) as (graph, name):
+        return name, exchange.import_file(graph, name, file, workspace.name(file.resolve()))
+
+
+@in_workspace
+def open_ledger(workspace: Workspace, user: str | None) -> tuple[files.Book, list[str]]:
+    """The user's ledger, and the other users' ids."""
+    book = access.open_book(workspace, user)
+    return book, [name for name in files.known_users(workspace) if name != book.user]
+
+
+def ledger_entries(book: files.Book) -> Iterator[tuple[str, str, list[str]]]:
+    """The field, the text and the newest source lines of each entry. Of the interactions, only the last few."""
+    for field in (*_LEDGER_FIELDS, "interaction_history"):
+        texts = shape.texts(book.ledger, field)
+        for text in texts if field in _LEDGER_FIELDS else texts[-_INTERACTIONS_SHOWN:]:
+            cited = entry.evidence[-3:] if (entry := book.provenance.of(field, text)) else []
+            yield field, text, list(dict.fromkeys(f"{citation.file}:{citation.line}" for citation in cited))
+
+
+def start_context(folder: PathLike | None, project: Path) -> tuple[Path, str]:
+    """The persona store's folder, and what the agent is told when a conversation starts in the project."""
+    with open_store(folder) as store:
+        return store.root, context.start_context(store, project_of(project))
+
+
+def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> dict[str, Any]:
+    """The `project`'s key, its `items` with those that hold everywhere, and what is `queued`."""
+    keys = project_of(project).keys
+    with open_store(folder) as store:
+        items = [item for item in blocks.Blocks(store.root).read if all_projects or item.project in ("", *keys)]
+        queued = [
+            c for c in queue.queued(store) if c.stage != "persisted" and (all_projects or c.project in ("", *keys))
+        ]
+    return {"project": keys[0], "items": list(map(_fields, items)), "queued": queued}
+
+
+def assertiveness_of(
+    folder: PathLike | None, level: str | None, minutes: float, reason: str
+) -> assertiveness.Assertiveness:
+    """As it stands, after lowering it if a `level` is given."""
+    with open_store(folder) as store:
+        if level:
+            return assertiveness.lower(store, level, minutes, one_line(reason)[:200])
+        return assertiveness.current(store)
+
+
+def migrate(
+    folder: PathLike | None, system: migration.System, path: Path | None, project: Path, dry_run: bool
+) -> list[dict[str, Any]]:
+    """The items that were brought in from another memory system."""
+    with open_store(folder) as store:
+        return list(map(_fields, migration.migrate(store, system, path, project_of(project), dry_run=dry_run)))
+
+
+@contextmanager
+def _graph_of(workspace: Workspace, user: str | None, *, create: bool = False) -> Iterator[tuple[Graph, str]]:
+    with open_graph(workspace, create=create) as graph:
+        yield graph, users.load_users(workspace).default if user is None else users.checked_id(user)
+
+
+def _milliseconds(moment: datetime | None, default: int) -> int:
+    return int(moment.replace(tzinfo=UTC).timestamp() * 1000) if moment else default
+
+
+def _fields(item: blocks.Item) -> dict[str, Any]:
+    source = blocks.source_of(item) if item.block else item.source
+    return {name: getattr(item, name) for name in _ITEM_FIELDS} | {"source": source, "by_hand": item.by_hand}
