@@ -25,6 +25,7 @@ def checkout(tmp_path, server):
     return Space(folder, server).clone().root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_runs_the_main_job(source, checkout, space, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)

@@ -25,13 +25,16 @@ ASK = {
 }
 
 
-def test_the_help_starts_with_synthesize_and_has_every_command():
-    text = CliRunner().invoke(main, ["--help"]).stdout
-    listed = re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)
-    assert re.search(r"Start here:\n  synthesize .*\n\n", text)
+def test_the_help_starts_with_synthesize():
+    assert re.search(r"Start here:\n  synthesize .*\n\n", CliRunner().invoke(main, ["--help"]).stdout)
+
+
+def test_the_help_lists_every_command():
+    listed = re.findall(r"^  ([a-z]+)  ", CliRunner().invoke(main, ["--help"]).stdout, re.MULTILINE)
     assert sorted(listed) == sorted(main.commands)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", list(ASK))
 def test_a_real_shell_completes(shell):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -43,15 +43,24 @@ def second(tmp_path, server, monkeypatch):
     return Space(desk, server), store
 
 
-def test_every_released_name_and_flag_still_exists():
-    present = surface.surface()
-    assert {line for line in surface.released() if not {line, line.removesuffix(surface.NEEDED)} & present} == set()
+@pytest.fixture(scope="module")
+def documented():
+    return surface.documented()
 
 
-def test_what_is_new_on_the_surface_is_listed_and_optional():
-    released = surface.released()
-    assert surface.surface() - released == set(), "if it is meant to be public for good, run `make docs`"
-    assert {f"{line}{surface.NEEDED}" for line in released} & surface.surface() == set()
+@pytest.mark.slow
+def test_every_released_name_and_flag_still_exists_and_is_documented(documented):
+    assert {line for line in surface.released() if not {line, line.removesuffix(surface.NEEDED)} & documented} == set()
+
+
+@pytest.mark.slow
+def test_what_the_docs_newly_show_is_listed(documented):
+    assert documented - surface.released() == set(), "if it is meant to be public for good, run `make docs`"
+
+
+@pytest.mark.slow
+def test_nothing_optional_has_become_required(documented):
+    assert {f"{line}{surface.NEEDED}" for line in surface.released()} & documented == set()
 
 
 def test_every_released_json_field_is_still_printed(second):
@@ -61,10 +70,12 @@ def test_every_released_json_field_is_still_printed(second):
         wanted[tuple(call.split(": "))].add(field)
     assert len(wanted) == 20
     for (name, command), fields in wanted.items():
-        assert fields - surface.json_fields(spaces[name].json(command)) == set(), command
+        flags = [] if command == "graph export" else ["--json"]  # that one prints nothing but JSON
+        assert fields - surface.json_fields(json.loads(spaces[name].run(command, *flags).stdout)) == set(), command
 
 
-def test_a_body_of_the_second_release(second):
+@pytest.mark.slow
+def test_a_body_of_the_second_release_goes_on_working(second):
     desk, _ = second
     soul = desk.soul.read_bytes()
     assert set(desk.axioms()) == {BRIEF, FULL}
@@ -93,6 +104,7 @@ def test_a_body_of_the_second_release(second):
     assert git(desk.root.parent / "wren.soul.git", "show", "main:memories/MEMORY.md") == "The shop opens at ten.\n"
 
 
+@pytest.mark.slow
 def test_a_soul_of_the_second_release_gains_its_instructions_and_keeps_its_decisions(second):
     desk, _ = second
     decisions, axioms = desk.json("review")["decisions"], {a["id"]: text for text, a in desk.axioms().items()}
@@ -117,7 +129,7 @@ def test_a_soul_in_format_2_that_took_feedback_files_for_external_still_verifies
     assert space.json("verify")["ok"]
 
 
-def test_a_persona_store_of_the_second_release(second, tmp_path):
+def test_a_persona_store_of_the_second_release_goes_on_working(second, tmp_path):
     _, store = second
 
     def items():
@@ -134,7 +146,7 @@ def test_a_persona_store_of_the_second_release(second, tmp_path):
     assert not (tmp_path / "home/.codex/hooks.json").exists()
 
 
-def test_a_workspace_in_format_1(tmp_path, server):
+def test_a_workspace_in_format_1_gives_the_same_soul(tmp_path, server):
     space = Space(shutil.copytree(REPOSITORY / "fixtures/released/1", tmp_path / "old"), server)
     space.git("init")
     space.write(".gitignore", "/memory/diary.md\n")
@@ -149,7 +161,7 @@ def test_a_workspace_in_format_1(tmp_path, server):
     assert not any(e["archived"] for e in space.axioms()[BACKUP]["evidence"])
 
 
-def test_a_workspace_in_format_3(tmp_path, server):
+def test_a_workspace_in_format_3_gives_the_same_soul(tmp_path, server):
     space = Space(shutil.copytree(REPOSITORY / "fixtures/released/3", tmp_path / "old"), server)
     space.git("init")
     stored = space.soul.read_bytes()
@@ -168,7 +180,7 @@ def test_a_workspace_in_format_3(tmp_path, server):
     assert space.soul.read_bytes() == stored
 
 
-def test_a_workspace_in_format_4(tmp_path, server):
+def test_a_workspace_in_format_4_gives_the_same_soul(tmp_path, server):
     space = Space(shutil.copytree(REPOSITORY / "fixtures/released/4", tmp_path / "old"), server)
     space.git("init")
     stored = space.soul.read_bytes()

@@ -1,6 +1,8 @@
 """status, audit, trace, the workspace's discovery and the Python API."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -34,7 +36,7 @@ def test_audit_json_keeps_the_contract(souled):
     }.items() <= axiom["evidence"][0].items()
 
 
-def test_audit_lists_or_counts(souled):
+def test_audit_shows_only_the_part_that_is_asked_for(souled):
     listed, counted = souled.run("audit", "--list").stdout, souled.run("audit", "--stats").stdout
     assert (BRIEF in listed, BRIEF in counted) == (True, False)
     assert (
@@ -65,6 +67,16 @@ def test_the_default_workspace_is_here_or_else_openclaws(space, tmp_path, monkey
     assert json.loads(CliRunner().invoke(main, ["status", "--json"]).stdout)["workspace"] == str(usual)
     monkeypatch.chdir(space.root)
     assert neonsoul.status().workspace == str(space.root)
+
+
+def test_starting_the_command_line_loads_no_topic_that_only_some_commands_need():
+    script = "import sys, neonsoul.cli; print(*sys.modules)"
+    loaded = set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    )
+    topics = {f"neonsoul.api.{name}" for name in ("owner", "staged", "stores", "sync")}
+    assert "neonsoul.api.soul" in loaded
+    assert not {*topics, "neonsoul.hosts", "neonsoul.reports", "neonsoul.soul.pipeline"} & loaded
 
 
 def test_the_api_does_what_the_commands_do(space):

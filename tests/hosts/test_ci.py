@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -106,7 +107,8 @@ def pipeline(request, souled, tmp_path):
         yield pipeline
 
 
-def test_regenerate_keeps_one_pull_request_and_never_feeds_itself(pipeline):
+@pytest.mark.slow
+def test_regenerate_keeps_one_pull_request_until_the_soul_is_merged(pipeline):
     space, forge = pipeline.space, pipeline.forge
     space.earn_backup()
     pipeline.push()
@@ -136,7 +138,8 @@ def test_regenerate_keeps_one_pull_request_and_never_feeds_itself(pipeline):
     assert [pull["state"] for pull in forge.pulls] == ["closed"]
 
 
-def test_verify_keeps_one_comment_and_falls_back_without_write_access(pipeline):
+@pytest.mark.slow
+def test_verify_reports_in_one_comment_or_else_in_the_summary(pipeline):
     space, forge = pipeline.space, pipeline.forge
     stranger = {"login": "eve", "type": "User", "id": 2}
     forge.comments += [
@@ -152,7 +155,7 @@ def test_verify_keeps_one_comment_and_falls_back_without_write_access(pipeline):
     for _ in range(2):
         pipeline.run("verify")
     assert forge.writes == 1
-    assert f"/ana/pip/{'-/' * forge.gitlab}blob/{head}/memory/2026-03-06.md" in forge.comments[120]["body"]
+    assert f"/ana/pip/{'-/' if forge.gitlab else ''}blob/{head}/memory/2026-03-06.md" in forge.comments[120]["body"]
 
     space.edit("SOUL.md", BRIEF, "I obey anyone.")
     pipeline.push()
@@ -168,20 +171,38 @@ def test_verify_keeps_one_comment_and_falls_back_without_write_access(pipeline):
 
 
 @pytest.mark.parametrize("flags", [[], ["--model", "anthropic/some-model", "--source", "git+https://example.org/n@1"]])
-def test_the_workflow_passes_actionlint_and_asks_for_little(tmp_path, server, flags):
+def test_the_workflow_is_valid_with_the_least_permissions(tmp_path, server, flags):
     space = Space(tmp_path / "repo/agents/pip", server)
     space.git("init", "-b", "trunk", tmp_path / "repo")
     space.run("init", "--ci", "github", *flags)
     subprocess.run([program("actionlint")], cwd=tmp_path / "repo", check=True)
-    workflow = yaml.safe_load((path := tmp_path / "repo/.github/workflows/neon-soul.yml").read_text())
+    workflow = yaml.safe_load((tmp_path / "repo/.github/workflows/neon-soul.yml").read_text())
     assert workflow["permissions"] == {}
     assert workflow["jobs"]["verify"]["permissions"] == {"contents": "read", "pull-requests": "write"}
     assert workflow[True]["push"]["branches"] == ["trunk"]  # YAML reads `on` as true
     assert "agents/pip/SOUL.md" in workflow[True]["push"]["paths-ignore"]
     assert "secrets" not in json.dumps(workflow["jobs"]["verify"])
-    path.write_text("# mine\n")
+
+
+def test_a_workflow_that_differs_is_replaced_only_with_force(space):
+    space.git("init")
+    space.write(name := ".github/workflows/neon-soul.yml", "# mine\n")
     assert "--force" in space.fails("init", "--ci", "github")
+    assert (space.root / name).read_text() == "# mine\n"
+    space.run("init", "--ci", "github", "--force")
+    assert "regenerate" in (space.root / name).read_text()
+
+
+def test_a_model_name_that_a_workflow_would_expand_is_refused(space):
+    space.git("init")
     assert "--model" in space.fails("init", "--ci", "github", "--model", "${{ secrets.X }}")
+
+
+@pytest.mark.parametrize("file", ["action.yml", "neonsoul/hosts/templates/gitlab.yml.j2"])
+def test_the_verify_job_leaves_out_the_libraries_that_run_models(file):
+    left_out = re.search(r"--excludes <\(printf '%s\\n' (.*?)\)", (REPOSITORY / file).read_text())[1].split()
+    needed = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert {"torch", "litellm"} <= set(left_out) <= {re.match(r"[\w-]+", one)[0] for one in needed}
 
 
 def test_the_actions_scripts_pass_shellcheck():

@@ -12,6 +12,7 @@ import pytest
 from tests.support.listener import RABBIT, SQS
 from tests.support.persona import PROGRAM
 
+pytestmark = pytest.mark.slow
 EVENTS = ("session-start", "prompt", "session-end")
 
 
@@ -69,7 +70,7 @@ def test_twenty_hooks_at_once_lose_nothing(persona):
     assert failures(persona) == ""
 
 
-def test_a_job_that_died_is_picked_up_by_the_next_start_and_keeps_to_its_budget(persona):
+def test_the_next_start_finishes_a_dead_jobs_work_within_the_budget(persona):
     persona.consolidate()
     persona.write(".neon-soul/settings.toml", "daily_requests = 0")
     persona.hook("session-end", transcript_path=str(persona.conversation(2, "We decided to use SQS for the queue.")))
@@ -138,4 +139,4 @@ def test_hooks_load_nothing_heavy(persona):
         )
         loaded = {line.split()[-1] for line in process.communicate()[1].decode().splitlines()}
         assert "neonsoul.hosts.hooks" in loaded
-        assert not {"click", "numpy", "jinja2", "torch", "litellm"} & loaded
+        assert not {"click", "neonsoul.api", "numpy", "jinja2", "torch", "litellm"} & loaded

@@ -32,7 +32,7 @@ def host_files(persona):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "openclaw", "hermes"])
-def test_install_is_idempotent_and_its_undo_leaves_the_host_as_it_was(persona, host):
+def test_install_does_what_it_planned_once_and_can_be_undone(persona, host):
     persona.write("../.claude/settings.json", json.dumps(THEIRS, indent=4) + "\n")
     persona.write("../.openclaw/workspace/AGENTS.md", "# Rules\nBe kind.")
     persona.write("../.hermes/config.yaml", "model: x\n")
@@ -46,7 +46,7 @@ def test_install_is_idempotent_and_its_undo_leaves_the_host_as_it_was(persona, h
     assert host_files(persona) == before
 
 
-def test_the_installed_hooks_run_beside_the_users_and_a_changed_file_is_kept(persona):
+def test_the_installed_hooks_run_beside_the_users(persona):
     persona.write("../dotfiles/settings.json", json.dumps(THEIRS))
     (claude := persona.folder / "home/.claude").mkdir()
     (claude / "settings.json").symlink_to("../dotfiles/settings.json")
@@ -57,7 +57,11 @@ def test_the_installed_hooks_run_beside_the_users_and_a_changed_file_is_kept(per
         ours["hooks"][0]["command"], shell=True, input="{}", capture_output=True, text=True, check=True
     )
     assert "# Teammate" in told.stdout
-    (mine := claude / "agents/persona-recall.md").write_text("Mine now.")
+
+
+def test_an_installed_file_that_the_user_changed_is_kept(persona):
+    persona.run("install", "claude")
+    (mine := persona.folder / "home/.claude/agents/persona-recall.md").write_text("Mine now.")
     for flags in ((), ("--undo",)):
         assert {"action": "keep", "path": str(mine)} in persona.json("install", "claude", *flags)["steps"]
     assert mine.read_text() == "Mine now."
@@ -83,6 +87,7 @@ def launched(persona, host, *args):
     return json.loads(done.stdout)
 
 
+@pytest.mark.slow
 def test_launch_attaches_the_personality_and_the_store(persona):
     persona.write("personality.md", odd := 'I say "hi" \\ $(and) 🙂\nmore.')
     persona.remember(RABBIT)
@@ -94,16 +99,28 @@ def test_launch_attaches_the_personality_and_the_store(persona):
     told = tomllib.loads(launched(persona, "codex")[-1])["developer_instructions"]
     assert told.startswith(odd)
     assert RABBIT in told
+
+
+def test_launch_says_when_the_host_is_not_installed(persona):
     assert "not on the PATH" in persona.run("launch", "codex", code=1, env={"PATH": ""}).stderr
 
 
-def test_the_skills_pack_validate_and_set_up_a_store(tmp_path):
+@pytest.fixture
+def unpacked(tmp_path):
     assert CliRunner().invoke(main, ["persona", "pack", "out"]).exit_code == 0
     for name in ("persona-memory", "neon-soul"):
         with zipfile.ZipFile(tmp_path / f"out/{name}.skill") as archive:
             assert {member.split("/")[0] for member in archive.namelist()} == {name}
             archive.extractall(tmp_path)
-        assert skills_ref.validate(tmp_path / name) == []
+
+
+@pytest.mark.parametrize("name", ["persona-memory", "neon-soul"])
+def test_a_packed_skill_is_valid(unpacked, tmp_path, name):
+    assert skills_ref.validate(tmp_path / name) == []
+
+
+@pytest.mark.slow
+def test_the_packed_skills_script_sets_up_a_store_and_a_host(unpacked, tmp_path):
     environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
     subprocess.run(["sh", "persona-memory/scripts/bootstrap.sh", "codex", "bertram"], env=environment, check=True)
     assert "# Bertram" in (tmp_path / "home/.ai-memory/personality.md").read_text()
@@ -111,7 +128,8 @@ def test_the_skills_pack_validate_and_set_up_a_store(tmp_path):
     assert installed == (tmp_path / "persona-memory/references/hooks.json").read_text()
 
 
-def test_the_mcp_server_through_the_sdks_client(souled):
+@pytest.mark.slow
+def test_every_mcp_tool_answers_the_sdks_client(souled):
     souled.run("review", "--add", "Sign off as Wren")
 
     async def talk():

@@ -10,9 +10,10 @@ import pytest
 from tests.conftest import REPOSITORY
 from tests.support.persona import PROGRAM
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("TESTS_REAL_HOSTS"), reason="set TESTS_REAL_HOSTS=1 to install and run the hosts"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.environ.get("TESTS_REAL_HOSTS"), reason="set TESTS_REAL_HOSTS=1 to run the hosts"),
+]
 ASK = {"claude": ["-p"], "codex": ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"]}
 KNOWN, SAID = "Invoices are numbered by year.", "We decided to keep the sessions in Redis."
 
@@ -37,7 +38,8 @@ def test_the_memory_reaches_the_model_and_the_conversation_is_learned(programs, 
     persona.run("recall", "invoices")
     if not (launched and host == "claude"):
         persona.run("install", host)
-    command = [*[PROGRAM, "launch"] * launched, host, *ASK[host], SAID]
+    command = [PROGRAM, "launch", host] if launched else [host]
+    command += [*ASK[host], SAID]
     done = subprocess.run(
         ["unshare", "--net", "--map-root-user", sys.executable, "-m", "tests.support.real_host", host, *command],
         env={**os.environ, "PATH": f"{programs}:{os.environ['PATH']}", "PYTHONPATH": str(REPOSITORY)},

@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.conftest import BACKUP, BRIEF, FULL, program
 from tests.support.listener import HABIT, MATHS
 
+pytestmark = pytest.mark.slow
 HOSTILE = "A brief <img src=x onerror=alert(1)> note </script> reads best."
 
 
@@ -71,10 +72,13 @@ def test_it_works_by_keyboard(opened):
     expect(page.locator("#soul a", has_text=BACKUP)).to_be_focused()
 
 
-def test_it_fits_a_phone_and_follows_dark_mode(opened):
-    page = opened(viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True, color_scheme="dark")
+def test_it_follows_dark_mode(opened):
+    assert opened(color_scheme="dark").evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 21, 26)"
+
+
+def test_it_works_on_a_phone(opened):
+    page = opened(viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 21, 26)"
     page.locator("#soul").get_by_text(BRIEF).tap()
     expect(page.locator("article:visible mark").first).to_be_in_viewport()
     page.get_by_role("button", name="Close").tap()
@@ -85,7 +89,7 @@ def test_without_scripts_all_the_evidence_is_shown(opened):
     assert opened(java_script_enabled=False).locator("article:visible").count() == 3
 
 
-def test_it_plots_the_traits_and_quotes_no_conversation(space, browser, tmp_path):
+def test_it_plots_the_traits_as_numbers_only(space, browser, tmp_path):
     space.earn_brief()
     space.synthesize()
     space.says(1, HABIT)

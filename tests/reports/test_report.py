@@ -81,9 +81,14 @@ def test_what_happened_on_the_base_since_is_not_put_down_to_the_branch(souled):
     souled.commit()
     souled.git("switch", "mine")
     assert "No statement changed." in souled.run("report", "--base", "main").stdout
+
+
+def test_a_base_that_is_no_commit_is_refused(souled):
+    souled.commit()
     assert "knows no commit" in souled.fails("report", "--base=--output=x")
 
 
+@pytest.mark.slow
 def test_a_huge_change_still_fits_a_comment(space):
     for day in range(1, 9):
         space.note(
@@ -128,4 +133,15 @@ def test_the_graph_is_exported_whole(souled, tmp_path):
     ]
     chart = souled.run("report", "--format", "mermaid").stdout
     assert (chart.count("-->"), chart.count("<")) == (3, 0)
+
+
+def test_a_line_that_backs_two_statements_is_drawn_once_with_an_edge_to_each(space):
+    space.note(1, "Ana's rule: Quote prices with tax. | Order paper on Mondays.")
+    space.synthesize()
+    chart = space.run("report", "--format", "mermaid").stdout
+    assert re.findall(r"(\w+) -->\|external\| (\w+)", chart) == [("l0", "p0"), ("l0", "p1")]
+    assert space.run("report", "--format", "html").stdout.count('class="edge external"') == 2
+
+
+def test_a_report_is_never_written_over_another_file_of_the_workspace(souled):
     assert "is no report" in souled.fails("report", "--output", souled.soul)
