@@ -100,7 +100,7 @@ def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: P
             return result_of(snapshot, changes, "napping", warnings=[why_napping])
         result = pipeline.synthesize(workspace, options, progress)
     if result.status == "written":
-        sweep(workspace, progress)
+        sweep_if_needed(workspace, progress)
     return result
 
 
@@ -187,7 +187,7 @@ def forget(
 
     with open_workspace(workspace) as opened:
         further_cache = None if cache_dir is None else Path(cache_dir).expanduser()
-        done = forgetting.forget(opened, query, purge, words, further_cache, partial(sweep, opened, silent))
+        done = forgetting.forget(opened, query, purge, words, further_cache, partial(sweep_if_needed, opened, silent))
         events.on_event(opened)
         return done
 
@@ -200,7 +200,7 @@ def _erase_forgotten(workspace: Workspace, progress: Progress) -> None:
         erase_forgotten_things(workspace, progress)
 
 
-def sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:
+def sweep_if_needed(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) -> None:
     """Take what has left the memory out of recall, the ledger, the graph and persona items, if there are any."""
     views = (workspace.memory, workspace.cache / "recall", *workspace.root.glob("soul_ledger*"))
     if any(path.exists() for path in views) or Store(workspace.root).exists:

@@ -50,7 +50,7 @@ def check(workspace: Workspace, report_file: Path | None) -> tuple[Verification 
 
 
 def _post(report: str, forge: Forge, pull: PullRequest | None, git: Git) -> str:
-    """Keep one comment a workspace on the pull request."""
+    """Post or update this workspace's one comment on the pull request."""
     if pull is None or pull.from_fork or not forge.api.token:
         why = "no pull request" if pull is None else "a fork's pull request" if pull.from_fork else "no token"
         return f"No comment was posted ({why}); the report is in the job's summary."

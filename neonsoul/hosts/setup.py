@@ -13,8 +13,8 @@ from urllib.request import url2pathname
 import jinja2
 from msgspec import Struct
 
-from neonsoul import api
 from neonsoul.api.opening import open_store, open_workspace
+from neonsoul.api.soul import sweep_if_needed
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import silent
 from neonsoul.core.state import AGENT, LOCAL
@@ -78,7 +78,7 @@ def init(
             return done
         done.hosts = choose_sources(workspace, add, remove)
         if remove:  # take what came from there out of all that we wrote
-            api.soul.sweep(workspace, silent)
+            sweep_if_needed(workspace, silent)
             catch_up(workspace)
         elif wants and not add:
             wanted = [host.name for host in done.hosts if not host.chosen and wants(host)]

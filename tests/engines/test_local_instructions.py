@@ -142,7 +142,8 @@ def test_one_correction_in_three_wordings_is_one_instruction_and_denies_nothing_
 )
 def test_the_newest_word_wins(space, local, earlier, later, stands, at_once):
     space.note(1, earlier)
-    assert at_once or local()["instructions"]
+    if not at_once:
+        assert len(local()["instructions"]) == 1
     space.note(20, later)
     audit = local()
     assert [stands in text for text in given(audit)] == ([True] if stands else [])
