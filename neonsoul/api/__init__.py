@@ -11,7 +11,6 @@ from neonsoul.api.memory import consolidate, ledger_brief, read_soul_ledger, rec
 from neonsoul.api.soul import audit, forget, list_backups, report, rollback, status, synthesize, trace, verify
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
-from neonsoul.memory.persona.queue import Remembered
 from neonsoul.memory.persona.results import Consolidation
 from neonsoul.memory.recall.results import Recall, Recalled
 from neonsoul.soul.findings import Dropped, Forgotten, Problem, Unverified, Verification
@@ -74,10 +73,13 @@ if TYPE_CHECKING:
     from neonsoul.api import staged as staged
     from neonsoul.api import stores as stores
     from neonsoul.api import sync as sync
+    from neonsoul.memory.persona.queue import Remembered
 else:
 
     def __getattr__(name: str) -> object:
-        """A topic is imported when it is first used, so that `recall`, `verify` and an unchanged run stay quick."""
+        """These are imported when they are first used, so that `recall`, `verify` and an unchanged run stay quick."""
         if name in _TOPICS:
             return import_module(f"{__name__}.{name}")
+        if name == "Remembered":
+            return import_module("neonsoul.memory.persona.queue").Remembered
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from neonsoul.api.opening import PathLike, open_store, open_workspace
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
-from neonsoul.memory.persona import queue
 from neonsoul.memory.persona.projects import project_of
-from neonsoul.memory.persona.queue import Remembered
 from neonsoul.memory.persona.results import Consolidation
 from neonsoul.memory.persona.store import Store
 from neonsoul.memory.recall.results import Recall
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
+
+if TYPE_CHECKING:
+    from neonsoul.memory.persona.queue import Remembered
 
 
 def recall(
@@ -53,8 +54,10 @@ def remember(
     project: PathLike | None = None,
     everywhere: bool | None = None,
     replaces: str | None = None,
-) -> Remembered:
+) -> "Remembered":
     """Queue a memory in the persona store; a sure one is stored at once. Its words decide what is left at None."""
+    from neonsoul.memory.persona import queue
+
     with open_store(workspace) as store:
         return queue.remember(store, text, kind, confidence, project_of(Path(project or ".")), everywhere, replaces)
 

@@ -14,7 +14,6 @@ from neonsoul.core.text import counted, one_line
 
 if TYPE_CHECKING:
     from neonsoul.sync.cycle import Synced
-    from neonsoul.sync.places import Layout
 
 _FILES_SHOWN = 8
 

@@ -76,7 +76,7 @@ def test_starting_the_command_line_loads_no_topic_that_only_some_commands_need()
     )
     topics = {f"neonsoul.api.{name}" for name in ("owner", "staged", "stores", "sync")}
     assert "neonsoul.api.soul" in loaded
-    assert not {*topics, "neonsoul.hosts", "neonsoul.reports", "neonsoul.soul.pipeline"} & loaded
+    assert not {*topics, "neonsoul.hosts", "neonsoul.reports", "neonsoul.memory.persona.queue"} & loaded
 
 
 def test_the_api_does_what_the_commands_do(space):
