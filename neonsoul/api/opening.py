@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.hosts import find_workspace
 from neonsoul.store.workspace import Workspace
 
 PathLike = str | os.PathLike[str]
@@ -26,7 +27,7 @@ def explained() -> Iterator[None]:
 @contextmanager
 def open_workspace(folder: PathLike | None) -> Iterator[Workspace]:
     with explained():
-        yield Workspace.find(folder)
+        yield find_workspace(folder)
 
 
 @contextmanager

@@ -154,7 +154,7 @@ def assertiveness_of(
 
 
 def migrate(
-    folder: PathLike | None, system: migration.System, path: Path | None, project: Path, dry_run: bool
+    folder: PathLike | None, system: str, path: Path | None, project: Path, dry_run: bool
 ) -> list[dict[str, Any]]:
     """The items that were brought in from another memory system."""
     with open_store(folder) as store:

@@ -14,13 +14,15 @@ from neonsoul.cli import describe, shared
 from neonsoul.cli.shared import print_result, print_warnings, shown_progress
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted, one_line
+from neonsoul.sources.hosts import HOSTS
 
+_SYSTEMS = ["claude-md", "claude-memory", *(host.name for host in HOSTS.values() if host.workspace)]
 _UP_TO_A_YEAR = click.FloatRange(0, 525_600, min_open=True)  # minutes
 _SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "known": "Known already:"}
 
 
 @click.command()
-@click.argument("host", type=click.Choice(["claude", "codex", "openclaw", "hermes"]))
+@click.argument("host", type=click.Choice(list(HOSTS)))
 @shared.store_option
 @click.option("--undo", is_flag=True, help="Take them out again. The memory stays.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
@@ -37,7 +39,7 @@ def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_jso
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("host", type=click.Choice(["claude", "codex"]))
+@click.argument("host", type=click.Choice([host.name for host in HOSTS.values() if host.hooks_file]))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 @shared.store_option
 @click.option("--dry-run", is_flag=True, help="Print the command, and start nothing.")
@@ -130,7 +132,7 @@ def assertiveness(level: str | None, workspace: Path | None, minutes: float, rea
 
 
 @persona.command()
-@click.argument("system", type=click.Choice(["claude-md", "claude-memory", "openclaw", "hermes"]))
+@click.argument("system", type=click.Choice(_SYSTEMS))
 @click.argument("path", type=shared.PATH, required=False)
 @shared.store_option
 @shared.project_option

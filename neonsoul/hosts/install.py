@@ -26,15 +26,15 @@ from neonsoul.hosts.hooks import EVENTS, LAUNCHED
 from neonsoul.memory.persona.context import personality, start_context
 from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.persona.store import Store
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
-HOSTS = ("claude", "codex", "openclaw", "hermes")
 SKILLS = ("persona-memory", "neon-soul")
 _NOTE = """\
-<!-- neon-soul:begin (`neon-soul install openclaw --undo` removes this) -->
+<!-- neon-soul:begin (`neon-soul install {host} --undo` removes this) -->
 ## Memory
 Follow "Around a conversation" in the neon-soul skill when a conversation with the owner starts and when it ends.
 <!-- neon-soul:finish -->
@@ -78,7 +78,7 @@ def install(host: str, store: Store, *, undo: bool, dry_run: bool) -> Installati
             plan[file] = None if undo else shipped.get(file)
     plan = {file: data for file, data in plan.items() if data != read_if_present(file)}
     steps += [Step("remove" if data is None else "write", str(file)) for file, data in plan.items()]
-    hooked = host in ("claude", "codex") and not undo
+    hooked = bool(HOSTS[host].hooks_file) and not undo
     if hooked and not store.personality.exists():
         steps.append(Step("write", str(store.personality)))
     if not dry_run:
@@ -132,20 +132,19 @@ def _carry_out(
 
 
 def _skills_folder(host: str) -> Path:
-    bases = {"claude": homes.claude_home(), "openclaw": homes.openclaw_home(), "hermes": homes.hermes_home()}
-    return bases.get(host, Path.home() / ".agents").absolute() / "skills"
+    return (HOSTS[host].skills_home or HOSTS[host].home)().absolute() / "skills"
 
 
 def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
-    for skill in SKILLS if host in ("claude", "codex") else ["neon-soul"]:
+    for skill in SKILLS if HOSTS[host].hooks_file else ["neon-soul"]:
         for name, data in _skill_files(skill).items():
             yield _skills_folder(host) / skill / name, data
-            if host == "claude" and name.startswith("agents/"):
+            if HOSTS[host].loads_agents and name.startswith("agents/"):
                 yield _skills_folder(host).parent / name, data
 
 
 def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> Iterator[tuple[Path, bytes | None]]:
-    if host in ("claude", "codex"):
+    if HOSTS[host].hooks_file:
         before = read_settings(path := settings_path(host).absolute())
         after = without_hooks(before) if undo else with_hooks(before, store)
         if after != before:
@@ -154,15 +153,14 @@ def _shared_files(host: str, store: Store, record: _Record, *, undo: bool) -> It
             yield path, None if not after and str(path) in record.made else text.encode(errors="backslashreplace")
     elif not undo and not (home := _skills_folder(host).parent).is_dir():
         raise WorkspaceError(f"{home} does not exist; run {host} once, so that it makes its folder")
-    elif host == "openclaw" and (orders := read_if_present(path := homes.openclaw_workspace() / "AGENTS.md")):
-        note = b"" if _NOTED.search(orders) else f"\n{_NOTE}".encode()
+    elif (find_orders := HOSTS[host].standing_orders) and (orders := read_if_present(path := find_orders())):
+        note = b"" if _NOTED.search(orders) else f"\n{_NOTE.format(host=host)}".encode()
         yield path, _NOTED.sub(b"", orders) if undo else orders + note
 
 
 def _to_do(host: str, store: Store) -> Iterator[str]:
-    if host == "codex":
-        yield "Start Codex and trust the three hooks under /hooks. Until then it skips them."
-    if host in ("claude", "codex"):
+    yield from HOSTS[host].after_install
+    if HOSTS[host].hooks_file:
         yield f"Give the agent its character in {store.personality}, or run `neon-soul persona init --persona bertram`."
         server = shlex.join([*program(), "mcp", "--workspace", str(store.root)])
         yield f"For memory as tools, if you want them: {host} mcp add neon-soul -- {server}"
@@ -192,15 +190,15 @@ def prepare_launch(host: str, store: Store, args: Sequence[str], *, dry_run: boo
         raise WorkspaceError(f"{store.personality} is too long to pass on; keep it under {_LONGEST:,} bytes")
     # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
     flags = ["--add-dir", str(store.root)]
-    if host == "claude":
-        flags += [] if hooked else ["--settings", json.dumps(with_hooks({}, store))]
-        flags += ["--append-system-prompt", own]
-    else:  # Codex skips hooks that are not trusted yet, so the memory goes in here
-        context = start_context(store, project_of(Path()), with_personality=False)
-        flags += ["-c", "developer_instructions=" + json.dumps(f"{own}\n\n{context}", ensure_ascii=False)]
+    profile = HOSTS[host]
+    if profile.hooks_flag:
+        flags += [] if hooked else [profile.hooks_flag, json.dumps(with_hooks({}, store))]
+        flags += profile.prompt_flags(own)
+    else:  # such a host skips hooks that are not trusted yet, so the memory goes in here
+        flags += profile.prompt_flags(f"{own}\n\n{start_context(store, project_of(Path()), with_personality=False)}")
         if not hooked:
-            warnings.append("nothing is learned from this conversation until `neon-soul install codex`")
-    given = "personality" if host == "claude" else "everything"
+            warnings.append(f"nothing is learned from this conversation until `neon-soul install {host}`")
+    given = "personality" if profile.hooks_flag else "everything"
     return Launch(
         command=[host, *flags, *args],
         environment={LAUNCHED: given, "AI_MEMORY_DIR": str(store.root)},
@@ -209,7 +207,7 @@ def prepare_launch(host: str, store: Store, args: Sequence[str], *, dry_run: boo
 
 
 def settings_path(host: str) -> Path:
-    return homes.claude_home() / "settings.json" if host == "claude" else homes.codex_home() / "hooks.json"
+    return HOSTS[host].home() / HOSTS[host].hooks_file
 
 
 def program() -> list[str]:

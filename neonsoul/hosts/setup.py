@@ -23,7 +23,7 @@ from neonsoul.memory.persona.store import Store
 from neonsoul.reports.comment import find_site
 from neonsoul.soul.catch_up import catch_up
 from neonsoul.soul.setup import choose_sources, write_settings
-from neonsoul.sources.hosts import Host
+from neonsoul.sources.hosts import Host, find_workspace
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import Workspace
@@ -129,7 +129,7 @@ def _persona_text(persona: str) -> bytes:
 def _default_workspace() -> Path:
     """Where the other commands would look, or else here."""
     try:
-        return Workspace.find().root
+        return find_workspace().root
     except WorkspaceError:
         return Path()
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 
+from neonsoul.core.decoding import cleaned
 from neonsoul.core.text import REDACTED, clip, counted, digest
-from neonsoul.sources.decode import cleaned
 from neonsoul.sources.redact import redact
 from neonsoul.sync import spec
 from neonsoul.sync.body import LOST_A_CONFLICT, Baseline, Marks, Notices, Texts, marks_of

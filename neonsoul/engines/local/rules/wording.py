@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from neonsoul.core.evidence import Passage
 from neonsoul.core.markup import plain
+from neonsoul.core.sentences import sentences_in
 from neonsoul.core.text import LONGEST_SENTENCE, word_count, words
-from neonsoul.sources.sentences import sentences_in
 
 _SENTENCE_KEPT, _CLAUSE_KEPT = 0.3, 0.15  # cutting inside a sentence may change its meaning, and needs more certainty
 _NEEDS_LEAD = 0.35
