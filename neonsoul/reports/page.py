@@ -13,6 +13,7 @@ from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Place
+from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.state import State
@@ -31,7 +32,6 @@ from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import audit_of
 from neonsoul.soul.wording import wording_of
 from neonsoul.sources.read import passages_of
-from neonsoul.sources.redact import redact
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import STATE, Workspace
