@@ -1,19 +1,20 @@
-"""The two jobs: checking a pull request, and proposing a regenerated soul."""
+"""The two CI jobs: checking a pull request, and proposing a regenerated soul."""
 
 import os
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from neonsoul.api.opening import in_workspace
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import inert
 from neonsoul.core.state import alias_of
-from neonsoul.hosts.forge import TOKEN_VARIABLE, ForgeError, git_credentials, this_forge
-from neonsoul.reports.comment import render_comment
+from neonsoul.core.text import one_line
+from neonsoul.hosts.forge import TOKEN_VARIABLE, Forge, ForgeError, PullRequest, git_credentials, this_forge
+from neonsoul.reports.comment import find_site, render_comment
 from neonsoul.reports.comparison import compare
-from neonsoul.reports.permalinks import find_site
 from neonsoul.soul.findings import Verification
 from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.verify import verify, verify_change
@@ -24,46 +25,43 @@ from neonsoul.store.workspace import DECISIONS, FOLDER, REPORT, SOURCES, STATE, 
 BRANCH = "neon-soul/regenerate"
 _TITLE = "Regenerate the soul"
 _EMAIL = "neon-soul@noreply.invalid"
-_AUTHOR = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "neon-soul"), ("EMAIL", _EMAIL))
-}
+_AUTHOR = {"GIT_AUTHOR_NAME": "neon-soul", "GIT_AUTHOR_EMAIL": _EMAIL}
+_AUTHOR |= {"GIT_COMMITTER_NAME": "neon-soul", "GIT_COMMITTER_EMAIL": _EMAIL}
 
 
-@dataclass(frozen=True)
-class Checked:
-    verified: Verification | None  # None when the repository has no soul yet
-    report: str
-    delivery: str
-
-
-def check(workspace: Workspace) -> Checked:
+@in_workspace
+def check(workspace: Workspace, report_file: Path | None) -> tuple[Verification | None, str]:
+    """The verdict, which is None if the repository has no soul yet, and a sentence on where the report went."""
     forge, git = this_forge(), Git.needed(workspace.root, "check the repository out first")
     pull = forge.pull_request()
     base = pull.base if pull else None
-    verified = verify_change(workspace, git, base)
-    verified = _without_private_names(workspace, verified)
+    verified = _without_private_names(workspace, verify_change(workspace, git, base))
     if verified.ok and not (workspace.folder / STATE).exists():
-        return Checked(None, "", "This workspace has no soul yet, so there is nothing to verify.")
+        _save("", report_file)
+        return None, "This workspace has no soul yet, so there is nothing to verify."
     head = pull.head if pull and git.commit_of(pull.head) else "HEAD"
     try:
         report = render_comment(compare(workspace, base), git, find_site(git), verified, head)
     except WorkspaceError as error:  # an earlier comment must not go on saying that all is well
         cause = str(error) if verified.ok else f"{verified.problems[0].file}: {verified.problems[0].message}"
         report = f"## Soul report\n\n❌ **No report could be made.** {inert(cause)}\n"
-    _summarise(report)
+    _save(report, report_file)
+    return verified, _post(report, forge, pull, git)
+
+
+def _post(report: str, forge: Forge, pull: PullRequest | None, git: Git) -> str:
+    """Post or update this workspace's one comment on the pull request."""
     if pull is None or pull.from_fork or not forge.api.token:
         why = "no pull request" if pull is None else "a fork's pull request" if pull.from_fork else "no token"
-        return Checked(verified, report, f"No comment was posted ({why}); the report is in the job's summary.")
+        return f"No comment was posted ({why}); the report is in the job's summary."
     marker = f"<!-- neon-soul report {git.text('rev-parse', '--show-prefix').encode().hex()} -->\n"
     try:
         own = {number: body for number, body in forge.own_comments(pull.number) if body.startswith(marker)}
         if (marker + report).strip() not in map(str.strip, own.values()):
             forge.comment(pull.number, next(iter(own), None), marker + report)
     except ForgeError as error:  # a read-only token, as Dependabot's is, must not fail a sound soul
-        return Checked(verified, report, f"No comment was posted ({error}); the report is in the job's summary.")
-    return Checked(verified, report, "The report comment is current.")
+        return f"No comment was posted ({error}); the report is in the job's summary."
+    return "The report comment is current."
 
 
 def _without_private_names(workspace: Workspace, verified: Verification) -> Verification:
@@ -76,6 +74,7 @@ def _without_private_names(workspace: Workspace, verified: Verification) -> Veri
     return replace(verified, problems=problems)
 
 
+@in_workspace
 def propose(workspace: Workspace) -> str:
     """Push what `synthesize` left in the checkout to our branch, with one pull request. Returns what was done."""
     forge, git = this_forge(), Git.needed(workspace.root, "check the repository out first")
@@ -97,14 +96,15 @@ def propose(workspace: Workspace) -> str:
     if not (tree := _regenerated_tree(workspace, git)):
         if number:
             forge.close(number)
-        return "The soul is up to date." + " Its pull request was closed." * bool(number)
+            return "The soul is up to date. Its pull request was closed."
+        return "The soul is up to date."
     commit = pushed
     if not pushed or git.text("show", "-s", "--format=%T %P", pushed) != f"{tree} {git.commit_of('HEAD')}":
         commit = git.text("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", _TITLE, tree, env=_AUTHOR)
         lease = f"--force-with-lease=refs/heads/{branch}:{pushed}"
         git.run("push", "--quiet", "--no-verify", lease, forge.remote, f"{commit}:refs/heads/{branch}", env=credentials)
     report = render_comment(compare(workspace, "HEAD"), git, find_site(git), verified)
-    _summarise(report)
+    _save(report)
     return f"Proposed {commit[:8]} in {forge.propose(number, branch, _TITLE, report)}"
 
 
@@ -122,7 +122,28 @@ def _regenerated_tree(workspace: Workspace, git: Git) -> str | None:
         return git.text("write-tree", env=index) if changed else None
 
 
-def _summarise(report: str) -> None:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+def _save(report: str, file: Path | None = None) -> None:
+    """To the step's summary on GitHub, and to the file if one is named."""
+    if report and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         with Path(path).open("a", encoding="utf-8") as summary:
             summary.write(report)
+    if file:
+        file.unlink(missing_ok=True)  # the checkout may have a link of that name
+        file.write_text(report, encoding="utf-8")
+
+
+@in_workspace
+def annotations(workspace: Workspace, verified: Verification) -> Iterator[str]:
+    """The problems as GitHub's workflow commands, whose paths are relative to the repository."""
+    git = Git.around(workspace.root)
+    prefix = git.text("rev-parse", "--show-prefix") if git else ""
+    for problem in verified.problems:
+        file = _escaped(prefix + problem.file).replace(":", "%3A").replace(",", "%2C")
+        yield f"::error file={file},line={problem.line},title=neon-soul {problem.kind}::{_escaped(problem.message)}"
+    for axiom in verified.unverified:
+        level = "notice" if axiom.stands_without else "warning"
+        yield f"::{level} title=neon-soul::{_escaped(f'{axiom.id} rests on evidence that was not read: {axiom.text}')}"
+
+
+def _escaped(text: str) -> str:
+    return one_line(text).replace("%", "%25").replace("##[", "## [")
