@@ -163,7 +163,8 @@ def test_an_imported_memory_keeps_its_unknown_keys_but_not_their_secrets(space):
     theirs["fragments"][0]["channel"] = {"kind": "voice"}
     theirs["metadata"]["pinned"] = True
     bring(space, theirs)
-    assert space.json("graph export")["memories"]["mem_a"] == theirs | {"note": "The token is [redacted] here."}
+    exported = json.loads(space.run("graph export").stdout)
+    assert exported["memories"]["mem_a"] == theirs | {"note": "The token is [redacted] here."}
 
 
 @pytest.mark.parametrize(
