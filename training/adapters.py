@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from neonsoul.core.progress import silent
 from neonsoul.core.text import digest
 from neonsoul.engines.local.embedder import DEPTH, Encoder, padded
-from neonsoul.engines.local.models import TrainedModel, model_folder
+from neonsoul.engines.models import TrainedModel, model_folder
 
 WORK = Path(__file__).with_name("work")
 _SCALE = 2.0

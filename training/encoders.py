@@ -13,9 +13,9 @@ from torch import Tensor
 from neonsoul.core.text import is_cjk
 from neonsoul.core.vocabulary import Provenance, Stance
 from neonsoul.engines.local.lexicon import masked
-from neonsoul.engines.local.models import MULTILINGUAL
 from neonsoul.engines.local.values.network import ValueHeads
 from neonsoul.engines.local.values.reader import KINDS
+from neonsoul.engines.models import MULTILINGUAL
 from training.adapters import AdaptedEncoder
 from training.corpus import PREFIXES, Corpus, Line
 from training.losses import IGNORED, ValueLoss, label_loss

@@ -10,9 +10,9 @@ from pathlib import Path
 from neonsoul.core.evidence import Passage, People
 from neonsoul.core.settings import Settings
 from neonsoul.core.text import words
+from neonsoul.sources.hand_written import find_people
 from neonsoul.sources.notes import read_note
 from neonsoul.sources.passages import Collector
-from neonsoul.sources.people import find_people
 from neonsoul.store.workspace import Workspace
 
 NOTES = Path(__file__).with_name("notes")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from neonsoul.engines.local.models import MULTILINGUAL, READER, VALUES, TrainedModel
+from neonsoul.engines.models import MULTILINGUAL, READER, VALUES, TrainedModel
 from training.corpus import Line
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from neonsoul.core.evidence import Passage, People, Place, Setting
 from neonsoul.core.markup import plain
-from neonsoul.core.terms import stems
-from neonsoul.core.text import words
+from neonsoul.core.text import stems, words
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.local.rules.inputs import RuleInput, RuleKind, RuleRelation, rule_input, with_roles
 from neonsoul.engines.local.rules.wording import clauses_in

@@ -8,9 +8,9 @@ from sklearn.metrics import average_precision_score
 
 from neonsoul.core.progress import silent
 from neonsoul.engines.local.embedder import TokenStates
-from neonsoul.engines.local.models import RULES, model_folder
 from neonsoul.engines.local.rules.inputs import RuleKind, RuleRelation
 from neonsoul.engines.local.rules.network import PAIR_DEPTHS, PASSAGE_DEPTHS, PassageHead, RuleHeads, half_states
+from neonsoul.engines.models import RULES, model_folder
 from training.corpus import Corpus
 from training.marked_notes import marked_passages
 from training.rule_examples import Example, Pair, corpus_examples, note_examples, note_pairs, written_pairs

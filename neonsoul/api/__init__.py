@@ -13,9 +13,8 @@ from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
 from neonsoul.memory.persona import Consolidation
 from neonsoul.memory.recall import Recall, Recalled
-from neonsoul.soul.findings import Dropped, Forgotten, Problem, Unverified, Verification
 from neonsoul.soul.inspect import Status, Trace
-from neonsoul.soul.result import Estimate, Result
+from neonsoul.soul.result import Dropped, Estimate, Forgotten, Problem, Result, Unverified, Verification
 from neonsoul.soul.rollback import BackupInfo, Rollback
 from neonsoul.soul.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
 from neonsoul.sources.turns import Reader, Turn

@@ -14,8 +14,7 @@ from neonsoul.memory.persona import PersonaStore
 from neonsoul.soul import inspect
 from neonsoul.soul import rollback as undo
 from neonsoul.soul.changes import can_skip, find_changes
-from neonsoul.soul.findings import Forgotten, Verification
-from neonsoul.soul.result import Result, result_of
+from neonsoul.soul.result import Forgotten, Result, Verification, result_of
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import Audit
 from neonsoul.store.commit import settle

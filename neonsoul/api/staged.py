@@ -12,7 +12,7 @@ from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.state import VERSION
 from neonsoul.memory.ledger import files as ledgers
-from neonsoul.soul.findings import Problem, Verification
+from neonsoul.soul.result import Problem, Verification
 from neonsoul.soul.snapshot import restrictions_on, take_snapshot
 from neonsoul.soul.verify import verify_change
 from neonsoul.store import state_files

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from neonsoul.core.text import clip, counted, one_line
 from neonsoul.core.vocabulary import Discount
-from neonsoul.soul.explain import DISCOUNTS
-from neonsoul.soul.findings import Dropped, Verification
 from neonsoul.soul.history import Event
-from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension
+from neonsoul.soul.result import Dropped, Verification
+from neonsoul.soul.views import DISCOUNTS, Axiom, Evidence, Held, Instruction, Metrics, Tension
 
 
 def counts(numbers: Mapping[str, int]) -> str:

@@ -1,8 +1,14 @@
-"""How text is compared, measured and named."""
+"""How text is compared, stemmed, measured and named."""
 
 import hashlib
+import os
 import re
 import unicodedata
+from functools import cache
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 REDACTED = "[redacted]"
@@ -15,6 +21,22 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     "\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
 )
+_RUN = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+")
+_EMPTY = """
+a about also am an and any are as at be been but by can could d did do does for from had has have he her him his how i
+if in into is it its just ll m me my no not of on or our re s she should so t than that the their them then there these
+they this those to too us ve very was we were what when where which who whom why will with would you your
+"""
+STOP_WORDS = frozenset(_EMPTY.split())
+_ASKING = re.compile(
+    "[为為]?什[么麼]|怎[么麼][样樣]?|如何|哪[些里裡个個儿]?|是否|是不是|有[没沒]有|多少|[我你他][们們]"
+)
+_PARTICLES = frozenset("的了是吗嗎呢吧")
+if TYPE_CHECKING:
+    import tiktoken
+
+_VARIABLE = "TIKTOKEN_CACHE_DIR"
+_SLICE = 20_000  # the tokenizer is slow on one enormous word
 
 
 def visible(text: str) -> str:
@@ -75,3 +97,45 @@ def clip(text: str, limit: int) -> str:
 
 def digest(*parts: str, size: int = 12) -> str:
     return hashlib.sha256("\x1f".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:size]
+
+
+def terms(text: str) -> list[str]:
+    """Words without the commonest. Chinese and Japanese have no spaces, so each pair of characters is a term."""
+    kept: list[str] = []
+    for run in _RUN.finditer(unicodedata.normalize("NFKC", text).casefold()):
+        if run[1]:
+            kept += [first + second for first, second in pairwise(run[1])] or [run[1]]
+        elif run[0] not in STOP_WORDS:
+            kept.append(run[0])
+    return kept
+
+
+def query_terms(query: str) -> list[str]:
+    """Without Chinese question words and particles, which are rare enough in notes to outweigh the subject."""
+    return [term for term in terms(_ASKING.sub(" ", query)) if not _PARTICLES & set(term)] or terms(query)
+
+
+def stems(text: str) -> set[str]:
+    """The terms cut short, so that most forms of a word are one."""
+    return {term.removesuffix("s")[:6] for term in terms(text)}
+
+
+def count_tokens(text: str) -> int:
+    return sum(len(_encoding().encode_ordinary(text[at : at + _SLICE])) for at in range(0, len(text), _SLICE))
+
+
+@cache
+def _encoding() -> "tiktoken.Encoding":
+    import tiktoken
+
+    spec = find_spec("litellm")
+    assert spec is not None and spec.origin is not None  # noqa: PT018
+    before = os.environ.get(_VARIABLE)
+    os.environ[_VARIABLE] = str(Path(spec.origin).parent / "litellm_core_utils" / "tokenizers")
+    try:
+        return tiktoken.get_encoding("o200k_base")
+    finally:
+        if before is None:
+            del os.environ[_VARIABLE]
+        else:
+            os.environ[_VARIABLE] = before

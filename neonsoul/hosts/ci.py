@@ -15,10 +15,10 @@ from neonsoul.core.text import one_line
 from neonsoul.hosts.forge import TOKEN_VARIABLE, Forge, ForgeError, PullRequest, git_credentials, this_forge
 from neonsoul.reports.comment import find_site, render_comment
 from neonsoul.reports.comparison import compare
-from neonsoul.soul.findings import Verification
+from neonsoul.soul.result import Verification
 from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.verify import verify, verify_change
-from neonsoul.sources.privacy import private_among
+from neonsoul.sources.discover import private_among
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import DECISIONS, FOLDER, REPORT, SOURCES, STATE, Workspace
 

@@ -21,8 +21,8 @@ from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks
 from neonsoul.reports.comment import find_site
-from neonsoul.soul.catch_up import catch_up
-from neonsoul.soul.setup import choose_sources, write_settings
+from neonsoul.soul.config import choose_sources, write_settings
+from neonsoul.soul.pipeline import catch_up
 from neonsoul.sources.hosts import Host, find_workspace
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.git import Git

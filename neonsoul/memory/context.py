@@ -8,8 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from neonsoul.core.redact import redact
-from neonsoul.core.terms import stems
-from neonsoul.core.text import digest, one_line, visible
+from neonsoul.core.text import digest, one_line, stems, visible
 from neonsoul.memory import sync_news
 from neonsoul.memory.ledger import LISTS, Ledger, brief
 from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue

@@ -16,7 +16,7 @@ from neonsoul.core.evidence import Passage
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
-from neonsoul.engines.local.traces import recognised
+from neonsoul.engines.fingerprints import recognised
 from neonsoul.engines.observer import Kind
 from neonsoul.memory.graph import CitedMemory, Graph, open_graph
 from neonsoul.memory.indexing import prune_index, read_source
@@ -28,8 +28,8 @@ from neonsoul.memory.persona.blocks import Item
 from neonsoul.memory.recall.entries import passage_of
 from neonsoul.memory.source_check import SourceCheck
 from neonsoul.memory.values import load_users, memory_lock, strings_in
-from neonsoul.soul import erasing
-from neonsoul.soul.catch_up import catch_up
+from neonsoul.soul import forget
+from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
@@ -227,10 +227,10 @@ def erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
             continue
         guest = file.user if len(ledgers) > 1 and file.user != load_users(workspace).default else None
         times = _passages(take_snapshot(workspace), guest)
-        keys = erasing.about(new, list(times), progress, times)
+        keys = forget.about(new, list(times), progress, times)
         with locked(workspace):
             if keys:
-                erasing.erase(workspace, new[0].key, keys)
+                forget.erase(workspace, new[0].key, keys)
             known = fingerprints.load(workspace)
             known.applied += [fingerprint.key for fingerprint in new]
             if not guest:

@@ -36,7 +36,7 @@ from neonsoul.memory.persona.blocks import record_edits
 from neonsoul.memory.recall.index import Row
 from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users, sentence_key
 from neonsoul.soul.config import Config, load_config
-from neonsoul.sources.people import find_people
+from neonsoul.sources.hand_written import find_people
 from neonsoul.store.lock import file_lock
 from neonsoul.store.requests import Pin, RequestFolder
 from neonsoul.store.settings_files import load_consent

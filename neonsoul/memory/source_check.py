@@ -23,8 +23,7 @@ from neonsoul.memory.values import CitedLine, sentence_key
 from neonsoul.soul.config import rules_of
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import layout
-from neonsoul.sources.discover import content_digest
-from neonsoul.sources.privacy import private_among
+from neonsoul.sources.discover import content_digest, private_among
 from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically

@@ -12,9 +12,9 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import code
 from neonsoul.reports.comparison import Comparison
 from neonsoul.soul.deciding import Decided
-from neonsoul.soul.findings import Verification
 from neonsoul.soul.history import Relabel
 from neonsoul.soul.render import templates
+from neonsoul.soul.result import Verification
 from neonsoul.soul.views import Evidence
 from neonsoul.store.git import Git
 

@@ -26,10 +26,9 @@ from neonsoul.reports import graph
 from neonsoul.reports.comment import report_template
 from neonsoul.reports.comparison import compare, public_state
 from neonsoul.soul.converge import converge
-from neonsoul.soul.explain import DISCOUNTS, what_it_needs
 from neonsoul.soul.gate import MIN_N
 from neonsoul.soul.snapshot import take_snapshot
-from neonsoul.soul.views import audit_of
+from neonsoul.soul.views import DISCOUNTS, audit_of, what_it_needs
 from neonsoul.soul.wording import wording_of
 from neonsoul.sources.read import passages_of
 from neonsoul.sources.source import read_bytes

@@ -6,7 +6,7 @@ from neonsoul.core.state import LOCAL
 from neonsoul.soul.config import Config
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import hand_written
-from neonsoul.sources.privacy import ignored_by_git
+from neonsoul.sources.discover import ignored_by_git
 from neonsoul.sources.source import Source
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.workspace import REPORT, Workspace

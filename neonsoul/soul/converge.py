@@ -15,7 +15,7 @@ MAX_AXIOMS = 25
 MAX_INSTRUCTIONS = 20
 _PLACES_A_DIMENSION = 2  # kept for each dimension's strongest, before evidence alone decides
 _WAITING = (Hold.PRIVATE, Hold.PERMISSION, Hold.UNSURE)
-_BLOCKS = (Verdict.SELF_ONLY, Verdict.SINGLE_SOURCE, Verdict.NO_QUESTIONING, Verdict.CONTESTED)
+_BLOCKS = tuple(verdict for verdict in Verdict if verdict not in (Verdict.PASSED, Verdict.EMERGING))
 
 
 def converge(state: State) -> Soul:

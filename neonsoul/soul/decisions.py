@@ -11,8 +11,7 @@ from neonsoul.core.state import INSTRUCTIONS_SINCE, State
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Act, Provenance, Stance, Subject
 from neonsoul.soul.converge import links_by_principle
-from neonsoul.soul.grounding import ground, without_fallen_words
-from neonsoul.soul.wording import plain_notation
+from neonsoul.soul.wording import ground, plain_notation, without_fallen_words
 
 _FULL_FORCE = 100
 _LINES_SHOWN = 3

@@ -14,7 +14,7 @@ from neonsoul.core.vocabulary import Hold, Subject
 from neonsoul.engines.protocol import Engine, Group, Grouping
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions, link_decisions, recognisable, unlink_answers
-from neonsoul.soul.grounding import without_fallen_words
+from neonsoul.soul.wording import without_fallen_words
 
 
 def distill(

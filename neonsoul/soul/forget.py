@@ -1,26 +1,28 @@
-"""Forgetting a belief or purging its words, listing what was forgotten, and taking that back."""
+"""Forgetting a belief, purging its words, erasing the passages about a thing, and taking any of that back."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import FORGETTING, VERDICTS, standing
+from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
 from neonsoul.core.errors import EngineError, WorkspaceError
-from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT
-from neonsoul.core.progress import silent
+from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Passage
+from neonsoul.core.progress import Progress, silent
 from neonsoul.core.soul import Candidate
-from neonsoul.core.state import SOUL_NAME
-from neonsoul.core.vocabulary import Act
+from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.vocabulary import Act, Dimension, Speaker
 from neonsoul.soul.deciding import Decided, decided, open_review, refuse_agents, typed_sentence
-from neonsoul.soul.findings import Forgotten
+from neonsoul.soul.inspect import key_in, one_candidate
 from neonsoul.soul.leftovers import Removal
-from neonsoul.soul.lookup import key_in, one_candidate
 from neonsoul.soul.publish import clear_backups
+from neonsoul.soul.result import Forgotten
 from neonsoul.store import cache, decision_files, fingerprints
+from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.git import Git
 from neonsoul.store.lock import locked
 from neonsoul.store.requests import RequestFolder
@@ -119,12 +121,12 @@ def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: 
 
 def _keep_fingerprints(workspace: Workspace, candidate: Candidate) -> None:
     """So that this machine knows the idea again once its lines are deleted. The caller holds the lock."""
-    from neonsoul.engines.local.traces import trace_of
+    from neonsoul.engines.fingerprints import fingerprint_of
 
     texts = {candidate.principle.text, candidate.source.signal.text if candidate.counted else ""}
     known = fingerprints.load(workspace)
     if texts := texts - {"", PRIVATE_TEXT, PURGED_TEXT}:
-        known.beliefs[candidate.principle.key] = [trace_of(text, _SAME_IDEA, silent) for text in sorted(texts)]
+        known.beliefs[candidate.principle.key] = [fingerprint_of(text, _SAME_IDEA, silent) for text in sorted(texts)]
         fingerprints.save(workspace, known)
 
 
@@ -141,3 +143,54 @@ def _commits(workspace: Workspace, marks: list[str]) -> list[str]:
     if not marks or not (git := Git.around(workspace.root)):
         return []
     return git.text("log", "--all", "--no-textconv", "--format=%h", "-s", f"-G{'|'.join(marks)}", "--", ".").split()
+
+
+def erase(workspace: Workspace, key: str, passages: Iterable[str]) -> None:
+    """Record it as a decision, which holds only the passages' keys. The caller holds the lock."""
+    at = decision_files.next_time(decision_files.load(workspace))
+    about = Subjects(at, Dimension.CHARACTER, key, tuple(sorted(passages)))
+    decision_files.append(workspace, [Decision(Act.ERASE, PURGED_TEXT, about)])
+
+
+def about(
+    prints: Sequence[Fingerprint], passages: Sequence[Passage], progress: Progress, times: Mapping[Passage, int]
+) -> set[str]:
+    """The keys of the passages that the fingerprints match. `times` says when each was written, if that is known."""
+    from neonsoul.engines.fingerprints import recognised
+
+    keys = set()
+    for asked in {one.asked for one in prints}:
+        due = [passage for passage in passages if not asked or _is_meant(passage, times.get(passage), asked)]
+        hits = recognised([t for t in prints if t.asked == asked], [passage.text for passage in due], progress)
+        keys |= {passage.key for passage in due if passage.text in hits}
+    return keys
+
+
+def _is_meant(passage: Passage, time: int | None, asked: int) -> bool:
+    """A request in a conversation is about what the user had said by then, and what the agent wrote up to that day."""
+    day = datetime.fromtimestamp(asked / 1000, UTC).date()
+    if passage.speaker is Speaker.USER and time is not None:
+        return time <= asked
+    if passage.speaker is Speaker.USER:
+        return (passage.place.day or day) < day
+    return (passage.place.day or day) <= day
+
+
+def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], progress: Progress) -> int:
+    """Erase those that bring a forgotten thing up again, before any engine sees them. The caller holds the lock."""
+    known = fingerprints.load(workspace)
+    if not passages or not (known.things or known.beliefs):
+        return 0
+    decisions = decision_files.load(workspace)
+    undone = {decision.about.principle for decision in decisions if decision.act is Act.UNDO}
+    purged = {decision.about.principle for decision in standing(decisions) if decision.act is Act.PURGE}
+    # While a purged belief's lines can be read, the engine knows it by them, and does so better.
+    readable = {
+        link.principle for s in state.signals if not s.act for link in s.links if any(not p.archived for p in s.places)
+    }
+    watched = {key: prints for key, prints in known.things.items() if key not in undone}
+    watched |= {key: prints for key, prints in known.beliefs.items() if key in purged - readable}
+    matched = {key: about(prints, passages, progress, {}) for key, prints in watched.items()}
+    for key in filter(matched.get, matched):
+        erase(workspace, key, matched[key])
+    return len(set[str]().union(*matched.values()))

@@ -18,8 +18,7 @@ from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Stance
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import without_purged_words
-from neonsoul.soul.explain import what_it_needs
-from neonsoul.soul.views import Evidence, evidence_of
+from neonsoul.soul.views import Evidence, evidence_of, what_it_needs
 from neonsoul.soul.wording import wording_of
 from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.git import Git

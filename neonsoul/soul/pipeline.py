@@ -4,17 +4,18 @@ from msgspec.structs import replace
 
 from neonsoul.core.errors import RepliesPendingError
 from neonsoul.core.likeness import Recitals
-from neonsoul.core.progress import Progress
+from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import LOCAL
+from neonsoul.core.state import LOCAL, PENDING
 from neonsoul.core.text import counted
 from neonsoul.engines.protocol import Usage
 from neonsoul.engines.session import Session, estimated_cost, open_session, worth_judging
 from neonsoul.soul.changes import SourceChanges, can_skip, find_changes
 from neonsoul.soul.converge import converge
+from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
-from neonsoul.soul.erasing import erase_new
 from neonsoul.soul.extract import extract, mark_repeats
+from neonsoul.soul.forget import erase_new
 from neonsoul.soul.publish import Outputs, publish, render, transaction, writable_soul
 from neonsoul.soul.read import MemoryRead, read, starting_state
 from neonsoul.soul.result import Estimate, Result, result_of
@@ -25,7 +26,7 @@ from neonsoul.sources.hosts import host_warnings
 from neonsoul.store import scan
 from neonsoul.store.requests import Pin, RequestFolder
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.store.workspace import Workspace
+from neonsoul.store.workspace import BODIES, STATE, Workspace
 
 
 def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Result:
@@ -101,3 +102,25 @@ def dry_run(workspace: Workspace, options: Options, progress: Progress) -> Resul
     usage = Usage(screened_out=len(memory.new) - len(passages))
     result = result_of(snapshot, changes, "dry-run", usage=usage, warnings=memory.warnings)
     return replace(result, new_passages=len(memory.new), estimate=estimate)
+
+
+def catch_up(workspace: Workspace) -> None:
+    """A file with passages that nobody has judged stays marked as changed, for the next synthesis."""
+    if not (workspace.folder / STATE).exists() and not (workspace.root / BODIES).exists():
+        return
+    with transaction(workspace) as snapshot:
+        changes, before = find_changes(snapshot), snapshot.state
+        memory = read(snapshot, changes, silent)
+        state = apply_decisions_since(memory.state, before, snapshot.decisions)
+        if (
+            changes.withdrawn
+            or snapshot.exposed
+            or replace(state, sources=before.sources, owners=before.owners) != before
+        ):
+            unjudged = {passage.key for passage in memory.new} - set(before.provisional)
+            records = tuple(record.without(unjudged) for record in memory.state.sources)
+            owners = before.owners if snapshot.stored.exists else state.owners
+            state = replace(state, sources=records, owners=owners, decisions=PENDING)
+            publish(snapshot, render(snapshot, state, memory.files), backup_reason=None)
+        if changes.withdrawn:
+            workspace.scan.unlink(missing_ok=True)  # it has their names

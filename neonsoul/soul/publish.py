@@ -16,7 +16,7 @@ from neonsoul.core.evidence import Place
 from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
 from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
-from neonsoul.core.tokens import count_tokens
+from neonsoul.core.text import count_tokens
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
 from neonsoul.soul.leftovers import Removal, unused_private_words, with_secrets_redacted

@@ -12,11 +12,11 @@ from neonsoul.core.decisions import FORGETTING, GIVING_LEAVE, Decision, standing
 from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Principle, Signal, Statement
 from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.state import VERSION, State
-from neonsoul.core.terms import stems
+from neonsoul.core.text import stems
 from neonsoul.core.vocabulary import Act, Stance
 from neonsoul.soul.converge import links_by_principle
 from neonsoul.soul.decisions import apply_decisions_since
-from neonsoul.soul.grounding import all_texts, public_texts
+from neonsoul.soul.wording import all_texts, public_texts
 
 _OWNERS_WORDS = (*GIVING_LEAVE, Act.ADD, Act.REWORD)  # the owner typed the sentence, or put it in the soul
 

@@ -17,8 +17,7 @@ from neonsoul.soul.decisions import never_rejudged
 from neonsoul.soul.extract import anchor, newness, unjudged
 from neonsoul.soul.leftovers import with_secrets_redacted
 from neonsoul.soul.snapshot import Snapshot
-from neonsoul.sources.hand_written import hand_written_digest
-from neonsoul.sources.people import NAMING_FILES, find_people
+from neonsoul.sources.hand_written import NAMING_FILES, find_people, hand_written_digest
 from neonsoul.sources.read import read_source
 from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import shared_evidence

@@ -13,10 +13,10 @@ from neonsoul.core.soul import Candidate
 from neonsoul.core.state import INSTRUCTIONS_SINCE, State
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
-from neonsoul.soul.findings import Problem, ProblemKind
+from neonsoul.soul.result import Problem, ProblemKind
 from neonsoul.soul.snapshot import Snapshot
+from neonsoul.sources.discover import ignored_by_git
 from neonsoul.sources.layout import is_note
-from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.read import passages_of
 
 _AGAIN = "run `neon-soul synthesize`"

@@ -15,8 +15,7 @@ from neonsoul.core.state import State, is_alias
 from neonsoul.core.text import is_cjk, word_count
 from neonsoul.core.vocabulary import Format, Section
 from neonsoul.soul.converge import converge
-from neonsoul.soul.explain import DISCOUNTS
-from neonsoul.soul.views import Evidence, audit_of
+from neonsoul.soul.views import DISCOUNTS, Evidence, audit_of
 from neonsoul.soul.wording import wording_of
 from neonsoul.store.state_files import public
 from neonsoul.store.workspace import FOLDER, REPORT

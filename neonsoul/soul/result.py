@@ -1,4 +1,4 @@
-"""What a run reports. Fields here are public: add to them, never change one."""
+"""What `synthesize`, `verify`, `trace` and `forget` report. These fields are public: only add to them."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -17,6 +17,9 @@ from neonsoul.soul.views import Axiom, Held, Instruction, Metrics, audit_of
 
 RunStatus = Literal["written", "unchanged", "waiting", "dry-run", "napping"]
 _NEAREST = 5
+ProblemKind = Literal[
+    "edited", "stale-link", "moved", "quote-changed", "quote-vanished", "miscounted", "gate", "decision", "leak"
+]
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
@@ -140,3 +143,51 @@ def idle_patterns(snapshot: Snapshot) -> list[str]:
     names = [*listing.skipped, *listing.unclaimed, *tops, *(source.name for source in listing.sources)]
     idle = (p for p in patterns if not any(map(Settings(exclude=(p.removeprefix("!"),)).excludes, names)))
     return [f"the pattern {pattern!r} of `exclude` matches no file" for pattern in idle]
+
+
+class Problem(Struct, frozen=True, kw_only=True):
+    kind: ProblemKind
+    file: str
+    line: int
+    message: str
+
+
+class Unverified(Struct, frozen=True, kw_only=True):
+    """A statement with counted evidence that can't be read here."""
+
+    id: str
+    text: str
+    unread: list[str]  # FILE:LINE
+    stands_without: bool  # whether the rest of its evidence keeps it in the soul
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    ok: bool
+    axioms: int
+    lines_checked: int
+    problems: list[Problem]
+    unverified: list[Unverified]
+    reanchored: int
+    changed_files: list[str]  # since the last run. New memory is no failure
+    instructions: int = 0
+
+
+class Dropped(Struct, frozen=True, kw_only=True):
+    """Where a line left the way to the soul."""
+
+    file: str
+    line: int
+    step: Literal["discover", "read", "screen", "extract", "distill"]
+    why: str
+    quote: str = ""
+
+
+class Forgotten(Struct, frozen=True, kw_only=True):
+    """`text` is what stays, to recognise the idea by. The lists say what a purge could not reach."""
+
+    id: str
+    text: str
+    purged: bool
+    source_lines: list[str]
+    other_files: list[str]
+    commits: list[str]

@@ -17,7 +17,7 @@ from neonsoul.soul.converge import converge
 from neonsoul.soul.deciding import Decided, OpenReview, decided, open_review, refuse_agents, typed_sentence
 from neonsoul.soul.decisions import apply_decisions
 from neonsoul.soul.gate import weigh
-from neonsoul.soul.lookup import key_in, one_candidate, one_citation
+from neonsoul.soul.inspect import key_in, one_candidate, one_citation
 from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.views import Held, held_of
 from neonsoul.store import decision_files

@@ -11,9 +11,8 @@ from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, SavedOptions, State, is_alias
 from neonsoul.soul.config import Config, load_config, rules_of
-from neonsoul.sources.discover import Listing, discover
-from neonsoul.sources.people import NAMING_FILES, stand_ins
-from neonsoul.sources.privacy import ignored_by_git, private_among
+from neonsoul.sources.discover import Listing, discover, ignored_by_git, private_among
+from neonsoul.sources.hand_written import NAMING_FILES, stand_ins
 from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import decision_files, shared_evidence, state_files
 from neonsoul.store import scan as scans

@@ -18,11 +18,11 @@ from neonsoul.soul.changes import find_changes
 from neonsoul.soul.config import recorded_output
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
-from neonsoul.soul.findings import Problem, ProblemKind, Unverified, Verification
 from neonsoul.soul.gate import verdict_on
 from neonsoul.soul.publish import publish, render, soul_body, transaction
 from neonsoul.soul.recount import Recount, recount, with_copies_marked
 from neonsoul.soul.render import render_provenance
+from neonsoul.soul.result import Problem, ProblemKind, Unverified, Verification
 from neonsoul.soul.snapshot import Snapshot, existing_snapshot
 from neonsoul.soul.wording import wording_of
 from neonsoul.store.atomic import read_if_present

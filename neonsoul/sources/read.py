@@ -10,8 +10,7 @@ from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage
 from neonsoul.core.settings import Settings
 from neonsoul.core.state import SourceRecord
-from neonsoul.core.text import clip, one_line
-from neonsoul.core.tokens import count_tokens
+from neonsoul.core.text import clip, count_tokens, one_line
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.sources.notes import read_note, read_persona_block
 from neonsoul.sources.passages import Collector, add_turns

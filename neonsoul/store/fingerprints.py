@@ -5,8 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from neonsoul.core.terms import stems
-from neonsoul.core.text import digest
+from neonsoul.core.text import digest, stems
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.workspace import Workspace

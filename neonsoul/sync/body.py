@@ -15,7 +15,7 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory import sync_news
 from neonsoul.memory.sync_news import Notice
-from neonsoul.sources.privacy import ignored_by_git
+from neonsoul.sources.discover import ignored_by_git
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
 from neonsoul.store.lock import file_lock

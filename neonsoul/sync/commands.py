@@ -14,7 +14,7 @@ from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import one_line
 from neonsoul.memory import sync_news
-from neonsoul.soul.setup import write_settings
+from neonsoul.soul.config import write_settings
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.commit import recovered
 from neonsoul.store.workspace import Workspace

@@ -13,10 +13,10 @@ from neonsoul.core.clock import DAY, HOUR, milliseconds_of, now
 from neonsoul.core.errors import BusyError, WorkspaceError
 from neonsoul.core.settings import Options, Settings
 from neonsoul.memory.sync_news import SyncArrival, add_to_timeline
-from neonsoul.soul.catch_up import catch_up
+from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import take_snapshot
-from neonsoul.sources.people import IDENTITY, find_people
-from neonsoul.sources.privacy import ignored_by_git
+from neonsoul.sources.discover import ignored_by_git
+from neonsoul.sources.hand_written import IDENTITY, find_people
 from neonsoul.store import shared_evidence, state_files
 from neonsoul.store.workspace import STATE, Workspace
 from neonsoul.sync import spec

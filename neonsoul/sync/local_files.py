@@ -10,9 +10,8 @@ from neonsoul.core.decoding import decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.memory.sync_news import timeline
 from neonsoul.soul.config import load_config
-from neonsoul.sources.discover import discover
+from neonsoul.sources.discover import discover, ignored_by_git
 from neonsoul.sources.hosts import openclaw
-from neonsoul.sources.privacy import ignored_by_git
 from neonsoul.sources.source import SourceKind, read_bytes
 from neonsoul.store.scan import Scan
 from neonsoul.store.soul_file import SoulFile

@@ -15,8 +15,8 @@ from neonsoul.core.evidence import People
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import FileRole, Provenance
 from neonsoul.engines.local import screen
-from neonsoul.engines.local.models import BASE_FILES, E5, MINILM, MODELS_VARIABLE, MPNET, WEIGHTS, model_folder
 from neonsoul.engines.local.values.lessons import lessons_in
+from neonsoul.engines.models import BASE_FILES, E5, MINILM, MODELS_VARIABLE, MPNET, WEIGHTS, model_folder
 from tests.conftest import BRIEF, spread
 from training.tuning import TUNE, labelled_passages
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from benchmarks.score import quote_holds
-from neonsoul.core.tokens import count_tokens
+from neonsoul.core.text import count_tokens
 from tests.conftest import REPOSITORY
 from tests.support.loopback import Reply
 from tests.support.models import replaying

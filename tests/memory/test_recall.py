@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import neonsoul
-from neonsoul.core.tokens import count_tokens
+from neonsoul.core.text import count_tokens
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 from neonsoul.core.dates import find_day
 from neonsoul.core.decoding import decode
 from neonsoul.core.settings import Settings
+from neonsoul.sources.hand_written import find_people
 from neonsoul.sources.notes import read_note
 from neonsoul.sources.passages import Collector
-from neonsoul.sources.people import find_people
 from neonsoul.store.workspace import Workspace
 
 NOTE = """\

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from neonsoul.core.evidence import Passage
 from neonsoul.core.markup import plain
-from neonsoul.core.terms import stems
+from neonsoul.core.text import stems
 
 T = TypeVar("T")
 BYTES_AN_ITEM = 140  # a batch of long passages holds fewer of them

@@ -7,8 +7,7 @@ from typing import TypeVar
 
 from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal, Statement, Wording
 from neonsoul.core.soul import Candidate
-from neonsoul.core.text import digest
-from neonsoul.core.tokens import count_tokens
+from neonsoul.core.text import count_tokens, digest
 from neonsoul.core.vocabulary import Speaker, Stance
 from neonsoul.engines.llm import grouping
 from neonsoul.engines.llm.batches import file_of, in_batches, rule_texts, rules_shown

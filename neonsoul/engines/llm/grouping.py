@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from neonsoul.core.evidence import PRIVATE_TEXT, Passage, Principle, Signal
 from neonsoul.core.soul import Candidate
-from neonsoul.core.terms import stems
-from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line
+from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line, stems
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.llm.batches import file_of, rule_texts, rules_shown, shortlist
 from neonsoul.engines.llm.client import CachedClient, Request

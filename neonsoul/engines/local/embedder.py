@@ -21,8 +21,8 @@ from torch.nn.utils.rnn import pad_sequence
 from neonsoul.core.errors import EngineError
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import clip, one_line
-from neonsoul.engines.local.models import E5, model_folder
 from neonsoul.engines.local.rows import Floats, batches, unit
+from neonsoul.engines.models import E5, model_folder
 
 DEPTH = 12  # the number of layers in each of the base models
 _MAX_TOKENS = 96

@@ -8,7 +8,6 @@ from neonsoul.core.soul import Candidate
 from neonsoul.core.text import sentence
 from neonsoul.core.vocabulary import Dimension, FileRole, Provenance, Speaker, Subject
 from neonsoul.engines.local import grouping, screen
-from neonsoul.engines.local.models import READER, VALUES, existing_folder, model_folder
 from neonsoul.engines.local.rows import RowCache
 from neonsoul.engines.local.rules.merging import covering
 from neonsoul.engines.local.rules.reader import Finding, RuleReader, find_instructions
@@ -16,6 +15,7 @@ from neonsoul.engines.local.values.lessons import lessons_in
 from neonsoul.engines.local.values.provenance import has_speech, provenance_of
 from neonsoul.engines.local.values.reader import ValueReader, dimension_of
 from neonsoul.engines.local.values.similarity import match_forgotten
+from neonsoul.engines.models import READER, VALUES, existing_folder, model_folder
 from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
 from neonsoul.store.cache import Caches
 

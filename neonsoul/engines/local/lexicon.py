@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from neonsoul.core.text import is_cjk
-from neonsoul.engines.local.models import WEIGHTS
+from neonsoul.engines.models import WEIGHTS
 
 COMMON_WORDS = WEIGHTS / "lexicon.txt"
 VERBS = WEIGHTS / "verbs.txt"  # in the present tense

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from neonsoul.core.progress import Progress
-from neonsoul.core.terms import stems, terms
-from neonsoul.core.text import clip, word_count, words
+from neonsoul.core.text import clip, stems, terms, word_count, words
 from neonsoul.engines.cues import OF_THE_USER, detail_of, feeling_of, holds_everywhere, tone_of, without_filler
 from neonsoul.engines.local.lexicon import VERBS, is_common, word_list
-from neonsoul.engines.local.models import E5, MINILM, WEIGHTS
 from neonsoul.engines.local.rows import Floats, batches, load_arrays
 from neonsoul.engines.local.screen import value_features
+from neonsoul.engines.models import E5, MINILM, WEIGHTS
 from neonsoul.engines.observer import Claim, Kind, Observed, Relation, Remark, Sentence
 
 REMARK_MODEL = WEIGHTS / "remarks.safetensors"

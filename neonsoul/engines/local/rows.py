@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import digest
-from neonsoul.engines.local.models import TrainedModel
+from neonsoul.engines.models import TrainedModel
 from neonsoul.store.cache import Layer
 
 T = TypeVar("T")

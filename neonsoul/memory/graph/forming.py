@@ -8,8 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from neonsoul.core.terms import terms
-from neonsoul.core.text import clip, digest
+from neonsoul.core.text import clip, digest, terms
 from neonsoul.engines.observer import Kind, Remark
 from neonsoul.memory.graph import CitedMemory, Fragment, Memory, Metadata, Signature, source_context
 from neonsoul.memory.values import CitedLine, Said

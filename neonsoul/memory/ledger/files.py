@@ -19,8 +19,8 @@ from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.memory.ledger import CORRUPT_COPY, Ledger, LedgerFile, LedgerRecord, SourcedText
 from neonsoul.memory.values import CitedLine, checked_id, is_valid_id, load_users, memory_lock, save_users
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
-from neonsoul.sources.people import stand_ins
-from neonsoul.sources.privacy import private_among
+from neonsoul.sources.discover import private_among
+from neonsoul.sources.hand_written import stand_ins
 from neonsoul.store import versioned
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
 from neonsoul.store.git import Git

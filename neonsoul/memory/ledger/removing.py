@@ -11,10 +11,9 @@ from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.redact import redact_json
-from neonsoul.core.terms import stems
-from neonsoul.core.text import clip
+from neonsoul.core.text import clip, stems
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.local.traces import recognised, trace_of
+from neonsoul.engines.fingerprints import fingerprint_of, recognised
 from neonsoul.memory.ledger import CORRUPT_COPY, FORGETTING_NOTE, HISTORY, LISTS, NOTES, Ledger, LedgerFile, files
 from neonsoul.memory.ledger.revise import FOLDED, sum_up_folded, trim
 from neonsoul.memory.values import CitedLine, memory_lock, strings_in
@@ -49,13 +48,13 @@ def write_ledger(workspace: Workspace, value: object, user: str | None) -> bool:
 
 def forget(file: LedgerFile, thing: str, progress: Progress, when: int) -> tuple[int, list[Fingerprint]]:
     """Returns how many entries went, and the fingerprints by which the thing is known from now on."""
-    fingerprints = [trace_of(thing, _THING, progress)]
+    fingerprints = [fingerprint_of(thing, _THING, progress)]
     wordings = {text: [text] for name in LISTS for text in file.ledger.texts(name)}
     for entry in (entry for entry in file.record.entries if entry.field in LISTS and entry.text in wordings):
         wordings[entry.text] += [line.quote for line in entry.evidence]
     hits = recognised(fingerprints, [text for texts in wordings.values() for text in texts], progress)
     for texts in (texts for texts in wordings.values() if not hits.isdisjoint(texts)):
-        fingerprints += [trace_of(text, _ENTRY, progress) for text in dict.fromkeys(texts[:2])]
+        fingerprints += [fingerprint_of(text, _ENTRY, progress) for text in dict.fromkeys(texts[:2])]
     file.record.forgotten += [replace(fingerprint, asked=when) for fingerprint in fingerprints]
     removed = remove_recognised(file, fingerprints, progress)
     if (note := f"{stamp(when or now())[:10]}: {FORGETTING_NOTE}") not in file.ledger.growth_notes:

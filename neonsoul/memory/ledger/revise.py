@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from neonsoul.core.clock import milliseconds_of, now, stamp
 from neonsoul.core.redact import redact
-from neonsoul.core.terms import terms
-from neonsoul.core.text import clip, counted, words
+from neonsoul.core.text import clip, counted, terms, words
 from neonsoul.engines.observer import Claim, Kind, Relation, Remark
 from neonsoul.memory.ledger import HISTORY, LISTS, NOTES, Interaction, LedgerFile, SourcedText
 from neonsoul.memory.values import CitedLine, Remarks, Said

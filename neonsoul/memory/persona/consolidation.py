@@ -17,8 +17,7 @@ from neonsoul.core.clock import DAY, now, stamp
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.markup import escape
 from neonsoul.core.redact import redact
-from neonsoul.core.terms import stems
-from neonsoul.core.text import clip, digest, is_cjk, words
+from neonsoul.core.text import clip, digest, is_cjk, stems, words
 from neonsoul.engines.cues import OF_THE_USER, detail_of, without_filler
 from neonsoul.engines.observer import Claim, Kind, Observer, Relation, Remark
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Bookkeeping, Change, HookRecord, Job, PersonaStore, queue

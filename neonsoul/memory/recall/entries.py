@@ -11,8 +11,8 @@ from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.memory.recall.index import Entry, Row, SourceEntries
 from neonsoul.sources import filters
+from neonsoul.sources.hand_written import find_people
 from neonsoul.sources.passages import Collector, occasion_of, own_words
-from neonsoul.sources.people import find_people
 from neonsoul.sources.read import contained, passages_of
 from neonsoul.sources.source import Source
 from neonsoul.sources.transcripts import read_turns

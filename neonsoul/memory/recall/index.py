@@ -22,8 +22,7 @@ from tokenizers import Tokenizer
 from neonsoul.core import clock
 from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.progress import Progress
-from neonsoul.core.terms import terms
-from neonsoul.core.text import word_count
+from neonsoul.core.text import terms, word_count
 from neonsoul.store.atomic import OWNER_ONLY, private_database
 from neonsoul.store.scan import Cursor
 
@@ -246,7 +245,7 @@ def _prepare_vectors(folder: Path, progress: Progress) -> None:
     """Put the table in the folder, narrowed to its main directions and with rare words weighing more."""
     from safetensors import safe_open
 
-    from neonsoul.engines.local.models import E5, model_folder
+    from neonsoul.engines.models import E5, model_folder
 
     model = model_folder(E5, progress)
     with safe_open(model / "model.safetensors", "np") as weights:

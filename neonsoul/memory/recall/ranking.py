@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.dates import find_day
-from neonsoul.core.terms import query_terms
-from neonsoul.core.text import words
+from neonsoul.core.text import query_terms, words
 from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Floats, Index, code_of
 
 Ids = NDArray[np.intp]

@@ -12,8 +12,7 @@ import numpy as np
 
 from neonsoul.core.evidence import PRIVATE_TEXT, SURE_FORCE, Passage, Principle, Signal
 from neonsoul.core.markup import plain
-from neonsoul.core.terms import stems
-from neonsoul.core.text import word_count, words
+from neonsoul.core.text import stems, word_count, words
 from neonsoul.core.vocabulary import Stance
 from neonsoul.engines.local.rules.inputs import RuleKind, RuleRelation
 from neonsoul.engines.local.rules.reader import WIDENS_AT, RuleReader, RuleReading

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from neonsoul.engines.local.embedder import TokenStates, padded, shared_encoder
-from neonsoul.engines.local.models import RULES
 from neonsoul.engines.local.rows import Floats, batches
 from neonsoul.engines.local.rules.inputs import CONTEXTS, FACTS, FLAGS, RuleInput, RuleKind, RuleRelation
+from neonsoul.engines.models import RULES
 
 PASSAGE_DEPTHS, PAIR_DEPTHS = (3, 6), (6, 12)  # where in the encoder the heads take their states
 _WIDTH, _INNER, _POOLS = 384, 128, 4

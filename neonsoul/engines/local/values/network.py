@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from neonsoul.engines.local.embedder import DEPTH, Encoder, padded
-from neonsoul.engines.local.models import TrainedModel
 from neonsoul.engines.local.rows import Floats, batches
 from neonsoul.engines.local.values.reader import LABELS
+from neonsoul.engines.models import TrainedModel
 
 _BATCH = 32
 

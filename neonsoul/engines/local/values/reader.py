@@ -8,10 +8,10 @@ import numpy as np
 from neonsoul.core.evidence import People
 from neonsoul.core.vocabulary import Dimension, Subject
 from neonsoul.engines.local.lexicon import is_english, masked
-from neonsoul.engines.local.models import MULTILINGUAL, READER, VALUES, WEIGHTS, TrainedModel, model_folder
 from neonsoul.engines.local.rows import Floats, RowCache, load_arrays, log_odds
 from neonsoul.engines.local.screen import value_score
 from neonsoul.engines.local.values.provenance import owner_corrects
+from neonsoul.engines.models import MULTILINGUAL, READER, VALUES, WEIGHTS, TrainedModel, model_folder
 
 CATALOGUE = WEIGHTS / "catalogue.safetensors"  # the centre of each value in the corpus, and the dimension model
 KINDS = ("noise", "agent", "user", "project", "order")

@@ -11,7 +11,7 @@ from neonsoul.core.errors import EngineError
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import clip, one_line
 
-WEIGHTS = Path(__file__).with_name("weights")
+WEIGHTS = Path(__file__).with_name("local") / "weights"
 MODELS_VARIABLE = "NEON_SOUL_MODELS_DIR"
 BASE_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 E5 = "intfloat/e5-small-v2"
