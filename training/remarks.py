@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from neonsoul.core.progress import silent
 from neonsoul.engines.local.observer import REMARK_BUCKETS, REMARK_MODEL, remark_features
-from neonsoul.engines.observer import Kind
+from neonsoul.engines.observer import RemarkKind
 
 
 def train_remarks() -> None:
@@ -19,7 +19,9 @@ def train_remarks() -> None:
     mean, columns = features.mean(0), np.ones(features.shape[1], np.float16)
     columns[:dense] = 1 / (features[:, :dense].std(0) * dense**0.5)
     scaled = (features - mean) * columns
-    kinds = LogisticRegression(C=4, max_iter=1000).fit(scaled, [list(Kind).index(Kind(row[0])) for row in rows])
+    kinds = LogisticRegression(C=4, max_iter=1000).fit(
+        scaled, [list(RemarkKind).index(RemarkKind(row[0])) for row in rows]
+    )
     valence = Ridge(alpha=1).fit(scaled, [int(row[1]) / 2 for row in rows])
     exact = np.vstack([kinds.coef_, valence.coef_])
     steps = (np.abs(exact).max(1) / 127).astype(np.float32)

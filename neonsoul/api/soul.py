@@ -91,7 +91,7 @@ def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: P
     snapshot.config.record_consent()
     if can_skip(snapshot, changes := find_changes(snapshot)):
         return result_of(snapshot, changes, "unchanged")
-    from neonsoul.soul import pipeline  # an unchanged run loads none of its stages
+    from neonsoul.soul import pipeline  # an unchanged run loads neither the readers nor an engine
 
     _erase_forgotten(workspace, progress)
     with events.lease(workspace, wanted=lease) as why_napping:

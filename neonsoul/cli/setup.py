@@ -18,7 +18,7 @@ from neonsoul.core.text import counted
 if TYPE_CHECKING:
     from neonsoul.hosts.setup import Setup
     from neonsoul.soul.doctor import Diagnosis
-    from neonsoul.sources.hosts import Host
+    from neonsoul.sources.hosts import MemoryOffer
 
 _NAMES_SHOWN = 3
 _SHELLS = {shell.name: shell for shell in (BashComplete, ZshComplete, FishComplete)}
@@ -44,7 +44,7 @@ def init(workspace: Path | None, as_json: bool, **choices: Any) -> None:
     print_result(as_json, done, _setup_lines(done, choices["add"], choices["remove"]))
 
 
-def _ask_about(host: "Host") -> bool:
+def _ask_about(host: "MemoryOffer") -> bool:
     return click.confirm(f"Read {host.what}? Its words stay out of what is committed")
 
 

@@ -6,7 +6,7 @@ from neonsoul.core.evidence import Place, Value
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Act, Dimension
 
-VERDICTS = (Act.CONFIRM, Act.ADOPT, Act.ADD, Act.REJECT)
+OWNERS_RULINGS = (Act.CONFIRM, Act.ADOPT, Act.ADD, Act.REJECT)
 FORGETTING = (Act.FORGET, Act.PURGE)
 GIVING_LEAVE = (Act.CONFIRM, Act.ADOPT, Act.ALLOW)  # to commit a sentence from a private source
 

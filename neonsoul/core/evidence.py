@@ -163,7 +163,7 @@ class Principle(Value, frozen=True):
         return self if text == self.text else replace(self, text=text, wording=None, covered_by="", compared="")
 
 
-class Statement(Value, frozen=True):
+class SummaryLine(Value, frozen=True):
     """A sentence about several principles, which it names by key: the essence, or a tension between two."""
 
     principles: tuple[str, ...]

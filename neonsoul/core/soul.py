@@ -1,6 +1,6 @@
 """What the evidence amounts to once it is counted. Always derived from the state, never stored."""
 
-from neonsoul.core.evidence import Place, Principle, Signal, Statement, Value
+from neonsoul.core.evidence import Place, Principle, Signal, SummaryLine, Value
 from neonsoul.core.vocabulary import Discount, Hold, Provenance, Stance, Verdict
 
 CORE_TIER_N = 5
@@ -102,7 +102,7 @@ class Candidate(Value, frozen=True):
 
 
 class Soul(Value, frozen=True):
-    """Every principle in one list, strongest first."""
+    """Each principle is in exactly one of these lists, each of which has the strongest first."""
 
     instructions: tuple[Candidate, ...]
     axioms: tuple[Candidate, ...]
@@ -113,8 +113,8 @@ class Soul(Value, frozen=True):
     blocked: tuple[Candidate, ...]
     emerging: tuple[Candidate, ...]
     forgotten: tuple[Candidate, ...]
-    tensions: tuple[Statement, ...]
-    essence: Statement | None
+    tensions: tuple[SummaryLine, ...]
+    essence: SummaryLine | None
 
     @property
     def statements(self) -> tuple[Candidate, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Set
 from msgspec import field
 from msgspec.structs import replace
 
-from neonsoul.core.evidence import Principle, Signal, Statement, Value
+from neonsoul.core.evidence import Principle, Signal, SummaryLine, Value
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Format
 
@@ -15,6 +15,7 @@ INSTRUCTIONS_SINCE = 3  # the version from which a soul has instructions
 ALIASES_SINCE = 4  # and from which its committed files name no private source
 LOCAL = "local"
 AGENT = "agent"
+ON_THIS_MACHINE = (LOCAL,)  # the engines that are no language model, and send nothing anywhere
 SOUL_NAME = "SOUL.md"
 PENDING = "pending"  # a decision was applied without an engine, which may have wording to add
 _PREFIX = "private-"
@@ -55,15 +56,15 @@ class State(Value, frozen=True):
     version: int = VERSION  # an older state keeps its own, and so its rendering, until a run or a decision changes it
     saved: SavedOptions = field(default=SavedOptions(), name="recipe")
     rules: str = ""  # digest of the readers' version and of the settings that shape passages
-    decisions: str = ""  # fingerprint of the decisions and other bodies' evidence that an engine has seen, or PENDING
+    decisions: str = ""  # digest of the decisions and other bodies' evidence that an engine has seen, or PENDING
     owners: tuple[str, ...] | None = None  # digests of their names; None until passages are judged for instructions
     written: str = ""  # digest of the hand-written files that instructions were compared with
     output_ignored: bool = False  # git ignores SOUL.md, so it may hold private words
     seal: str = ""  # checksum of the generated part of SOUL.md; empty when there is none
     soul_tokens: int = 0
-    essence: Statement | None = None
+    essence: SummaryLine | None = None
     portrayed: tuple[str, ...] = ()  # the axioms for which essence and tensions were last judged
-    tensions: tuple[Statement, ...] = ()
+    tensions: tuple[SummaryLine, ...] = ()
     principles: tuple[Principle, ...] = ()
     signals: tuple[Signal, ...] = ()
     sources: tuple[SourceRecord, ...] = ()

@@ -5,9 +5,9 @@ Hooks import this module, so it uses no model and no word list.
 
 import re
 
-from neonsoul.engines.observer import Detail, Kind
+from neonsoul.engines.observer import Detail, RemarkKind
 
-OF_THE_USER = (Kind.DISLIKE, Kind.LIKE, Kind.TASTE, Kind.HABIT, Kind.DRIVE)
+OF_THE_USER = (RemarkKind.DISLIKE, RemarkKind.LIKE, RemarkKind.TASTE, RemarkKind.HABIT, RemarkKind.DRIVE)
 _LESS = (
     r"short(?:er)?|brief(?:er|ly)?|brevity|concise|terse|succinct|tl;?dr|one[- ]liners?|to the point"
     r"|简短|简洁|短一?点|精简"
@@ -55,26 +55,28 @@ _ANYWHERE = re.compile(
 _SELF = re.compile(r".{0,22}?(?:\b(?:i|i'?m|i'?ve|my|me)\b|我(?!们))", re.IGNORECASE)
 
 
-def holds_everywhere(text: str, kind: Kind, *, doubtful: bool = False) -> bool:
+def holds_everywhere(text: str, kind: RemarkKind, *, doubtful: bool = False) -> bool:
     """Whether it holds in every project. In doubt it does not, so that one project's affairs stay out of another."""
-    if kind in (Kind.THREAD, Kind.DONE, Kind.PERSON):
+    if kind in (RemarkKind.THREAD, RemarkKind.DONE, RemarkKind.PERSON):
         return False
     if _ANYWHERE.search(text):
         return True
-    personal = kind in OF_THE_USER or (kind is Kind.FACT and bool(_SELF.match(text)))
+    personal = kind in OF_THE_USER or (kind is RemarkKind.FACT and bool(_SELF.match(text)))
     return personal and not doubtful and not _HERE.search(text)
 
 
-def detail_of(text: str, kind: Kind) -> Detail:
+def detail_of(text: str, kind: RemarkKind) -> Detail:
     text = _TURN.split(text)[-1]
-    of_replies = kind in (Kind.LIKE, Kind.DISLIKE) or (kind is Kind.TASTE and _OF_REPLIES.search(text))
+    of_replies = kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) or (
+        kind is RemarkKind.TASTE and _OF_REPLIES.search(text)
+    )
     if not of_replies or not (match := _AMOUNT.search(text)):
         return ""
     return "low" if bool(match["low"]) != _unwanted(text, match.start(), kind) else "high"
 
 
-def tone_of(text: str, kind: Kind) -> str:
-    for tone, pattern in _TONES.items() if kind in (Kind.LIKE, Kind.DISLIKE) else ():
+def tone_of(text: str, kind: RemarkKind) -> str:
+    for tone, pattern in _TONES.items() if kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) else ():
         match = re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", text, re.IGNORECASE)
         if match and _unwanted(text, match.start(), kind) == match[0].lower().startswith("sugar"):
             return tone
@@ -93,7 +95,7 @@ def without_filler(text: str) -> str:
     return (text[match.end() :] if (match := _FILLER.match(text)) else text) or text
 
 
-def _unwanted(text: str, position: int, kind: Kind) -> bool:
+def _unwanted(text: str, position: int, kind: RemarkKind) -> bool:
     """Whether the word at the position names what the user is against."""
     *earlier, clause = re.split(r"[,;，；—]", text[:position])
-    return bool(_AGAINST.search(clause)) or (kind is Kind.DISLIKE and not any(map(_AGAINST.search, earlier)))
+    return bool(_AGAINST.search(clause)) or (kind is RemarkKind.DISLIKE and not any(map(_AGAINST.search, earlier)))

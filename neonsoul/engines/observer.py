@@ -1,4 +1,4 @@
-"""The judgements that the ledger and the graph ask of an engine. As with the soul, an engine only proposes."""
+"""The judgements that the ledger, the graph and persona memory ask of an engine, which only proposes."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -9,7 +9,7 @@ from neonsoul.core.evidence import Value
 Detail = Literal["", "low", "medium", "high"]
 
 
-class Kind(StrEnum):
+class RemarkKind(StrEnum):
     """What a user's sentence shows."""
 
     NONE = "none"  # nothing lasting, though perhaps a feeling
@@ -33,7 +33,7 @@ class Sentence(Value, frozen=True):
 
 class Remark(Value, frozen=True):
     sentence: str  # its key
-    kind: Kind
+    kind: RemarkKind
     statement: str  # as the ledger would put it
     valence: float
     feeling: str
@@ -51,7 +51,7 @@ class Observed(Value, frozen=True):
 
 
 class Claim(Value, frozen=True):
-    kind: Kind
+    kind: RemarkKind
     text: str
     detail: Detail = ""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from neonsoul.core.evidence import Passage, Principle, Signal, Statement, Value, Wording
+from neonsoul.core.evidence import Passage, Principle, Signal, SummaryLine, Value, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.vocabulary import Dimension, Provenance, Stance, Subject
 
@@ -52,15 +52,15 @@ class Grouping(Value, frozen=True):
     released: tuple[str, ...] = ()  # settled signals that were grouped afresh, and keep only their instructions
 
 
-class Portrait(Value, frozen=True):
+class Wordings(Value, frozen=True):
     wordings: dict[str, Wording]  # by principle key, for the axioms that have no wording yet
-    essence: Statement | None
-    tensions: tuple[Statement, ...]
+    essence: SummaryLine | None
+    tensions: tuple[SummaryLine, ...]
 
 
 @dataclass
 class Usage:
-    """What an engine spent in this run, and what it wants the user to know."""
+    """What an engine spent in this run."""
 
     requests: int = 0
     prompt_tokens: int = 0
@@ -78,10 +78,10 @@ class Engine(Protocol):
     def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
         """For each instruction that a hand-written file says already, by its key, that file."""
 
-    def portray(self, axioms: Sequence[Candidate]) -> Portrait:
+    def word(self, axioms: Sequence[Candidate]) -> Wordings:
         """Word the new axioms, sum all of them up, and find the pairs that pull against each other."""
 
-    def twins(
+    def match_forgotten(
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
     ) -> dict[str, str]:
         """For each axiom that is a forgotten belief in other words, that belief. Both are named by key."""

@@ -4,10 +4,12 @@ This is the only way into `llm/` and `local/`. Each is imported when it is first
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import Passage, People, Place
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
@@ -15,10 +17,10 @@ from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.llm.agent import FileTransport
-from neonsoul.engines.llm.client import Budget, CachedClient, Transport
+from neonsoul.engines.llm.client import Budget, CachedClient, Request, Transport
 from neonsoul.engines.llm.engine import LanguageModelEngine, estimate, extraction_request
 from neonsoul.engines.llm.observing import LanguageModelObserver
-from neonsoul.engines.llm.provider import ProviderTransport, price
+from neonsoul.engines.llm.provider import FALLBACK, ProviderTransport, price
 from neonsoul.engines.observer import Observer
 from neonsoul.engines.protocol import Engine, Usage
 from neonsoul.store.cache import Caches, open_caches, open_remark_cache
@@ -76,8 +78,23 @@ def open_session(
     requests.clear()
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    """The transport of a model that nobody has named here. A run that has nothing to ask it still works."""
+
+    model: str
+
+    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
+        raise EngineError(
+            f"this soul was judged by {self.model}, which nobody has named on this machine; "
+            f"pass `--model {self.model}` to send it the new passages, or {FALLBACK}"
+        )
+
+
 def _transport(choice: EngineChoice, options: Options, requests: RequestFolder, usage: Usage) -> Transport:
     budget = Budget(options.limits, usage)
+    if not choice.permitted:
+        return _Refusal(choice.name)
     if choice.name == AGENT:
         return FileTransport(requests.path, budget)
     return ProviderTransport(choice, options.limits, budget)
@@ -87,7 +104,7 @@ def worth_judging(
     choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People
 ) -> Sequence[Passage]:
     """Spare a language model the obvious noise of a large memory."""
-    if choice.name == LOCAL or not options.screen or len(passages) <= SCREEN_ABOVE:
+    if not choice.is_language_model or not options.screen or len(passages) <= SCREEN_ABOVE:
         return passages
     from neonsoul.engines.local.screen import for_language_model
 
@@ -110,23 +127,23 @@ def estimated_cost(
     choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People
 ) -> tuple[Usage, float | None]:
     """What judging these would spend with an empty cache, and its price in US dollars if that is known."""
-    usage = Usage() if choice.name == LOCAL else estimate(passages, people, options.limits.batch_size)
+    usage = estimate(passages, people, options.limits.batch_size) if choice.is_language_model else Usage()
     if choice.name == AGENT:
         return usage, None
     return usage, price(choice.name, usage.prompt_tokens, usage.completion_tokens) if usage.requests else 0.0
 
 
-def probe(choice: EngineChoice, options: Options) -> str:
+def probe(workspace: Workspace, choice: EngineChoice, options: Options) -> str:
     """Try the engine on a sentence of our own, so that no memory is sent. Raises if it does not answer."""
     if choice.name == AGENT:
         return "is answered by the calling agent, so there is nothing to try"
-    started, sample = time.monotonic(), _SAMPLE
+    started = time.monotonic()
     if choice.name == LOCAL:
         from neonsoul.engines.local.engine import probe_models
 
-        if missing := probe_models(sample):
+        if missing := probe_models(_SAMPLE):
             return f"will download {' and '.join(missing)} when it first runs"
     else:
-        request = extraction_request([Passage.at(Place("note.md", 1, 1, "", sample), Speaker.AGENT)], People())
-        ProviderTransport(choice, options.limits, Budget(options.limits, Usage())).ask([request], lambda *_: None)
+        request = extraction_request([Passage.at(Place("note.md", 1, 1, "", _SAMPLE), Speaker.AGENT)], People())
+        _transport(choice, options, RequestFolder.of(workspace, "soul"), Usage()).ask([request], lambda *_: None)
     return f"answered in {time.monotonic() - started:.1f} s"

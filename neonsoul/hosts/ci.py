@@ -20,7 +20,7 @@ from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.verify import verify, verify_change
 from neonsoul.sources.discover import private_among
 from neonsoul.store.git import Git
-from neonsoul.store.workspace import DECISIONS, FOLDER, REPORT, SOURCES, STATE, Workspace
+from neonsoul.store.workspace import DECISIONS, FOLDER, PROVENANCE_FILE, SOURCES, STATE, Workspace
 
 BRANCH = "neon-soul/regenerate"
 _TITLE = "Regenerate the soul"
@@ -112,7 +112,7 @@ def _regenerated_tree(workspace: Workspace, git: Git) -> str | None:
     """HEAD's tree with our files as they are now. None if no evidence changed, as noise needs no review."""
     output = stored_state(workspace).saved.output
     telling = [output, f"{FOLDER}/{STATE}"]
-    names = [*telling, *(f"{FOLDER}/{name}" for name in (SOURCES, REPORT, ".gitignore"))]
+    names = [*telling, *(f"{FOLDER}/{name}" for name in (SOURCES, PROVENANCE_FILE, ".gitignore"))]
     names += git.names("ls-files", "-z", DECISIONS)  # a run may take words out of them
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}

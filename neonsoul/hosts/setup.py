@@ -17,13 +17,13 @@ from neonsoul.api.opening import open_store, open_workspace
 from neonsoul.api.soul import sweep_if_needed
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import silent
-from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks
 from neonsoul.reports.comment import find_site
 from neonsoul.soul.config import choose_sources, write_settings
 from neonsoul.soul.pipeline import catch_up
-from neonsoul.sources.hosts import Host, find_workspace
+from neonsoul.sources.hosts import MemoryOffer, find_workspace
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import Workspace
@@ -48,7 +48,7 @@ _STEPS = {
 class Setup(Struct, kw_only=True):
     workspace: str
     written: list[str] = []
-    hosts: list[Host] = []
+    hosts: list[MemoryOffer] = []
     to_do: list[str] = []
 
 
@@ -57,7 +57,7 @@ def init(
     *,
     add: Sequence[str],
     remove: Sequence[str],
-    wants: Callable[[Host], bool] | None,
+    wants: Callable[[MemoryOffer], bool] | None,
     forge: str | None,
     model: str | None,
     source: str | None,
@@ -148,7 +148,7 @@ def _ci_files(
             raise WorkspaceError(
                 f"{name} has a character that a workflow can't hold safely; use letters, digits and ./@:+-"
             )
-    key = "" if model == LOCAL else f"{re.sub(r'[^A-Z0-9]', '_', _provider(model).upper())}_API_KEY"
+    key = "" if model in ON_THIS_MACHINE else f"{re.sub(r'[^A-Z0-9]', '_', _provider(model).upper())}_API_KEY"
     values = {"folder": folder, "model": model, "source": source, "branch": branch, "key": key}
     steps = [step.format(branch=branch) for step in _STEPS[forge]]
     if key:

@@ -17,7 +17,7 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.fingerprints import recognised
-from neonsoul.engines.observer import Kind
+from neonsoul.engines.observer import RemarkKind
 from neonsoul.memory.graph import CitedMemory, Graph, open_graph
 from neonsoul.memory.indexing import prune_index, read_source
 from neonsoul.memory.ledger import CORRUPT_COPY, LedgerFile, files
@@ -28,7 +28,7 @@ from neonsoul.memory.persona.blocks import Item
 from neonsoul.memory.recall.entries import passage_of
 from neonsoul.memory.source_check import SourceCheck
 from neonsoul.memory.values import load_users, memory_lock, strings_in
-from neonsoul.soul import forget
+from neonsoul.soul.forget import erase, passages_about
 from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.sources.source import SourceKind
@@ -92,13 +92,13 @@ def asks_to_forget(sentence: str) -> str | None:
 
 
 def about_forgotten(
-    forgotten: Sequence[Fingerprint], said: Sequence[tuple[Kind, int, str]], progress: Progress
+    forgotten: Sequence[Fingerprint], said: Sequence[tuple[RemarkKind, int, str]], progress: Progress
 ) -> set[str]:
     """The texts that bring a forgotten thing up again. Each comes with its kind and the time when it was said."""
     groups = defaultdict(list)
     for kind, time, text in said:
         # After "forget what I said about the database", the next decision on it must still be learned.
-        of_work = kind in (Kind.DECISION, Kind.THREAD, Kind.DONE)
+        of_work = kind in (RemarkKind.DECISION, RemarkKind.THREAD, RemarkKind.DONE)
         groups[tuple(n for n, one in enumerate(forgotten) if not (of_work and 0 < one.asked <= time))].append(text)
     hits = (recognised([forgotten[n] for n in numbers], texts, progress) for numbers, texts in groups.items())
     return set[str]().union(*hits)
@@ -227,10 +227,10 @@ def erase_forgotten_things(workspace: Workspace, progress: Progress) -> int:
             continue
         guest = file.user if len(ledgers) > 1 and file.user != load_users(workspace).default else None
         times = _passages(take_snapshot(workspace), guest)
-        keys = forget.about(new, list(times), progress, times)
+        keys = passages_about(new, list(times), progress, times)
         with locked(workspace):
             if keys:
-                forget.erase(workspace, new[0].key, keys)
+                erase(workspace, new[0].key, keys)
             known = fingerprints.load(workspace)
             known.applied += [fingerprint.key for fingerprint in new]
             if not guest:

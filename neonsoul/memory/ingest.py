@@ -17,10 +17,10 @@ from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Lease, Progress
 from neonsoul.core.sentences import sentences_in
 from neonsoul.core.settings import Options
-from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.observer import Kind, Observer, Sentence
+from neonsoul.engines.observer import Observer, RemarkKind, Sentence
 from neonsoul.engines.protocol import Usage
 from neonsoul.engines.session import open_session
 from neonsoul.memory import forget
@@ -127,7 +127,7 @@ class _Pass:
         for batch in batches:
             pairs = [pair for remarks in batch.remarks for pair in remarks.said]
             texts = [(remark.kind, at.time, text) for remark, at in pairs for text in (remark.statement, at.quote)]
-            texts += [(Kind.NONE, 0, remarks.summary) for remarks in batch.remarks]
+            texts += [(RemarkKind.NONE, 0, remarks.summary) for remarks in batch.remarks]
             hits = forget.about_forgotten(batch.file.record.forgotten, texts, self.progress)
             for number, remarks in enumerate(batch.remarks):
                 kept = [(remark, at) for remark, at in remarks.said if not hits & {remark.statement, at.quote}]
@@ -289,7 +289,7 @@ def consolidate(
 def _persona_config(store: PersonaStore, options: Options, unattended: bool) -> Config:
     """A store may have come from elsewhere, so the engine that it records holds only if it was named here."""
     workspace, recorded = Workspace.find(store.root), store.bookkeeping().engine
-    if not options.model and recorded in (LOCAL, *load_consent(workspace).models):
+    if not options.model and recorded in (*ON_THIS_MACHINE, *load_consent(workspace).models):
         options = replace(options, model=recorded)
     config = load_config(workspace, options)
     if unattended and config.engine.name == AGENT:  # nobody is there to answer requests
@@ -302,7 +302,8 @@ def _ingest_job(store: PersonaStore, job: Job, config: Config, observer: Observe
     workspace = config.workspace
     if records := [record for record in job.records() if record.project]:
         conversation, passages = consolidation.read_conversation(job, records, workspace)
-        to_persona = partial(consolidation.queue_remarks, store, job, records[0].project, config.engine.name == LOCAL)
+        verbatim = not config.engine.is_language_model
+        to_persona = partial(consolidation.queue_remarks, store, job, records[0].project, verbatim)
         with memory_lock(workspace):
             with fresh_index(workspace, progress) as (index, _):
                 one_pass = _Pass(config, {"ledger", "graph"}, index.embed, progress, to_persona=to_persona)

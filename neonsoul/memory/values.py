@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest, words
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.observer import Kind, Remark
+from neonsoul.engines.observer import Remark, RemarkKind
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 from neonsoul.store.lock import file_lock
@@ -41,7 +41,9 @@ class Remarks(Struct, frozen=True):
 
     def firm(self) -> list[Said]:
         """The ledger and the graph take only these."""
-        return [(remark, line) for remark, line in self.said if remark.confidence >= _FIRM or remark.kind is Kind.NONE]
+        return [
+            (remark, line) for remark, line in self.said if remark.confidence >= _FIRM or remark.kind is RemarkKind.NONE
+        ]
 
 
 def sentence_key(conversation: str, text: str) -> str:

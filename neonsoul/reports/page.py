@@ -18,7 +18,7 @@ from neonsoul.core.settings import Options
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.state import State
 from neonsoul.core.text import clip, one_line
-from neonsoul.core.vocabulary import Dimension, Provenance, Section, Stance, Verdict
+from neonsoul.core.vocabulary import Dimension, Section
 from neonsoul.memory.graph import open_graph
 from neonsoul.memory.graph.traits import evolve
 from neonsoul.memory.values import load_users
@@ -26,7 +26,7 @@ from neonsoul.reports import graph
 from neonsoul.reports.comment import report_template
 from neonsoul.reports.comparison import compare, public_state
 from neonsoul.soul.converge import converge
-from neonsoul.soul.gate import MIN_N
+from neonsoul.soul.gate import gate_checks
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import DISCOUNTS, audit_of, what_it_needs
 from neonsoul.soul.wording import wording_of
@@ -85,19 +85,6 @@ def render_page(workspace: Workspace, base: str | None, user: str | None) -> str
 
 def weighty(candidate: Candidate) -> list[Citation]:
     return list(filter(graph.weighs, candidate.citations))
-
-
-def gate_checks(candidate: Candidate) -> dict[str, bool]:
-    if candidate.instruction:
-        return {}
-    kinds = {citation.provenance for citation in candidate.counted}
-    tested = Provenance.EXTERNAL in kinds or any(c.stance is Stance.QUESTION for c in candidate.counted)
-    return {
-        f"{MIN_N} occasions": candidate.n >= MIN_N,
-        "adopted by the owner" if candidate.adopted else "two kinds of source": len(kinds) > 1 or candidate.adopted,
-        "feedback or a doubt": tested,
-        "not contested": candidate.verdict is not Verdict.CONTESTED,
-    }
 
 
 def _timeline(candidates: Sequence[Candidate]) -> Timeline | None:

@@ -9,13 +9,13 @@ from neonsoul.sources import hand_written
 from neonsoul.sources.discover import ignored_by_git
 from neonsoul.sources.source import Source
 from neonsoul.store.soul_file import SoulFile, seal_of
-from neonsoul.store.workspace import REPORT, Workspace
+from neonsoul.store.workspace import PROVENANCE_FILE, Workspace
 
 
 @dataclass(frozen=True)
 class SourceChanges:
     changed: list[Source]  # to be read
-    grown: set[str]  # those of them whose stored evidence stands, if text was only added
+    grown: set[str]  # those of them that were read before under the same rules, and may only have grown
     withdrawn: set[str]  # files whose evidence goes
     expired: set[str]  # transcripts that are gone; their evidence is archived
     written: dict[str, str]  # the hand-written files that a host loads, by name
@@ -26,7 +26,7 @@ class SourceChanges:
 
 def find_changes(snapshot: Snapshot) -> SourceChanges:
     config, stored, state = snapshot.config, snapshot.stored, snapshot.state
-    before_instructions, by_model = stored.exists and state.owners is None, config.engine.name != LOCAL
+    before_instructions, by_model = stored.exists and state.owners is None, config.engine.is_language_model
     # What `local` made of the memory gives way to a language model, and to a `local` that knows instructions.
     rejudge = config.options.reset or (state.saved.engine == LOCAL and (by_model or before_instructions))
     provisional = set(state.provisional) if by_model and config.engine.permitted else set()
@@ -66,7 +66,7 @@ def is_up_to_date(snapshot: Snapshot, changes: SourceChanges) -> bool:
         == (snapshot.outside_digest, hand_written.hand_written_digest(changes.written))
         and seal_of(file.body) == state.seal
         and not (file.edited or file.stray_marker)
-        and (snapshot.workspace.folder / REPORT).exists()
+        and (snapshot.workspace.folder / PROVENANCE_FILE).exists()
     )
 
 

@@ -18,8 +18,9 @@ from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_alias
 from neonsoul.core.text import digest
 from neonsoul.engines.choice import EngineChoice, choose_engine
+from neonsoul.soul.gate import GATE_VERSION
 from neonsoul.sources import layout
-from neonsoul.sources.hosts import Host, find_hosts
+from neonsoul.sources.hosts import MemoryOffer, find_hosts
 from neonsoul.sources.layout import is_plain_folder
 from neonsoul.store import state_files
 from neonsoul.store.atomic import write_atomically
@@ -92,7 +93,7 @@ def load_config(workspace: Workspace, options: Options | None = None) -> Config:
 def rules_of(settings: Settings, left_out: Set[str]) -> str:
     """A digest that changes when the same file would give other passages, or they would be judged otherwise."""
     shaping = msgspec.json.encode([settings.provenance, settings.dates, settings.owners]).decode()
-    return digest(READERS_VERSION, redact.RULES_VERSION, shaping, *sorted(left_out))
+    return digest(READERS_VERSION, GATE_VERSION, redact.RULES_VERSION, shaping, *sorted(left_out))
 
 
 def _with_names(workspace: Workspace, memory: tuple[str, ...], outside: tuple[str, ...]) -> tuple[str, ...]:
@@ -157,7 +158,7 @@ def write_settings(workspace: Workspace) -> Path | None:
     return path
 
 
-def choose_sources(workspace: Workspace, add: Sequence[str], remove: Sequence[str]) -> list[Host]:
+def choose_sources(workspace: Workspace, add: Sequence[str], remove: Sequence[str]) -> list[MemoryOffer]:
     """Each name is a host's or a path. Returns the hosts as they then stand."""
     consent = load_consent(workspace)
     hosts = {host.name: host.paths for host in find_hosts(workspace, consent)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import FORGETTING, GIVING_LEAVE, VERDICTS, Decision, erased_passages
+from neonsoul.core.decisions import FORGETTING, GIVING_LEAVE, OWNERS_RULINGS, Decision, erased_passages
 from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Link, Principle, Signal, Wording
 from neonsoul.core.markup import unescape
 from neonsoul.core.state import INSTRUCTIONS_SINCE, State
@@ -146,7 +146,7 @@ def _with_lost_evidence(state: State, decisions: Sequence[Decision]) -> State:
 
 def _with_the_owners(state: State, decisions: Sequence[Decision]) -> list[Signal]:
     """The signals, with the owner's as the decisions now have them. Only the last verdict on a principle stands."""
-    verdicts = {decision.about.principle: _signal(decision) for decision in decisions if decision.act in VERDICTS}
+    verdicts = {decision.about.principle: _signal(decision) for decision in decisions if decision.act in OWNERS_RULINGS}
     answers = {s.key: s for s in (_signal(decision) for decision in decisions if decision.act is Act.ANSWER)}
     memory = [signal for signal in state.signals if signal.act is None and signal.key not in answers]
     placed = {
@@ -160,7 +160,7 @@ def _with_the_owners(state: State, decisions: Sequence[Decision]) -> list[Signal
 def _signal(decision: Decision) -> Signal:
     assert decision.place is not None
     about, stance = decision.about, Stance.DENY if decision.act is Act.REJECT else Stance.ASSERT
-    links = (Link(about.principle, stance, True),) if decision.act in VERDICTS else ()
+    links = (Link(about.principle, stance, True),) if decision.act in OWNERS_RULINGS else ()
     key = digest(decision.id, decision.text)
     return Signal(key, Subject.AGENT, about.dimension, Provenance.EXTERNAL, (decision.place,), links, act=decision.act)
 
@@ -189,7 +189,7 @@ def _principles(stored: Sequence[Principle], decisions: Sequence[Decision]) -> d
         if (principle := principles.get(undo.about.principle)) and principle.text == undo.text != PRIVATE_TEXT:
             was = "" if undo.about.was == PRIVATE_TEXT else undo.about.was  # `ground` words it anew
             principles[principle.key] = _reworded(principle, was) if was else principle.reworded("")
-    strongest_last = ((*VERDICTS, Act.ALLOW), (Act.REWORD,), FORGETTING)
+    strongest_last = ((*OWNERS_RULINGS, Act.ALLOW), (Act.REWORD,), FORGETTING)
     for key, ruling in {d.about.principle: d for acts in strongest_last for d in decisions if d.act in acts}.items():
         principle = principles.get(key) or Principle(key, ruling.text, ruling.about.dimension, private=True)
         if ruling.text != PRIVATE_TEXT or ruling.act is Act.PURGE:

@@ -133,7 +133,7 @@ def _join_forgotten_twins(state: State, engine: Engine) -> State:
         if not joining:
             break
         seen |= {axiom.principle.key for axiom in joining}
-        twins = engine.twins(joining, soul.forgotten, state.signals)
+        twins = engine.match_forgotten(joining, soul.forgotten, state.signals)
         state = replace(
             state,
             signals=tuple(_moved(signal, twins) for signal in state.signals),

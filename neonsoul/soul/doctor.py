@@ -13,7 +13,7 @@ from neonsoul.soul.publish import writable_soul
 from neonsoul.soul.read import read
 from neonsoul.soul.result import idle_patterns
 from neonsoul.soul.snapshot import take_snapshot
-from neonsoul.sources.hosts import Host, find_hosts, host_warnings
+from neonsoul.sources.hosts import MemoryOffer, find_hosts, host_warnings
 from neonsoul.sources.layout import installed_readers
 from neonsoul.store import hook_log
 from neonsoul.store.commit import settle
@@ -36,7 +36,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     workspace: str
     owners: list[str]
     found: list[Found]
-    hosts: list[Host]
+    hosts: list[MemoryOffer]
     readers: list[str]  # from other packages
     dropped: dict[str, int]
     skipped: dict[str, str]
@@ -64,7 +64,7 @@ def diagnose(workspace: Workspace, options: Options, progress: Progress) -> Diag
     except NeonSoulError as error:
         problems.append(str(error))
     try:
-        says = probe(snapshot.config.engine, options)
+        says = probe(workspace, snapshot.config.engine, options)
     except NeonSoulError as error:
         says = "does not answer"
         problems.append(str(error))

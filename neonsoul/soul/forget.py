@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
+from neonsoul.core.decisions import FORGETTING, OWNERS_RULINGS, Decision, Subjects, standing
 from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Passage
 from neonsoul.core.progress import Progress, silent
@@ -112,7 +112,7 @@ def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: 
     RequestFolder.of(workspace, "soul").clear()
     clear_backups(removal, standing(decision_files.load(workspace)))
 
-    cited = [citation for citation in candidate.citations if citation.signal.act not in VERDICTS]
+    cited = [citation for citation in candidate.citations if citation.signal.act not in OWNERS_RULINGS]
     runs = (max(_PLAIN_RUN.findall(c.place.quote), key=len, default="")[:60] for c in cited)
     marks = sorted({run for run in runs if len(run.encode()) >= _TELLING})
     lines = [f"{c.place.file}:{c.place.line}" for c in cited if not c.place.archived]
@@ -152,7 +152,7 @@ def erase(workspace: Workspace, key: str, passages: Iterable[str]) -> None:
     decision_files.append(workspace, [Decision(Act.ERASE, PURGED_TEXT, about)])
 
 
-def about(
+def passages_about(
     prints: Sequence[Fingerprint], passages: Sequence[Passage], progress: Progress, times: Mapping[Passage, int]
 ) -> set[str]:
     """The keys of the passages that the fingerprints match. `times` says when each was written, if that is known."""
@@ -190,7 +190,7 @@ def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], p
     }
     watched = {key: prints for key, prints in known.things.items() if key not in undone}
     watched |= {key: prints for key, prints in known.beliefs.items() if key in purged - readable}
-    matched = {key: about(prints, passages, progress, {}) for key, prints in watched.items()}
+    matched = {key: passages_about(prints, passages, progress, {}) for key, prints in watched.items()}
     for key in filter(matched.get, matched):
         erase(workspace, key, matched[key])
     return len(set[str]().union(*matched.values()))

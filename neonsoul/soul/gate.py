@@ -6,12 +6,14 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import VERDICTS
+from neonsoul.core.decisions import OWNERS_RULINGS
 from neonsoul.core.evidence import Link, Principle, Signal
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.vocabulary import Act, Discount, Provenance, Stance, Verdict
 
 MIN_N = 3
+GATE_VERSION = "1"  # raise it when a rule changes, so that the next run writes every soul again
+GATE_IN_WORDS = "An axiom needs N ≥ 3, two kinds of source, and an external or\na questioning signal."
 
 
 def weigh(principle: Principle, linked: Iterable[tuple[Signal, Link]]) -> Candidate:
@@ -51,6 +53,20 @@ def verdict_on(evidence: Sequence[Citation]) -> Verdict:
     return Verdict.PASSED
 
 
+def gate_checks(candidate: Candidate) -> dict[str, bool]:
+    """Each rule of `verdict_on`, with whether it is met, for showing to a person."""
+    if candidate.instruction:
+        return {}
+    kinds = {citation.provenance for citation in candidate.counted}
+    tested = Provenance.EXTERNAL in kinds or any(c.stance is Stance.QUESTION for c in candidate.counted)
+    return {
+        f"{MIN_N} occasions": candidate.n >= MIN_N,
+        "adopted by the owner" if candidate.adopted else "two kinds of source": len(kinds) > 1 or candidate.adopted,
+        "feedback or a doubt": tested,
+        "not contested": candidate.verdict is not Verdict.CONTESTED,
+    }
+
+
 def contested(evidence: Sequence[Citation]) -> bool:
     """Whether the latest external evidence is a denial. Within one day, order is known only inside a file,
     and the owner's verdict comes last.
@@ -58,7 +74,7 @@ def contested(evidence: Sequence[Citation]) -> bool:
     external = [citation for citation in evidence if citation.provenance is Provenance.EXTERNAL]
     latest = max((citation.place.day or date.min for citation in external), default=None)
     for citation in external:
-        if citation.signal.act in VERDICTS and citation.place.day == latest:
+        if citation.signal.act in OWNERS_RULINGS and citation.place.day == latest:
             return citation.stance is Stance.DENY
     last_in_file: dict[str, Citation] = {}
     for citation in sorted(external, key=lambda citation: (citation.place.line, citation.stance is Stance.DENY)):

@@ -5,7 +5,7 @@ from math import log2
 
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import VERDICTS
+from neonsoul.core.decisions import OWNERS_RULINGS
 from neonsoul.core.evidence import SURE_FORCE
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.vocabulary import Discount, Hold, Stance
@@ -22,7 +22,7 @@ def as_instruction(weighed: Candidate) -> Candidate | None:
     given = [citation for citation in citations if citation.counted]
     if not given:
         return None
-    n = sum(citation.signal.act not in VERDICTS for citation in given) or 1  # to confirm is not to say again
+    n = sum(citation.signal.act not in OWNERS_RULINGS for citation in given) or 1  # to confirm is not to say again
     candidate = replace(weighed, citations=citations, n=n, instruction=True, hold=None)
     # A repeat that is not counted can still be the newest word.
     said = [citation for citation in citations if _gives(citation) or citation.discount is Discount.DENIAL]

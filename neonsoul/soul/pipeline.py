@@ -6,7 +6,7 @@ from neonsoul.core.errors import RepliesPendingError
 from neonsoul.core.likeness import Recitals
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import LOCAL, PENDING
+from neonsoul.core.state import PENDING
 from neonsoul.core.text import counted
 from neonsoul.engines.protocol import Usage
 from neonsoul.engines.session import Session, estimated_cost, open_session, worth_judging
@@ -77,7 +77,7 @@ def _run_stages(snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, 
     soul = converge(state)
     # One appended line costs two requests at most. An axiom that it brings in gets its detail from the next run.
     one_line = len({(passage.place.file, passage.place.line) for passage in memory.new}) == 1
-    if not (one_line and signals) or config.engine.name == LOCAL:
+    if not (one_line and signals) or not config.engine.is_language_model:
         state = word_axioms(state, soul.axioms, engine)
 
     outputs = render(snapshot, state, memory.files)
@@ -105,7 +105,10 @@ def dry_run(workspace: Workspace, options: Options, progress: Progress) -> Resul
 
 
 def catch_up(workspace: Workspace) -> None:
-    """A file with passages that nobody has judged stays marked as changed, for the next synthesis."""
+    """The same stages with no engine, for moved and deleted lines, other bodies' evidence and decisions.
+
+    A file with passages that nobody has judged stays marked as changed, for the next synthesis.
+    """
     if not (workspace.folder / STATE).exists() and not (workspace.root / BODIES).exists():
         return
     with transaction(workspace) as snapshot:

@@ -28,7 +28,7 @@ from neonsoul.store.atomic import close_to_others, read_if_present, write_atomic
 from neonsoul.store.commit import commit, recovered
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.state_files import Stored
-from neonsoul.store.workspace import PRIVATE, REPORT, STATE_FILES, Workspace
+from neonsoul.store.workspace import PRIVATE, PROVENANCE_FILE, STATE_FILES, Workspace
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _state_files(stored: Stored, root: Path, output: Path) -> tuple[State, str, 
     state = replace(stored.state, seal=seal_of(body), soul_tokens=count_tokens(body))
     read_here = stored.read_here.intersection(record.file for record in state.sources if record.private)
     files = state_files.dump(replace(stored, state=state, read_here=read_here))
-    return state, body, files | {REPORT: render_provenance(state, root).encode()}
+    return state, body, files | {PROVENANCE_FILE: render_provenance(state, root).encode()}
 
 
 def public_state(snapshot: Snapshot) -> State:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import FORGETTING, GIVING_LEAVE, Decision, standing
-from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Principle, Signal, Statement
+from neonsoul.core.evidence import PRIVATE_TEXT, PURGED_TEXT, Principle, Signal, SummaryLine
 from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.state import VERSION, State
 from neonsoul.core.text import stems
@@ -81,7 +81,7 @@ def reworded(state: State, change: Callable[[str], str]) -> State:
         wording = said and replace(said, notation=change(said.notation), detail=change(said.detail))
         return replace(old, text=old.text if old.decided else change(old.text), wording=wording)
 
-    def statement(old: Statement) -> Statement:
+    def statement(old: SummaryLine) -> SummaryLine:
         return replace(old, text=change(old.text))
 
     return replace(

@@ -9,7 +9,7 @@ from neonsoul.core.decisions import erased_passages
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.evidence import Passage, People, Signal
 from neonsoul.core.progress import Progress
-from neonsoul.core.state import LOCAL, VERSION, SourceRecord, State, alias_of
+from neonsoul.core.state import LOCAL, ON_THIS_MACHINE, VERSION, SourceRecord, State, alias_of
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker, Stance
 from neonsoul.soul.changes import SourceChanges
@@ -159,7 +159,7 @@ def _with_other_bodies(snapshot: Snapshot, rejudge: bool, warnings: list[str]) -
     }
     for shared in shared_evidence.load(snapshot.workspace, warnings):
         # What can be read here is judged here on a reset, and by a language model in preference to `local`.
-        judge_here = rejudge or shared.engine == LOCAL != snapshot.config.saved.engine
+        judge_here = rejudge or (shared.engine == LOCAL and snapshot.config.saved.engine not in ON_THIS_MACHINE)
         taken = set()
         for theirs in shared.signals:
             if ours := signals.get(theirs.key):

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from neonsoul.core.evidence import Statement
+from neonsoul.core.evidence import SummaryLine
 from neonsoul.core.markup import code, escape, inert
 from neonsoul.core.soul import Candidate, Soul
 from neonsoul.core.state import State, is_alias
 from neonsoul.core.text import is_cjk, word_count
 from neonsoul.core.vocabulary import Format, Section
 from neonsoul.soul.converge import converge
+from neonsoul.soul.gate import GATE_IN_WORDS
 from neonsoul.soul.views import DISCOUNTS, Evidence, audit_of
 from neonsoul.soul.wording import wording_of
 from neonsoul.store.state_files import public
-from neonsoul.store.workspace import FOLDER, REPORT
+from neonsoul.store.workspace import FOLDER, PROVENANCE_FILE
 
 if TYPE_CHECKING:
     import jinja2
@@ -55,7 +56,7 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
         return href((root / file).as_posix(), output.as_posix())
 
     places = {statement.principle.key: statement.source.place for statement in soul.statements}
-    report = link(f"{FOLDER}/{REPORT}")
+    report = link(f"{FOLDER}/{PROVENANCE_FILE}")
     links = {
         key: f"[↗]({report}#pri_{key})"
         if is_alias(place.file)
@@ -63,7 +64,7 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
         for key, place in places.items()
     }
 
-    def line(statement: Statement) -> _Line:
+    def line(statement: SummaryLine) -> _Line:
         return _Line(statement.text, [links[key] for key in statement.principles[:4]])
 
     essence = line(soul.essence) if soul.essence else None
@@ -125,7 +126,7 @@ def render_provenance(state: State, root: Path) -> str:
     soul = converge(state)
     audit = audit_of(state, soul)
     linked_here = {statement.principle.id for statement in soul.statements if is_alias(statement.source.place.file)}
-    origin = (root / FOLDER / REPORT).as_posix()
+    origin = (root / FOLDER / PROVENANCE_FILE).as_posix()
 
     def link(evidence: Evidence) -> str:
         if is_alias(evidence.file):
@@ -135,7 +136,13 @@ def render_provenance(state: State, root: Path) -> str:
     texts = {axiom.id: axiom.text for axiom in audit.axioms}
     template = templates().get_template("provenance.md.j2")
     return template.render(
-        audit=audit, m=audit.metrics, link=link, linked_here=linked_here, texts=texts, discounts=DISCOUNTS
+        audit=audit,
+        m=audit.metrics,
+        link=link,
+        linked_here=linked_here,
+        gate=GATE_IN_WORDS,
+        texts=texts,
+        discounts=DISCOUNTS,
     )
 
 

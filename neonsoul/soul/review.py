@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from neonsoul.core.decisions import FORGETTING, VERDICTS, Decision, Subjects, standing
+from neonsoul.core.decisions import FORGETTING, OWNERS_RULINGS, Decision, Subjects, standing
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import PRIVATE_TEXT, Principle
 from neonsoul.core.redact import redact
@@ -94,7 +94,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 def agenda(workspace: Workspace) -> Agenda:
     decisions = standing(decision_files.load(workspace))
     soul = converge(apply_decisions(stored_state(workspace), decisions))
-    judged = {decision.about.principle for decision in decisions if decision.act in VERDICTS}
+    judged = {decision.about.principle for decision in decisions if decision.act in OWNERS_RULINGS}
     held = (*soul.waiting, *soul.capped, *soul.blocked, *soul.emerging)
     waiting = [candidate for candidate in held if candidate.principle.key not in judged]
     return Agenda(
@@ -153,7 +153,7 @@ def _adoptable(candidate: Candidate) -> bool:
     """It is weighed afresh, since an instruction counts only the owner's lines."""
     principle, signals = candidate.principle, dict.fromkeys(citation.signal for citation in candidate.citations)
     linked = [(signal, link) for signal in signals for link in signal.links if link.principle == principle.key]
-    memory = [citation for citation in weigh(principle, linked).counted if citation.signal.act not in VERDICTS]
+    memory = [citation for citation in weigh(principle, linked).counted if citation.signal.act not in OWNERS_RULINGS]
     kinds, occasions = {c.provenance for c in memory}, {c.place.occasion for c in memory}
     return kinds == {Provenance.EXTERNAL} and len(occasions) >= _REPEATED
 
@@ -168,7 +168,7 @@ def _rule(review: OpenReview, act: Act, candidate: Candidate, argument: str) -> 
         )
     if act is Act.STRIKE:
         signal = one_citation(candidate, argument).signal
-        if signal.act in VERDICTS:
+        if signal.act in OWNERS_RULINGS:
             raise WorkspaceError(f"{argument} is your own verdict; `neon-soul review --undo {name}` takes it back")
         review.rule_on(candidate, act, target=signal.key, note=f"{signal.id} from")
     else:

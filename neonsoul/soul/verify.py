@@ -29,7 +29,7 @@ from neonsoul.store.atomic import read_if_present
 from neonsoul.store.git import Git
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.state_files import public_principle
-from neonsoul.store.workspace import FOLDER, REPORT, STATE, Workspace
+from neonsoul.store.workspace import FOLDER, PROVENANCE_FILE, STATE, Workspace
 
 _LINK = re.compile(r"\]\([^)\s]*\)")
 _REGENERATE = "run `neon-soul synthesize --force --discard-edits`"
@@ -114,9 +114,9 @@ def _soul_problems(workspace: Workspace, path: Path, state: State) -> Iterator[P
 
 def _report_problems(workspace: Workspace, state: State) -> list[Problem]:
     """Reviewers read this file in place of the state. One difference is enough to name."""
-    written = (read_if_present(workspace.folder / REPORT) or b"").decode("utf-8-sig", "replace")
+    written = (read_if_present(workspace.folder / PROVENANCE_FILE) or b"").decode("utf-8-sig", "replace")
     expected = render_provenance(state, workspace.root)
-    return list(_differences(f"{FOLDER}/{REPORT}", written, expected, 1))[:1]
+    return list(_differences(f"{FOLDER}/{PROVENANCE_FILE}", written, expected, 1))[:1]
 
 
 def _differences(name: str, written: str, expected: str, first: int) -> Iterator[Problem]:

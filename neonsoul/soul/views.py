@@ -242,7 +242,7 @@ def what_it_needs(candidate: Candidate) -> str:
             return "a second kind of source, such as the agent's own note that it holds this"
         case Verdict.NO_QUESTIONING:
             return "a person's feedback, a finding, or a note that questions it"
-        case _:
+        case Verdict.SELF_ONLY | Verdict.SINGLE_SOURCE | Verdict.PASSED:
             return "a person's feedback or a finding that backs it"
 
 

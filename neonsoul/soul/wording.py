@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal, Statement, Wording
+from neonsoul.core.evidence import PRIVATE_TEXT, Link, Principle, Signal, SummaryLine, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import ALIASES_SINCE, INSTRUCTIONS_SINCE, State
 from neonsoul.core.text import CJK, one_line, sentence, stems
@@ -35,12 +35,12 @@ def word_axioms(state: State, axioms: Sequence[Candidate], engine: Engine) -> St
     principles = state.principles
     outdated = state.essence and not (state.essence.text and keys.issuperset(state.essence.principles))
     if joined or unworded or (keys and outdated):
-        portrait = engine.portray(axioms)
-        principles = tuple(_worded(p, portrait.wordings.get(p.key)) if p.key in unworded else p for p in principles)
+        worded = engine.word(axioms)
+        principles = tuple(_worded(p, worded.wordings.get(p.key)) if p.key in unworded else p for p in principles)
         # The essence stays while its axioms do, unless the soul has since doubled.
         if not essence or not keys.issuperset(essence.principles) or 2 * len(joined) > len(keys):
-            essence = _checked(portrait.essence, keys)
-        for tension in filter(None, (_checked(found, keys) for found in portrait.tensions[:_MOST_TENSIONS])):
+            essence = _checked(worded.essence, keys)
+        for tension in filter(None, (_checked(found, keys) for found in worded.tensions[:_MOST_TENSIONS])):
             pair = tension.principles
             if len(pair) == 2 and joined.intersection(pair) and all(set(t.principles) != set(pair) for t in tensions):
                 tensions.append(tension)
@@ -49,11 +49,11 @@ def word_axioms(state: State, axioms: Sequence[Candidate], engine: Engine) -> St
     )
 
 
-def _checked(statement: Statement | None, keys: set[str]) -> Statement | None:
+def _checked(statement: SummaryLine | None, keys: set[str]) -> SummaryLine | None:
     if not statement or not statement.principles or not keys.issuperset(statement.principles):
         return None
     text = sentence(statement.text)
-    return Statement(tuple(dict.fromkeys(statement.principles)), text) if text else None
+    return SummaryLine(tuple(dict.fromkeys(statement.principles)), text) if text else None
 
 
 def plain_notation(text: str, dimension: Dimension) -> str:
@@ -114,7 +114,7 @@ def without_fallen_words(state: State, before: State) -> State:
             principle = replace(principle, wording=None)
         principles.append(principle)
 
-    def stands(statement: Statement) -> bool:
+    def stands(statement: SummaryLine) -> bool:
         return not any(fallen.get(key, set()) & stems(statement.text) for key in statement.principles)
 
     essence = state.essence if not state.essence or stands(state.essence) else replace(state.essence, text="")

@@ -21,7 +21,10 @@ _TOP_NOTES = ("memory.md", "user.md")
 _HOSTS_FOLDERS = [name for host in HOSTS.values() for name in host.memory_names]
 _DERIVED = {"memory-events.jsonl", *(name for host in HOSTS.values() for name in host.derived_names)}
 _READERS_GROUP = "neonsoul.readers"
-_INSTRUCTIONS = re.compile(r"(?:agents|identity|tools|heartbeat|bootstrap|claude|personality|readme|license)\.\w+")
+_HOSTS_FILES = "|".join(Path(name).stem.lower() for host in HOSTS.values() for name in host.instruction_files)
+_INSTRUCTIONS = re.compile(
+    rf"(?:agents|identity|tools|heartbeat|bootstrap|personality|readme|license|{_HOSTS_FILES})\.\w+"
+)
 _ROLES = {
     FileRole.FEEDBACK: re.compile(r"feedback|correction|learnings/|反馈|反饋|纠正"),
     FileRole.PROFILE: re.compile(

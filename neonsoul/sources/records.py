@@ -1,4 +1,4 @@
-"""JSON records from lines, plain or compressed, within the  A file is streamed, since some are gigabytes."""
+"""JSON records from lines, plain or compressed, within the size limits. A file is streamed, as it may be huge."""
 
 import io
 import json

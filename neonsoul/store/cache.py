@@ -1,4 +1,4 @@
-"""The three disk caches. They hold only text, so that a cache folder from elsewhere can't run code."""
+"""The disk caches of what engines said. They hold only text, so that a cache folder from elsewhere can't run code."""
 
 import shutil
 import sqlite3

@@ -10,10 +10,10 @@ FOLDER = ".neon-soul"
 STATE = "soul.json"
 SOURCES = "sources.json"
 PRIVATE = "private.json"
-REPORT = "PROVENANCE.md"
+PROVENANCE_FILE = "PROVENANCE.md"
 DECISIONS = f"{FOLDER}/decisions"
 BODIES = f"{FOLDER}/bodies"  # the evidence of the agent's other bodies
-STATE_FILES = (STATE, SOURCES, PRIVATE, REPORT)
+STATE_FILES = (STATE, SOURCES, PRIVATE, PROVENANCE_FILE)
 
 _GITIGNORE = """\
 # Only the state and PROVENANCE.md belong in git.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import TypeVar
 
-from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal, Statement, Wording
+from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal, SummaryLine, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.text import count_tokens, digest
 from neonsoul.core.vocabulary import Speaker, Stance
@@ -13,8 +13,8 @@ from neonsoul.engines.llm import grouping
 from neonsoul.engines.llm.batches import file_of, in_batches, rule_texts, rules_shown
 from neonsoul.engines.llm.client import CachedClient, Request, TooLargeError, prompt_version
 from neonsoul.engines.llm.grouping import signals_a_request
-from neonsoul.engines.llm.replies import Composition, Covers, Extraction, FoundStatement
-from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
+from neonsoul.engines.llm.replies import Composition, Covers, Extraction, FoundSummary
+from neonsoul.engines.protocol import Grouping, Judgement, Usage, Wordings
 
 T = TypeVar("T")
 _SMALLEST_BATCH = 8
@@ -47,13 +47,13 @@ class LanguageModelEngine:
     def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
         return self._shrinking(lambda size: _covering(self._client, instructions, self._written, size))
 
-    def portray(self, axioms: Sequence[Candidate]) -> Portrait:
-        return _portray(self._client, axioms, self._people)
+    def word(self, axioms: Sequence[Candidate]) -> Wordings:
+        return _word(self._client, axioms, self._people)
 
-    def twins(
+    def match_forgotten(
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
     ) -> dict[str, str]:
-        return grouping.twins(self._client, axioms, forgotten, self._size)
+        return grouping.match_forgotten(self._client, axioms, forgotten, self._size)
 
     def _shrinking(self, work: Callable[[int], T]) -> T:
         """Halve the batches until they fit the model."""
@@ -145,16 +145,16 @@ def _covering(
     }
 
 
-def _portray(client: CachedClient, axioms: Sequence[Candidate], people: People) -> Portrait:
+def _word(client: CachedClient, axioms: Sequence[Candidate], people: People) -> Wordings:
     keys = {number: axiom.principle.key for number, axiom in enumerate(axioms, 1)}
     rows = [_row(number, axiom) for number, axiom in enumerate(axioms, 1)]
     (reply,) = client.replies("Wording axioms", [Request.build("compose", Composition, axioms=rows, people=people)])
 
-    def statement(found: FoundStatement) -> Statement:
-        return Statement(tuple(keys.get(number, "") for number in found.axioms), found.text)
+    def statement(found: FoundSummary) -> SummaryLine:
+        return SummaryLine(tuple(keys.get(number, "") for number in found.axioms), found.text)
 
     wordings = {keys[w.axiom]: Wording(w.notation, w.section, w.detail) for w in reply.wordings if w.axiom in keys}
-    return Portrait(wordings, statement(reply.essence), tuple(map(statement, reply.tensions)))
+    return Wordings(wordings, statement(reply.essence), tuple(map(statement, reply.tensions)))
 
 
 def _row(number: int, axiom: Candidate) -> dict[str, object]:

@@ -51,7 +51,7 @@ def group(
     return Grouping(tuple(group for group in groups if group.members))
 
 
-def twins(
+def match_forgotten(
     client: CachedClient, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], size: int
 ) -> dict[str, str]:
     lists = [[c.principle for c in (*forgotten[at : at + size], *axioms)] for at in range(0, len(forgotten), size)]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from neonsoul.core.text import clip, digest, one_line
 from neonsoul.engines.llm.batches import in_batches, shortlist
 from neonsoul.engines.llm.client import CachedClient, Request, prompt_version
-from neonsoul.engines.observer import Claim, Kind, Observed, Relation, Remark, Sentence
+from neonsoul.engines.observer import Claim, Observed, Relation, Remark, RemarkKind, Sentence
 
 _STAGE = "Reading conversations"
 _LONGEST = 240
@@ -18,7 +18,7 @@ _Part = tuple[Sequence[Sentence], Sequence[str]]  # of one conversation, small e
 
 class FoundRemark(Struct):
     sentence: int
-    kind: Kind
+    kind: RemarkKind
     statement: str
     valence: float
     feeling: str

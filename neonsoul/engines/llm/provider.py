@@ -76,17 +76,11 @@ class ProviderTransport:
     def __init__(self, choice: EngineChoice, limits: Limits, budget: Budget) -> None:
         self._model = choice.name
         self._api_base = choice.api_base
-        self._permitted = choice.permitted
         self._limits = limits
         self._budget = budget
         self._send_schema = True
 
     def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
-        if not self._permitted:
-            raise EngineError(
-                f"this soul was judged by {self._model}, which nobody has named on this machine; "
-                f"pass `--model {self._model}` to send it the new passages, or {FALLBACK}"
-            )
         load_litellm()
         todo: queue.SimpleQueue[Request | None] = queue.SimpleQueue()
         done: queue.SimpleQueue[tuple[Request, object]] = queue.SimpleQueue()

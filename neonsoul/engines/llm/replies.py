@@ -57,15 +57,15 @@ class FoundWording(msgspec.Struct):
     section: Section
 
 
-class FoundStatement(msgspec.Struct):
+class FoundSummary(msgspec.Struct):
     axioms: list[int]
     text: str
 
 
 class Composition(msgspec.Struct):
     wordings: list[FoundWording]
-    essence: FoundStatement
-    tensions: list[FoundStatement] = []
+    essence: FoundSummary
+    tensions: list[FoundSummary] = []
 
 
 class FoundCover(msgspec.Struct):

@@ -16,7 +16,7 @@ from neonsoul.engines.local.values.provenance import has_speech, provenance_of
 from neonsoul.engines.local.values.reader import ValueReader, dimension_of
 from neonsoul.engines.local.values.similarity import match_forgotten
 from neonsoul.engines.models import READER, VALUES, existing_folder, model_folder
-from neonsoul.engines.protocol import Grouping, Judgement, Portrait, Usage
+from neonsoul.engines.protocol import Grouping, Judgement, Usage, Wordings
 from neonsoul.store.cache import Caches
 
 _SIGNAL_AT = 0.0, 1.5  # strengths: the lowest threshold, and the usual one
@@ -61,11 +61,11 @@ class LocalEngine:
     def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
         return covering(self._rules, instructions, self._written)
 
-    def portray(self, axioms: Sequence[Candidate]) -> Portrait:
+    def word(self, axioms: Sequence[Candidate]) -> Wordings:
         """This engine generates no text, so it adds no word to what the memory says."""
-        return Portrait({}, None, ())
+        return Wordings({}, None, ())
 
-    def twins(
+    def match_forgotten(
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
     ) -> dict[str, str]:
         return match_forgotten(self._values, axioms, forgotten, signals)

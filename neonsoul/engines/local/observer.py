@@ -12,7 +12,7 @@ from neonsoul.engines.local.lexicon import VERBS, is_common, word_list
 from neonsoul.engines.local.rows import Floats, batches, load_arrays
 from neonsoul.engines.local.screen import value_features
 from neonsoul.engines.models import E5, MINILM, WEIGHTS
-from neonsoul.engines.observer import Claim, Kind, Observed, Relation, Remark, Sentence
+from neonsoul.engines.observer import Claim, Observed, Relation, Remark, RemarkKind, Sentence
 
 REMARK_MODEL = WEIGHTS / "remarks.safetensors"
 REMARK_BUCKETS = 2048
@@ -21,7 +21,12 @@ _NOTHING, _NOTHING_IF_SETTLED = 0.65, 0.15  # the weight of "nothing lasting", a
 _KEPT, _KEPT_IF_CHANGE = 0.6, 0.3  # a weak remark may still turn out to reverse or close something
 _DOUBT = 0.2  # the probability that it is about the project rather than the person
 _MARKED_FEELING = 0.45  # a valence
-_FAMILIES = (OF_THE_USER, (Kind.DECISION, Kind.FACT, Kind.PERSON), (Kind.THREAD,), (Kind.DONE,))  # easily confused
+_FAMILIES = (
+    OF_THE_USER,
+    (RemarkKind.DECISION, RemarkKind.FACT, RemarkKind.PERSON),
+    (RemarkKind.THREAD,),
+    (RemarkKind.DONE,),
+)  # easily confused
 _LONGEST = 300  # characters of a statement
 _SETTLED = re.compile(
     r"\b(?:(?:we|i)(?:'ve| have)? (?:decided|chose|agreed|settled)|decision:|from now on|going forward|change of plan"
@@ -100,18 +105,18 @@ def remark_features(texts: Sequence[str], progress: Progress) -> Floats:
 def _remark(sentence: Sentence, scores: Floats) -> Remark | None:
     """`scores` holds a logit for each kind, and then the valence."""
     text, valence, raised = sentence.text, float(scores[-1].clip(-1, 1)), np.exp(scores[:-1] - scores[:-1].max())
-    chance = dict(zip(Kind, (raised / raised.sum()).tolist(), strict=True))
+    chance = dict(zip(RemarkKind, (raised / raised.sum()).tolist(), strict=True))
     family = max(_FAMILIES, key=lambda kinds: sum(chance[kind] for kind in kinds))
-    kind, lasting, asks = max(family, key=chance.__getitem__), 1 - chance[Kind.NONE], text.endswith(("?", "？"))
+    kind, lasting, asks = max(family, key=chance.__getitem__), 1 - chance[RemarkKind.NONE], text.endswith(("?", "？"))
     weight = _NOTHING_IF_SETTLED if (_SETTLED.search(text) or _RULE.match(text)) and not asks else _NOTHING
-    confidence = lasting / (lasting + weight * chance[Kind.NONE])
-    if _RULE.match(text) and kind not in (Kind.THREAD, Kind.DONE):
+    confidence = lasting / (lasting + weight * chance[RemarkKind.NONE])
+    if _RULE.match(text) and kind not in (RemarkKind.THREAD, RemarkKind.DONE):
         confidence = max(confidence, _KEPT)
-    if confidence < (_KEPT_IF_CHANGE if (kind is Kind.DONE or _CHANGE.search(text)) and not asks else _KEPT):
+    if confidence < (_KEPT_IF_CHANGE if (kind is RemarkKind.DONE or _CHANGE.search(text)) and not asks else _KEPT):
         if abs(valence) < _MARKED_FEELING:
             return None
-        kind = Kind.NONE
-    doubtful = chance[Kind.DECISION] + chance[Kind.THREAD] > _DOUBT * lasting
+        kind = RemarkKind.NONE
+    doubtful = chance[RemarkKind.DECISION] + chance[RemarkKind.THREAD] > _DOUBT * lasting
     return Remark(
         sentence.key,
         kind,
@@ -135,13 +140,13 @@ def _topic(text: str) -> str:
     return max((term for term in terms(text) if not term.isdigit()), key=rank, default="")
 
 
-def _statement(text: str, kind: Kind) -> str:
+def _statement(text: str, kind: RemarkKind) -> str:
     """In the third person where that takes only a verb's ending and the pronouns. Otherwise the user's own words."""
     text = without_filler(text).replace("’", "'")
     own = _FIRST_PERSON.fullmatch(text.rstrip(".!"))
-    if kind not in (*OF_THE_USER, Kind.NONE):
+    if kind not in (*OF_THE_USER, RemarkKind.NONE):
         return text
-    if kind in (Kind.LIKE, Kind.DISLIKE):
+    if kind in (RemarkKind.LIKE, RemarkKind.DISLIKE):
         return f"“{text}”"
     if not own or _HARD_TO_TURN.search(own[3]) or not (verb := _third_person(own[2].lower())):
         return f"says “{text}”"
@@ -180,18 +185,18 @@ def _relations(claims: Sequence[Claim], first: int, progress: Progress) -> list[
     return relations
 
 
-def _comparable(earlier: Kind, claim: Claim) -> bool:
-    if earlier is Kind.DECISION and claim.kind is not Kind.DONE and _CHANGE.search(claim.text):
+def _comparable(earlier: RemarkKind, claim: Claim) -> bool:
+    if earlier is RemarkKind.DECISION and claim.kind is not RemarkKind.DONE and _CHANGE.search(claim.text):
         return True  # the kind of a reversal is often misjudged
     later = claim.kind
-    if Kind.THREAD in (earlier, later) or Kind.DONE in (earlier, later):
-        return earlier is Kind.THREAD and later in (Kind.THREAD, Kind.DONE)
-    return (earlier in OF_THE_USER) == (later in OF_THE_USER) or Kind.TASTE in (earlier, later)
+    if RemarkKind.THREAD in (earlier, later) or RemarkKind.DONE in (earlier, later):
+        return earlier is RemarkKind.THREAD and later in (RemarkKind.THREAD, RemarkKind.DONE)
+    return (earlier in OF_THE_USER) == (later in OF_THE_USER) or RemarkKind.TASTE in (earlier, later)
 
 
 def _reverses(earlier: Claim, later: Claim, cosine: float, near: float) -> bool | None:
     """True if the later claim reverses or closes the earlier, False if it says the same, and otherwise None."""
-    if later.kind is Kind.DONE:
+    if later.kind is RemarkKind.DONE:
         return True if near >= _CLOSES else None
     if words(earlier.text) == words(later.text):
         return False
@@ -201,8 +206,8 @@ def _reverses(earlier: Claim, later: Claim, cosine: float, near: float) -> bool 
     if cosine >= _SAME and (is_for <= was_for or was_for <= is_for or later.kind in OF_THE_USER):
         numbers = [{word for word in words(claim.text) if word.isdigit()} for claim in (earlier, later)]
         return all(numbers) and numbers[0] != numbers[1]
-    needed = _CHANGES if later.kind in (earlier.kind, Kind.DECISION) else _CHANGES + _ACROSS_KINDS
-    return True if near >= needed and earlier.kind is not Kind.THREAD and _CHANGE.search(later.text) else None
+    needed = _CHANGES if later.kind in (earlier.kind, RemarkKind.DECISION) else _CHANGES + _ACROSS_KINDS
+    return True if near >= needed and earlier.kind is not RemarkKind.THREAD and _CHANGE.search(later.text) else None
 
 
 def _sides(text: str) -> tuple[set[str], set[str]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from neonsoul.core.text import clip, digest, terms
-from neonsoul.engines.observer import Kind, Remark
+from neonsoul.engines.observer import Remark, RemarkKind
 from neonsoul.memory.graph import CitedMemory, Fragment, Memory, Metadata, Signature, source_context
 from neonsoul.memory.values import CitedLine, Said
 
@@ -17,17 +17,17 @@ Embed = Callable[[list[str]], NDArray[np.float32]]
 
 # For each kind: its importance, how an observation opens, the interaction, the insight, and the type of memory.
 _KINDS = {
-    Kind.DISLIKE: (0.75, "User dislikes:", "feedback", "user_preference", "preference"),
-    Kind.LIKE: (0.7, "User responds well to:", "feedback", "user_preference", "preference"),
-    Kind.TASTE: (0.6, "User", "self_disclosure", "user_preference", "preference"),
-    Kind.HABIT: (0.6, "User", "self_disclosure", "working_style", "pattern"),
-    Kind.DRIVE: (0.8, "User's aim:", "self_disclosure", "motivation", "goal"),
-    Kind.FACT: (0.5, "Fact:", "self_disclosure", "user_context", "fact"),
-    Kind.PERSON: (0.5, "Fact:", "self_disclosure", "user_context", "relationship"),
-    Kind.DECISION: (0.6, "Decided:", "decision", "shared_plan", "decision"),
-    Kind.THREAD: (0.5, "Open:", "planning", "shared_plan", "commitment"),
-    Kind.DONE: (0.4, "Closed:", "planning", "shared_plan", "commitment"),
-    Kind.NONE: (0.3, "User", "emotional_moment", "relationship_development", "relationship"),
+    RemarkKind.DISLIKE: (0.75, "User dislikes:", "feedback", "user_preference", "preference"),
+    RemarkKind.LIKE: (0.7, "User responds well to:", "feedback", "user_preference", "preference"),
+    RemarkKind.TASTE: (0.6, "User", "self_disclosure", "user_preference", "preference"),
+    RemarkKind.HABIT: (0.6, "User", "self_disclosure", "working_style", "pattern"),
+    RemarkKind.DRIVE: (0.8, "User's aim:", "self_disclosure", "motivation", "goal"),
+    RemarkKind.FACT: (0.5, "Fact:", "self_disclosure", "user_context", "fact"),
+    RemarkKind.PERSON: (0.5, "Fact:", "self_disclosure", "user_context", "relationship"),
+    RemarkKind.DECISION: (0.6, "Decided:", "decision", "shared_plan", "decision"),
+    RemarkKind.THREAD: (0.5, "Open:", "planning", "shared_plan", "commitment"),
+    RemarkKind.DONE: (0.4, "Closed:", "planning", "shared_plan", "commitment"),
+    RemarkKind.NONE: (0.3, "User", "emotional_moment", "relationship_development", "relationship"),
 }
 # For each trait: the agent's state, and its reflection where no language model wrote one.
 _TRAITS = {
@@ -126,16 +126,16 @@ def _importance(remark: Remark) -> float:
 def _called_for(remark: Remark, quote: str) -> dict[str, bool]:
     """The traits that a remark bears on, and for each whether it calls for more of it."""
     calls = {}
-    if remark.kind in (Kind.LIKE, Kind.DISLIKE) and _HUMOUR.search(quote):
-        calls["playfulness"] = remark.kind is Kind.LIKE
+    if remark.kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) and _HUMOUR.search(quote):
+        calls["playfulness"] = remark.kind is RemarkKind.LIKE
     if remark.detail in ("low", "high") or remark.tone in ("direct", "gentle"):
         calls["directness"] = remark.detail == "low" or remark.tone == "direct"
-    if remark.kind is Kind.NONE or (remark.valence <= -0.4 and remark.kind is not Kind.DISLIKE):
+    if remark.kind is RemarkKind.NONE or (remark.valence <= -0.4 and remark.kind is not RemarkKind.DISLIKE):
         calls["empathy"] = True
-    if remark.kind is Kind.DISLIKE or (remark.kind is Kind.NONE and remark.valence < 0):
+    if remark.kind is RemarkKind.DISLIKE or (remark.kind is RemarkKind.NONE and remark.valence < 0):
         calls["patience"] = True
-    if remark.kind in (Kind.TASTE, Kind.HABIT, Kind.DRIVE, Kind.FACT, Kind.PERSON):
+    if remark.kind in (RemarkKind.TASTE, RemarkKind.HABIT, RemarkKind.DRIVE, RemarkKind.FACT, RemarkKind.PERSON):
         calls["curiosity"] = True
-    if not calls or remark.kind in (Kind.DECISION, Kind.FACT, Kind.HABIT):
+    if not calls or remark.kind in (RemarkKind.DECISION, RemarkKind.FACT, RemarkKind.HABIT):
         calls["analytical"] = True
     return calls

@@ -11,11 +11,16 @@ from msgspec.structs import asdict
 from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.observer import Detail, Kind
+from neonsoul.engines.observer import Detail, RemarkKind
 from neonsoul.memory.values import CitedLine
 from neonsoul.store.fingerprints import Fingerprint
 
-LISTS = {"traits": Kind.HABIT, "core_drives": Kind.DRIVE, "dislikes": Kind.DISLIKE, "responds_well_to": Kind.LIKE}
+LISTS = {
+    "traits": RemarkKind.HABIT,
+    "core_drives": RemarkKind.DRIVE,
+    "dislikes": RemarkKind.DISLIKE,
+    "responds_well_to": RemarkKind.LIKE,
+}
 HISTORY, NOTES = "interaction_history", "growth_notes"
 CORRUPT_COPY = "corrupt copy"  # in place of a field, for a text of a ledger that was set aside
 FORGETTING_NOTE = "the user asked for something to be forgotten, and it is no longer kept"
@@ -103,7 +108,7 @@ class SourcedText(Struct):
     field: str
     text: str
     evidence: list[CitedLine]
-    kind: Kind = Kind.NONE
+    kind: RemarkKind = RemarkKind.NONE
     detail: Detail = ""
     conversation: str = ""
 

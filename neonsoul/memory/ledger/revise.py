@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from neonsoul.core.clock import milliseconds_of, now, stamp
 from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, counted, terms, words
-from neonsoul.engines.observer import Claim, Kind, Relation, Remark
+from neonsoul.engines.observer import Claim, Relation, Remark, RemarkKind
 from neonsoul.memory.ledger import HISTORY, LISTS, NOTES, Interaction, LedgerFile, SourcedText
 from neonsoul.memory.values import CitedLine, Remarks, Said
 
 FOLDED = "folded history"  # in place of a conversation, for the growth note that sums up the folded interactions
 _MOST_DRIVES, _MOST_INTERACTIONS = 5, 50
 _EVIDENCE_KEPT = 10  # the newest lines of an entry
-_FIELD_OF = {kind: name for name, kind in LISTS.items()} | {Kind.TASTE: "traits"}
-_SHOWS = {Kind.DISLIKE: "dislikes", Kind.LIKE: "responds well to", Kind.DRIVE: "aim:"}
+_FIELD_OF = {kind: name for name, kind in LISTS.items()} | {RemarkKind.TASTE: "traits"}
+_SHOWS = {RemarkKind.DISLIKE: "dislikes", RemarkKind.LIKE: "responds well to", RemarkKind.DRIVE: "aim:"}
 _OUR_WORDS = {"dislikes", "responds", "well", "says", "aim", "user"}
 
 
@@ -99,7 +99,7 @@ class Revision:
 
     def _add_to_history(self, remarks: Remarks, deltas: list[str]) -> None:
         """One interaction a conversation, if something happened in it. A conversation that goes on keeps its own."""
-        telling = [(remark, line) for remark, line in remarks.firm() if remark.kind is not Kind.NONE]
+        telling = [(remark, line) for remark, line in remarks.firm() if remark.kind is not RemarkKind.NONE]
         if not telling:
             return
         history, entries = self._ledger.interaction_history, self._record.entries
@@ -119,7 +119,7 @@ def _is_entry(remark: Remark) -> bool:
     return remark.kind in _FIELD_OF and remark.everywhere
 
 
-def _shown(kind: Kind, text: str) -> str:
+def _shown(kind: RemarkKind, text: str) -> str:
     return f"{_SHOWS.get(kind, '')} {text}".strip()
 
 

@@ -19,7 +19,7 @@ from neonsoul.core.markup import escape
 from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, digest, is_cjk, stems, words
 from neonsoul.engines.cues import OF_THE_USER, detail_of, without_filler
-from neonsoul.engines.observer import Claim, Kind, Observer, Relation, Remark
+from neonsoul.engines.observer import Claim, Observer, Relation, Remark, RemarkKind
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Bookkeeping, Change, HookRecord, Job, PersonaStore, queue
 from neonsoul.memory.persona.blocks import Blocks, Item, write_index
 from neonsoul.memory.persona.queue import ENGINE_KINDS, QueuedItem
@@ -36,9 +36,9 @@ from neonsoul.store.workspace import Workspace
 
 _KIND_OF = {theirs: ours for ours, theirs in ENGINE_KINDS.items()}
 _FRAMES = {  # in English and in Chinese
-    Kind.DISLIKE: ("Dislikes {}", "不喜欢：{}"),
-    Kind.LIKE: ("Prefers {}", "希望：{}"),
-    Kind.DRIVE: ("Is after {}", "目标：{}"),
+    RemarkKind.DISLIKE: ("Dislikes {}", "不喜欢：{}"),
+    RemarkKind.LIKE: ("Prefers {}", "希望：{}"),
+    RemarkKind.DRIVE: ("Is after {}", "目标：{}"),
 }
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 12, 5  # the items that a queued one is compared with: of each kind, and by shared words
@@ -85,10 +85,10 @@ def queue_remarks(
     for item in (item for item in earlier if item.stage == "noticed"):
         queue.drop(store, item)
     for number, (remark, line) in enumerate(said):
-        if remark.kind is not Kind.NONE and words(line.quote) not in asked:
+        if remark.kind is not RemarkKind.NONE and words(line.quote) not in asked:
             item = QueuedItem(
                 text=clip(without_filler(line.quote) if verbatim else _worded(remark), queue.LONGEST),
-                kind=_KIND_OF.get(remark.kind, "fact" if remark.kind is Kind.DRIVE else "preference"),
+                kind=_KIND_OF.get(remark.kind, "fact" if remark.kind is RemarkKind.DRIVE else "preference"),
                 confidence=remark.confidence,
                 project="" if remark.everywhere else project[0],
                 heard_in=project,

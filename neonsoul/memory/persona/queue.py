@@ -17,7 +17,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, digest, one_line, visible, words
 from neonsoul.engines.cues import holds_everywhere
-from neonsoul.engines.observer import Kind
+from neonsoul.engines.observer import RemarkKind
 from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, Project, assertiveness, leave_record
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
 from neonsoul.memory.values import CitedLine
@@ -29,13 +29,13 @@ LONGEST = 600  # characters
 _NOTICED = 0.5
 _MOST_NOTICED = 10  # more than that in one prompt is a pasted document
 QueuedKind = ItemKind | Literal["done"]
-ENGINE_KINDS: dict[QueuedKind, Kind] = {
-    "preference": Kind.TASTE,
-    "fact": Kind.FACT,
-    "decision": Kind.DECISION,
-    "thread": Kind.THREAD,
-    "person": Kind.PERSON,
-    "done": Kind.DONE,
+ENGINE_KINDS: dict[QueuedKind, RemarkKind] = {
+    "preference": RemarkKind.TASTE,
+    "fact": RemarkKind.FACT,
+    "decision": RemarkKind.DECISION,
+    "thread": RemarkKind.THREAD,
+    "person": RemarkKind.PERSON,
+    "done": RemarkKind.DONE,
 }
 _ASKED = re.compile(
     r"(?:(?:ok|and|also|please),? )*(?:remember(?: that| this)?[:,]|remember that|for the record[:,]|note for later:) +"

@@ -19,7 +19,7 @@ SESSION_FORMATS = {host.name: host.sessions for host in HOSTS.values() if host.s
 _NEAR_LIMIT = 0.9
 
 
-class Host(Struct, frozen=True, kw_only=True):
+class MemoryOffer(Struct, frozen=True, kw_only=True):
     """Memory that a host keeps on this machine."""
 
     name: str  # as `init --add` takes it
@@ -28,7 +28,7 @@ class Host(Struct, frozen=True, kw_only=True):
     chosen: bool
 
 
-def find_hosts(workspace: Workspace, consent: Consent) -> list[Host]:
+def find_hosts(workspace: Workspace, consent: Consent) -> list[MemoryOffer]:
     """Those with memory outside the workspace. No file of theirs is opened."""
     offers = [offer for host in HOSTS.values() for offer in host.offers(workspace.root)]
     offers.append(("persona", "the persona-memory blocks that you wrote", [persona_home() / "blocks"]))
@@ -37,7 +37,7 @@ def find_hosts(workspace: Workspace, consent: Consent) -> list[Host]:
         outside = [path for path in places if not workspace.holds(path)]
         if any(path.exists() for path in outside):  # the host may make the others later
             paths = [str(path.resolve()) for path in outside]
-            hosts.append(Host(name=name, what=what, paths=paths, chosen=set(paths) <= set(consent.sources)))
+            hosts.append(MemoryOffer(name=name, what=what, paths=paths, chosen=set(paths) <= set(consent.sources)))
     return hosts
 
 
