@@ -20,7 +20,6 @@ from msgspec.structs import asdict
 
 from neonsoul.api.opening import explained
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.redact.issued import compile_vendors_rules
 from neonsoul.core.text import digest
 from neonsoul.hosts import setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
@@ -84,7 +83,6 @@ def install(host: str, store: PersonaStore, *, undo: bool, dry_run: bool) -> Ins
     if not dry_run:
         if hooked:
             setup.prepare_store(store)
-            compile_vendors_rules()
         _carry_out(plan, record, path, shipped, undo=undo)
     return Installation(host=host, dry_run=dry_run, steps=steps, to_do=[] if undo else list(_to_do(host, store)))
 

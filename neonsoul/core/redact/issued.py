@@ -90,13 +90,9 @@ def _is_named(before: str) -> bool:
     return bool(last and words.mentions(last[1], "naming")) or words.mentions(before[-40:], "published")
 
 
-def compile_vendors_rules() -> None:
-    """That takes 4 s, once for each machine, which a hook does not have. After it, loading them takes 0.4 s."""
-    _scanner()
-
-
 @cache
 def _scanner() -> "Scanner":
+    """Kingfisher compiles its rules in 4 s, once for each machine, and then loads them in 0.4 s."""
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules(), base64=False)
