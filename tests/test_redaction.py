@@ -101,3 +101,14 @@ def test_a_ledger_is_redacted_before_it_is_stored(space):
     ledger = neonsoul.read_soul_ledger(space.root)
     assert (ledger["traits"], ledger["own"]) == (["Her password is [redacted]"], {"pin": "[redacted]"})
     assert all(b"Tiger99x" not in data for data in space.files().values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mail relay token: {}",
+        "Ivo sent the code for the shared drive that we use for scans, {}, so that I can file them.",
+    ],
+)
+def test_a_long_value_of_readable_words_is_redacted_when_a_word_for_a_secret_announces_it(text):
+    assert redact(text.format("relay_access_maple_71_north")) == text.format("[redacted]")

@@ -20,7 +20,7 @@ _DOUBTS = ("fact", "public", "published", "topic", "unit", "products")
 _FUNCTIONAL = {"common", "unit", "rule", "change", "topic", "products", "fact", *LABELS}
 _START = attrgetter("start")
 _EDGE = Word(0, 0, "|edge", ("|edge",))
-_LONG_AND_MIXED = re.compile(r"(?=.*\d\d)(?=.*[A-Z])(?=.*[a-z])[\w&!#-]{16,}")
+_LONG_AND_MIXED = re.compile(r"(?=.*\d\d)(?=.*[a-z]{4})[A-Za-z][\w&!#-]{15,}", re.ASCII)
 _REST_OF_TOKEN = re.compile(r"(?:[!#$%?^*+]{1,3}[A-Za-z\d]{1,30}){1,9}")
 _BETWEEN_ITEMS = re.compile(r"[\s,;/、，；|`*•・-]*+(?:\w{1,3} |[和と]|\d{1,2}[.)] )?[\s`]*+")
 
@@ -43,16 +43,22 @@ def score(candidate: Candidate) -> int:
 
 
 def _is_announced(candidate: Candidate) -> bool:
-    """A long mixed value right after "password is" or "token:" counts even if it reads like a name."""
+    """A long mixed value that a word for a secret announces counts even if it reads like a name."""
     if candidate.source != "token" or not _LONG_AND_MIXED.fullmatch(candidate.text):
         return False
-    first = bisect_left(candidate.line.words, candidate.start, key=_START)
-    left = candidate.line.words[max(0, first - 6) : first]
-    tags = {tag for word in left for tag in word.tags}
+    line = candidate.line
+    first = bisect_left(line.words, candidate.start, key=_START)
+    left = line.words[max(0, first - _WINDOW) : first]
     is_linked = bool(left) and not {":", "link", "filler", "to"}.isdisjoint(left[-1].tags)
-    is_named = not tags.isdisjoint(("password", "key", "vague_key")) or any(word.text == "login" for word in left)
+    is_aside = line.text[: candidate.start].endswith(", ") and line.text[candidate.end :].startswith(",")
+    tags = {
+        tag
+        for word in (left if is_aside or candidate.text != candidate.text.lower() else left[-6:])
+        for tag in word.tags
+    }
+    is_named = not tags.isdisjoint(LABELS) or any(word.text == "login" for word in left[-6:])
     is_public = any(tag in ("fact", "public", "published") for word in left[-3:] for tag in word.tags)
-    return is_linked and is_named and not is_public
+    return (is_linked or is_aside) and is_named and not is_public
 
 
 def _is_rest_of_clause(last: Candidate, candidate: Candidate) -> bool:
