@@ -13,9 +13,19 @@ from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
 from neonsoul.memory.persona import Consolidation
 from neonsoul.memory.recall import Recall, Recalled
-from neonsoul.soul.inspect import Status, Trace
-from neonsoul.soul.result import Dropped, Estimate, Forgotten, Problem, Result, Unverified, Verification
-from neonsoul.soul.rollback import BackupInfo, Rollback
+from neonsoul.soul.result import (
+    BackupInfo,
+    Dropped,
+    Estimate,
+    Forgotten,
+    Problem,
+    Result,
+    Rollback,
+    Status,
+    Trace,
+    Unverified,
+    Verification,
+)
 from neonsoul.soul.views import Audit, Axiom, Evidence, Held, Instruction, Metrics, Tension
 from neonsoul.sources.turns import Reader, Turn
 

@@ -11,10 +11,8 @@ from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
 from neonsoul.memory.persona import PersonaStore
-from neonsoul.soul import inspect
-from neonsoul.soul import rollback as undo
 from neonsoul.soul.changes import can_skip, find_changes
-from neonsoul.soul.result import Forgotten, Result, Verification, result_of
+from neonsoul.soul.result import BackupInfo, Forgotten, Result, Rollback, Status, Trace, Verification, result_of
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import Audit
 from neonsoul.store.commit import settle
@@ -103,32 +101,42 @@ def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: P
     return result
 
 
-def status(workspace: PathLike | None = None) -> inspect.Status:
+def status(workspace: PathLike | None = None) -> Status:
     """What the last run left, and what has changed since."""
+    from neonsoul.soul import inspect
+
     with open_workspace(workspace) as opened:
         return inspect.status(opened)
 
 
 def audit(workspace: PathLike | None = None) -> Audit:
     """Every instruction, axiom and held principle, with its evidence."""
+    from neonsoul.soul import inspect
+
     with open_workspace(workspace) as opened:
         return inspect.audit(opened)
 
 
-def trace(query: str, workspace: PathLike | None = None) -> inspect.Trace:
+def trace(query: str, workspace: PathLike | None = None) -> Trace:
     """The chain behind an id or its start, a part of a notation, or a `FILE:LINE`."""
+    from neonsoul.soul import inspect
+
     with open_workspace(workspace) as opened:
         return inspect.trace(opened, query)
 
 
-def list_backups(workspace: PathLike | None = None) -> list[undo.BackupInfo]:
+def list_backups(workspace: PathLike | None = None) -> list[BackupInfo]:
     """Newest first."""
+    from neonsoul.soul import rollback as undo
+
     with open_workspace(workspace) as opened:
         return undo.list_backups(opened)
 
 
-def rollback(workspace: PathLike | None = None, *, backup: str | None = None) -> undo.Rollback:
+def rollback(workspace: PathLike | None = None, *, backup: str | None = None) -> Rollback:
     """Restore the named backup, or the newest."""
+    from neonsoul.soul import rollback as undo
+
     with open_workspace(workspace) as opened:
         return undo.rollback(opened, backup)
 

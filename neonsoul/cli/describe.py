@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from neonsoul.core.text import clip, counted, one_line
 from neonsoul.core.vocabulary import Discount
-from neonsoul.soul.history import Event
-from neonsoul.soul.result import Dropped, Verification
+from neonsoul.soul.result import Dropped, Event, Verification
 from neonsoul.soul.views import DISCOUNTS, Axiom, Evidence, Held, Instruction, Metrics, Tension
 
 

@@ -14,8 +14,9 @@ from neonsoul.soul import publish
 from neonsoul.soul.converge import converge
 from neonsoul.soul.deciding import Decided, decided
 from neonsoul.soul.decisions import without_purged_words
-from neonsoul.soul.history import Change, Relabel, changes_between, relabels, state_at
+from neonsoul.soul.history import Relabel, changes_between, relabels, state_at
 from neonsoul.soul.publishable import publishable, restricted, without_private_wording
+from neonsoul.soul.result import Change
 from neonsoul.soul.snapshot import Snapshot, existing_snapshot, restrictions_on
 from neonsoul.soul.views import Tension, audit_of
 from neonsoul.sources.read import passages_of

@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,37 +17,14 @@ from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Stance
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import without_purged_words
-from neonsoul.soul.views import Evidence, evidence_of, what_it_needs
+from neonsoul.soul.result import Change, ChangeKind, Event
+from neonsoul.soul.views import evidence_of, what_it_needs
 from neonsoul.soul.wording import wording_of
 from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
-ChangeKind = Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]
 _Moment = tuple[str, str | None, State]  # when, in which commit, and the state from then on
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    kind: ChangeKind
-    id: str
-    text: str
-    was: str | None  # the earlier wording
-    n: int
-    n_before: int
-    standing: str  # `axiom`, `instruction`, or why it is neither
-    needs: str | None
-    adopted: bool
-    gained: list[Evidence]  # counted support and denials that are new
-    lost: list[Evidence]
-
-
-class Event(Struct, frozen=True, kw_only=True):
-    """One change in an axiom's history. `commit` is None for what git has not seen."""
-
-    when: str  # UTC
-    or_earlier: bool  # the record goes back no further
-    commit: str | None
-    change: Change
 
 
 class Relabel(Struct, frozen=True, kw_only=True):

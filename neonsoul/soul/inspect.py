@@ -3,9 +3,7 @@
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.decisions import erased_passages
@@ -16,10 +14,10 @@ from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.vocabulary import Subject
 from neonsoul.soul.changes import find_changes, is_up_to_date
 from neonsoul.soul.converge import converge
-from neonsoul.soul.history import Event, history
-from neonsoul.soul.result import Dropped
+from neonsoul.soul.history import history
+from neonsoul.soul.result import Condition, Dropped, Status, Trace
 from neonsoul.soul.snapshot import Snapshot, stored_state, take_snapshot
-from neonsoul.soul.views import Audit, Axiom, Held, Instruction, Metrics, Tension, audit_of, held_of
+from neonsoul.soul.views import Audit, audit_of, held_of
 from neonsoul.sources.hand_written import find_people
 from neonsoul.sources.read import read_source
 from neonsoul.sources.source import read_bytes
@@ -28,36 +26,7 @@ from neonsoul.store.commit import settle
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.workspace import STATE, Workspace
 
-Condition = Literal["current", "none", "missing", "edited", "marker-lost", "stale"]
 _LINE = re.compile(r"(.+)(?::|#L)(\d{1,12})(?:-L?\d+)?")
-
-
-class Status(Struct, frozen=True, kw_only=True):
-    workspace: str
-    synthesized: bool
-    last_run: str | None  # when the state was last written on this machine, in UTC
-    up_to_date: bool
-    engine: str
-    format: str
-    include_soul: bool
-    output: str
-    soul: Condition
-    changed_files: list[str]
-    removed_files: list[str]
-    waiting_requests: int
-    backups: int
-    metrics: Metrics
-
-
-class Trace(Struct, frozen=True, kw_only=True):
-    """The statements and other principles that an id, a notation or a source line leads to."""
-
-    axioms: list[Axiom]
-    held: list[Held]
-    tensions: list[Tension]
-    history: list[Event] = []
-    instructions: list[Instruction] = []
-    dropped: list[Dropped] = []  # for a line that leads to none
 
 
 def status(workspace: Workspace) -> Status:

@@ -1,4 +1,4 @@
-"""What `synthesize`, `verify`, `trace` and `forget` report. These fields are public: only add to them."""
+"""What the commands on the soul report. These fields are public: only add to them."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -13,7 +13,7 @@ from neonsoul.engines.protocol import Usage
 from neonsoul.soul.changes import SourceChanges
 from neonsoul.soul.converge import converge
 from neonsoul.soul.snapshot import Snapshot
-from neonsoul.soul.views import Axiom, Held, Instruction, Metrics, audit_of
+from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension, audit_of
 
 RunStatus = Literal["written", "unchanged", "waiting", "dry-run", "napping"]
 _NEAREST = 5
@@ -191,3 +191,71 @@ class Forgotten(Struct, frozen=True, kw_only=True):
     source_lines: list[str]
     other_files: list[str]
     commits: list[str]
+
+
+ChangeKind = Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    kind: ChangeKind
+    id: str
+    text: str
+    was: str | None  # the earlier wording
+    n: int
+    n_before: int
+    standing: str  # `axiom`, `instruction`, or why it is neither
+    needs: str | None
+    adopted: bool
+    gained: list[Evidence]  # counted support and denials that are new
+    lost: list[Evidence]
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """One change in an axiom's history. `commit` is None for what git has not seen."""
+
+    when: str  # UTC
+    or_earlier: bool  # the record goes back no further
+    commit: str | None
+    change: Change
+
+
+Condition = Literal["current", "none", "missing", "edited", "marker-lost", "stale"]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    workspace: str
+    synthesized: bool
+    last_run: str | None  # when the state was last written on this machine, in UTC
+    up_to_date: bool
+    engine: str
+    format: str
+    include_soul: bool
+    output: str
+    soul: Condition
+    changed_files: list[str]
+    removed_files: list[str]
+    waiting_requests: int
+    backups: int
+    metrics: Metrics
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    """The statements and other principles that an id, a notation or a source line leads to."""
+
+    axioms: list[Axiom]
+    held: list[Held]
+    tensions: list[Tension]
+    history: list[Event] = []
+    instructions: list[Instruction] = []
+    dropped: list[Dropped] = []  # for a line that leads to none
+
+
+class BackupInfo(Struct, frozen=True, kw_only=True):
+    id: str
+    made_before: str
+
+
+class Rollback(Struct, frozen=True, kw_only=True):
+    restored: str
+    undo: str  # the backup of what was replaced
+    output: str

@@ -4,7 +4,6 @@ import dataclasses
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
@@ -12,23 +11,13 @@ from neonsoul.core.state import ALIASES_SINCE, PENDING
 from neonsoul.soul.config import recorded_output
 from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.publish import publish, render, soul_body
+from neonsoul.soul.result import BackupInfo, Rollback
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.store import backups, state_files
 from neonsoul.store.commit import commit, recovered
 from neonsoul.store.settings_files import load_consent
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import Workspace
-
-
-class BackupInfo(Struct, frozen=True, kw_only=True):
-    id: str
-    made_before: str
-
-
-class Rollback(Struct, frozen=True, kw_only=True):
-    restored: str
-    undo: str  # the backup of what was replaced
-    output: str
 
 
 def list_backups(workspace: Workspace) -> list[BackupInfo]:

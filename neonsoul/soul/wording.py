@@ -16,7 +16,7 @@ from neonsoul.soul.gate import weigh
 
 _LONGEST_NOTATION = 40
 _MOST_TENSIONS = 5
-_NOTATION = re.compile(rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*")
+_NOTATION = rf"[^\w\s{CJK}] ?[{CJK}]{{1,2}}:? \S.*"  # slow to compile, and an unchanged run has no use for it
 Linked = Sequence[tuple[Signal, Link]]
 
 
@@ -72,7 +72,7 @@ def _worded(principle: Principle, proposed: Wording | None) -> Principle:
     if proposed is None:
         return replace(principle, wording=plain)
     notation = one_line(proposed.notation)
-    usable = _NOTATION.fullmatch(notation) and len(notation) <= _LONGEST_NOTATION
+    usable = re.fullmatch(_NOTATION, notation) and len(notation) <= _LONGEST_NOTATION
     wording = Wording(notation if usable else plain.notation, proposed.section, sentence(proposed.detail))
     return replace(principle, wording=wording)
 
