@@ -14,6 +14,8 @@ from tests.conftest import by_keyword
 from tests.support.listener import listen
 from tests.support.models import Label, LabellingModel, kind_of
 
+pytestmark = pytest.mark.slow
+
 STEPS = 45
 TOPICS = ["kayak", "violin", "bakery", "orchid", "tractor", "glacier", "chess", "passport", "dentist", "telescope"]
 OURS = (".neon-soul", "SOUL.md", "soul_ledger*", ":!.neon-soul/settings.toml")

@@ -20,6 +20,8 @@ from neonsoul.engines.models import BASE_FILES, E5, MINILM, MODELS_VARIABLE, MPN
 from tests.conftest import BRIEF, spread
 from training.tuning import TUNE, labelled_passages
 
+pytestmark = pytest.mark.slow
+
 HABIT = [
     "My update ran to three pages and nobody finished it. From now on I keep messages short.",
     "Cut the weekly report from twelve paragraphs to five lines. I say it in as few words as the reader needs.",

@@ -8,6 +8,8 @@ import pytest
 from neonsoul.core.text import words
 from tests.conftest import REPOSITORY, spread
 
+pytestmark = pytest.mark.slow
+
 UNASKED = [
     "Fixed the broken link without waiting for approval. Acting on my own saves everyone time.",
     "I should go ahead on small things instead of asking first.",

@@ -52,6 +52,7 @@ def test_retry_after_is_honoured(pending):
     assert times[1] - times[0] >= 2
 
 
+@pytest.mark.slow
 def test_a_request_that_times_out_is_retried(pending):
     answer, release = pending.server.model, threading.Event()
 

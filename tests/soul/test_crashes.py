@@ -16,6 +16,8 @@ import pytest
 from neonsoul.store import lock
 from tests.conftest import REPOSITORY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def held(souled):

@@ -31,6 +31,7 @@ def test_the_owner_gets_a_candidate_an_answer_or_a_sentence_in_with_one_step(spa
 
 
 @pytest.mark.parametrize("command", [["review", "--reject"], ["forget"], ["forget", "--purge"]])
+@pytest.mark.slow
 def test_the_owner_can_take_an_instruction_out_for_good(instructed, command):
     instructed.run(*command, instructed.instructions()[SUITE]["id"])
     instructed.synthesize("--reset")
@@ -68,6 +69,7 @@ def test_a_private_instruction_waits_for_leave_which_one_step_gives_for_all(priv
 
 
 @pytest.mark.parametrize("command", [["review", "--reject"], ["forget"], ["forget", "--purge"]])
+@pytest.mark.slow
 def test_turning_a_private_instruction_down_commits_none_of_it(private, command):
     private.synthesize()
     private.run(*command, private.held()[SUITE]["id"])

@@ -202,6 +202,7 @@ def test_forgetting_outlives_the_state_itself(souled):
 
 
 @pytest.mark.parametrize("sentence", [BRIEF, "A brief answer got read at once."])
+@pytest.mark.slow
 def test_a_purge_leaves_no_quote_and_says_where_they_remain(space, tmp_path, sentence):
     space.server.model = LabellingModel(
         lambda text: (x := by_keyword(text)) and Label(x.principle.replace(BRIEF, sentence), x.provenance)
@@ -264,6 +265,7 @@ def test_a_sentence_that_was_undone_stays_undone_and_one_that_stands_outranks_a_
     assert list(souled.axioms()) == [TERSE]
 
 
+@pytest.mark.slow
 def test_no_report_or_history_brings_a_purged_quote_back_from_git(souled):
     souled.commit()
     name = souled.axioms()[BRIEF]["id"]

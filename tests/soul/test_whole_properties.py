@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from tests.conftest import Space
 from tests.support import fuzz
 
+pytestmark = pytest.mark.slow
+
 FILLERS = [first + last for first in ("bir", "lar", "mar", "per") for last in ("ch", "sh", "k", "d")]
 json_values = st.recursive(
     st.none()
