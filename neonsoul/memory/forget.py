@@ -31,12 +31,14 @@ from neonsoul.memory.values import load_users, memory_lock, strings_in
 from neonsoul.soul.forget import erase, passages_about
 from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
+from neonsoul.sources.hand_written import find_people, without_names
 from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
 from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.lock import locked
 from neonsoul.store.requests import RequestFolder
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 
 _PERSONA_FILES = ("blocks", "events", "index", "jobs", "queue", "snapshots", "what-changed.md")
@@ -69,6 +71,7 @@ def forget_thing(workspace: Workspace, thing: str, user: str | None, progress: P
     """What `ledger forget` does."""
     if not words(thing):
         raise WorkspaceError("name the thing to forget in words")
+    thing = without_names(thing, find_people(workspace, load_settings(workspace)))
     with memory_lock(workspace):
         usual = files.load(workspace, None).user
         with open_graph(workspace) as graph:

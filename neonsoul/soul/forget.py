@@ -21,11 +21,13 @@ from neonsoul.soul.inspect import key_in, one_candidate
 from neonsoul.soul.leftovers import Removal
 from neonsoul.soul.publish import clear_backups
 from neonsoul.soul.result import Forgotten
+from neonsoul.sources.hand_written import find_people, without_names
 from neonsoul.store import cache, decision_files, fingerprints
 from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.git import Git
 from neonsoul.store.lock import locked
 from neonsoul.store.requests import RequestFolder
+from neonsoul.store.settings_files import load_settings
 from neonsoul.store.state_files import public_principle
 from neonsoul.store.workspace import Workspace
 
@@ -126,7 +128,9 @@ def _keep_fingerprints(workspace: Workspace, candidate: Candidate) -> None:
     texts = {candidate.principle.text, candidate.source.signal.text if candidate.counted else ""}
     known = fingerprints.load(workspace)
     if texts := texts - {"", PRIVATE_TEXT, PURGED_TEXT}:
-        known.beliefs[candidate.principle.key] = [fingerprint_of(text, _SAME_IDEA, silent) for text in sorted(texts)]
+        people = find_people(workspace, load_settings(workspace))
+        prints = [fingerprint_of(without_names(text, people), _SAME_IDEA, silent) for text in sorted(texts)]
+        known.beliefs[candidate.principle.key] = prints
         fingerprints.save(workspace, known)
 
 

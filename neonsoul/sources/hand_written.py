@@ -83,3 +83,13 @@ def _names(workspace: Workspace, file: str) -> list[str]:
     text = redact(text[:_HEAD])
     forms = (form for found in _NAME.findall(text) or _TITLE.findall(text) for form in _OR.split(found))
     return [name for form in forms if (name := one_line(form).strip("\"'“”「」«»"))]
+
+
+def without_names(text: str, people: People) -> str:
+    """The text in the first person. Most notes name the owner or the agent, so by a name any two would seem alike."""
+    names = {part for name in (*people.owners, people.agent) for part in (name, *name.split()[:1]) if part}
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    if not names or re.fullmatch(pattern, text.strip(), re.IGNORECASE):
+        return text
+    whole = rf"(?<![a-z])(?:{pattern})(['’]s)?(?![a-z])"
+    return re.sub(whole, lambda name: "my" if name[1] else "I", text, flags=re.IGNORECASE)

@@ -365,3 +365,12 @@ def test_forgetting_says_what_is_left_to_do_when_the_soul_was_edited_by_hand(kno
     assert "therapist" not in known.run("ledger show").stdout
     known.synthesize("--discard-edits")
     assert "therapist" not in known.soul.read_text()
+
+
+@pytest.mark.slow
+def test_the_owners_name_in_the_thing_takes_no_other_line_about_them(space):
+    others = ["Forwarded from Ivor this morning.", "Ivor reviews and approves the plan.", "Ivor has a trip coming up."]
+    space.write("USER.md", "- Name: Ivor\n")
+    space.note(1, "The loan must be paid back by June.", *others)
+    assert space.json("ledger forget", "that Ivor has a loan to pay back")["passages"] == 1
+    assert set(others) <= {found["text"] for found in space.json("recall", "Ivor")["results"]}
