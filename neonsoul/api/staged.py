@@ -15,7 +15,7 @@ from neonsoul.memory.ledger import files as ledgers
 from neonsoul.soul.result import Problem, Verification
 from neonsoul.soul.snapshot import restrictions_on, take_snapshot
 from neonsoul.soul.verify import verify_change
-from neonsoul.store import state_files
+from neonsoul.store import shared_evidence, state_files
 from neonsoul.store.git import Git
 from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
@@ -42,8 +42,24 @@ def verify_staged(workspace: Workspace) -> Verification:
 def _private_files(workspace: Workspace, copy: Workspace, git: Git) -> Iterator[Problem]:
     for name in git.names("ls-files", "-z", *_WORKING_FILES):
         yield _leak(name, "it holds private words; run `git rm --cached` on it")
+    for name in _bodies_with_private_words(workspace, copy):
+        yield _leak(
+            name, "it restates a note that is private here; have git ignore it, and run `git rm --cached` on it"
+        )
     for name in ledgers.with_private_words(copy.root, workspace):
         yield _leak(name, f"it holds private or removed words; {_AGAIN}, or run `git rm --cached` on it")
+
+
+def _bodies_with_private_words(workspace: Workspace, copy: Workspace) -> list[str]:
+    """Another body sends its words for each shared note, and can't know that git ignores that note here."""
+    try:
+        private = {
+            signal.key for signal in state_files.load(workspace.folder).state.signals if signal.private and signal.text
+        }
+    except WorkspaceError:
+        return []
+    bodies = shared_evidence.load(copy, [])
+    return [name for name, shared in bodies.items() if any(s.lesson and s.key in private for s in shared.signals)]
 
 
 def _breaches(workspace: Workspace, copy: Workspace) -> Iterator[str]:

@@ -157,7 +157,7 @@ def _with_other_bodies(snapshot: Snapshot, rejudge: bool, warnings: list[str]) -
         s.key: replace(s, places=tuple(p for p in s.places if not shared_evidence.is_elsewhere(p)))
         for s in state.signals
     }
-    for shared in shared_evidence.load(snapshot.workspace, warnings):
+    for shared in shared_evidence.load(snapshot.workspace, warnings).values():
         # What can be read here is judged here on a reset, and by a language model in preference to `local`.
         judge_here = rejudge or (shared.engine == LOCAL and snapshot.config.saved.engine not in ON_THIS_MACHINE)
         taken = set()

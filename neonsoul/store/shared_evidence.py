@@ -67,8 +67,9 @@ def fingerprint(workspace: Workspace) -> str:
     return digest(*texts) if texts else ""
 
 
-def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
-    found = []
+def load(workspace: Workspace, warnings: list[str]) -> dict[str, Shared]:
+    """By the name of each body's file."""
+    bodies = {}
     for path in _files(workspace):
         try:
             shared = versioned.decode(
@@ -80,8 +81,8 @@ def load(workspace: Workspace, warnings: list[str]) -> list[Shared]:
         known = {principle.key for principle in shared.principles}
         whole = (s for s in shared.signals if not s.act and known.issuperset(link.principle for link in s.links))
         signals = tuple(replace(s, places=tuple(_of_body(p, path.stem) for p in s.places)) for s in whole)
-        found.append(replace(shared, signals=signals))
-    return found
+        bodies[workspace.name(path)] = replace(shared, signals=signals)
+    return bodies
 
 
 def _files(workspace: Workspace) -> list[Path]:

@@ -291,3 +291,17 @@ def test_an_instruction_from_a_transcript_stays_on_its_body(remote):
     desk.transcript("chat", ("user", f"rule: {RULE}"))
     assert desk.synthesize()["instructions"]
     assert "Zanzibar" not in remote.history()
+
+
+def test_the_hook_refuses_another_bodys_words_for_a_note_that_is_ignored_here(remote):
+    desk = remote.body("desk", {"memory/notes/work.md": f"- rule: {RULE}\n"})
+    desk.synthesize()
+    nas = remote.body("nas")
+    nas.synthesize()
+    nas.git("init")
+    nas.write(".gitignore", "memory/notes/\n")
+    nas.synthesize()
+    assert "private here" in leaks(nas)[0]
+    nas.write(".gitignore", "memory/notes/\n.neon-soul/bodies/\n")
+    nas.git("rm", "--cached", ".neon-soul/bodies/desk.json")
+    assert ("zanzibar" in committed(nas), nas.json("verify --staged")["ok"]) == (False, True)
