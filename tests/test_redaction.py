@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import string
 import subprocess
 import sys
 from pathlib import Path
@@ -15,23 +14,14 @@ from hypothesis import strategies as st
 import neonsoul
 from benchmarks.redaction import Case, passes
 from neonsoul.core.redact import redact, redact_json
+from training.redaction import filled
 
-ALPHANUMERIC = string.ascii_letters + string.digits
-ALPHABETS = {
-    "A": ALPHANUMERIC,
-    "B": ALPHANUMERIC + "+/",
-    "D": string.digits,
-    "H": "0123456789abcdef",
-    "U": string.ascii_uppercase + "234567",
-}
 LINES = Path(__file__).with_name("redaction_cases.txt").read_text(encoding="utf-8").splitlines()
 MARKED = [line for line in LINES if line and not line.startswith("# ")]
 
 
 def case_of(marked):
-    chance = random.Random(marked)
-    text = re.sub(r"§(\w)(\d+)", lambda m: "".join(chance.choices(ALPHABETS[m[1]], k=int(m[2]))), marked)
-    text = text.replace("⏎", "\n")
+    text = filled(marked, random.Random(marked))
     return Case("", "", re.sub("[⟦⟧]", "", text), re.findall("⟦(.*?)⟧", text, re.DOTALL))
 
 

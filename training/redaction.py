@@ -59,7 +59,7 @@ def read_marked(path: Path) -> list[str]:
             named[definition[1]] = definition[2]
         else:
             chance, count = random.Random(line), min(1 + line.count("‹") * _DRAWS, 12)
-            cases += [_filled(_chosen(line, named, chance), chance).replace("⏎", "\n") for _ in range(count)]
+            cases += [filled(_chosen(line, named, chance), chance) for _ in range(count)]
     return cases
 
 
@@ -75,8 +75,10 @@ def _chosen(template: str, named: dict[str, str], chance: random.Random) -> str:
     return template
 
 
-def _filled(line: str, chance: random.Random) -> str:
-    return re.sub(r"§([A-Z])(\d+)", lambda m: "".join(chance.choices(_ALPHABETS[m[1]], k=int(m[2]))), line)
+def filled(line: str, chance: random.Random) -> str:
+    """A case with its random parts drawn, and its line breaks made real."""
+    text = re.sub(r"§([A-Z])(\d+)", lambda m: "".join(chance.choices(_ALPHABETS[m[1]], k=int(m[2]))), line)
+    return text.replace("⏎", "\n")
 
 
 def train_secrets() -> None:

@@ -35,6 +35,7 @@ from neonsoul.sources.hand_written import find_people, without_names
 from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
+from neonsoul.store.cache import REMARKS
 from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.lock import locked
 from neonsoul.store.requests import RequestFolder
@@ -204,7 +205,7 @@ def _sweep_graph(graph: Graph, user: str, memories: Sequence[CitedMemory], check
 
 def drop_replies(workspace: Workspace) -> None:
     """What an engine said of each sentence, and what it was asked."""
-    for folder in (workspace.cache / "remarks", *(workspace.requests / job for job in ("ledger", "graph", "persona"))):
+    for folder in (workspace.cache / REMARKS, *(workspace.requests / job for job in ("ledger", "graph", "persona"))):
         shutil.rmtree(folder, ignore_errors=True)
 
 

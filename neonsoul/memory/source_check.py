@@ -106,11 +106,11 @@ class SourceCheck:
 
     def _search_other_sources(self, lost: dict[str, set[CitedLine]]) -> None:
         """Take from `lost` the lines that are in a new source, or in one that has their file's stem."""
-        before, stems = set(self._last.listed), set(map(_stem, lost))
+        before, stems = set(self._last.listed), set(map(layout.transcript_stem, lost))
         for name, source in self._listed.items():
             if (
                 source.kind is not SourceKind.BLOCK
-                and (name not in before or _stem(name) in stems)
+                and (name not in before or layout.transcript_stem(name) in stems)
                 and any(lost.values())
             ):
                 with suppress(OSError, UnreadableError):
@@ -126,7 +126,11 @@ class SourceCheck:
             return layout.is_note(file) and not source.transcript
         earlier = self._last.sources[file].conversations if file in self._last.sources else []
         same_talk = not set(earlier).isdisjoint(self._now.sources[source.name].conversations)
-        return same_talk or _stem(file) == _stem(source.name) or any(line.time in times for line in lines)
+        return (
+            same_talk
+            or layout.transcript_stem(file) == layout.transcript_stem(source.name)
+            or any(line.time in times for line in lines)
+        )
 
     def _follow(self, line: CitedLine, rows: _Rows) -> bool:
         """Whether one of the rows has the quote. If that is elsewhere than it was cited, it is noted as moved."""
@@ -166,10 +170,6 @@ class SourceCheck:
 def _has_only_grown(source: Source, last: _Checked) -> bool:
     is_longer = source.kind is SourceKind.JSONL and last.size < source.size
     return is_longer and content_digest(source.path, last.size) == last.digest
-
-
-def _stem(name: str) -> str:
-    return name.rpartition("/")[2].partition(".jsonl")[0]
 
 
 def _plain(text: str) -> str:

@@ -77,11 +77,10 @@ class Removal:
 
 def is_withdrawn(snapshot: Snapshot, name: str) -> bool:
     """Whether a source was excluded or removed, or is a note that was deleted."""
-    config, listing = snapshot.config, snapshot.listing
-    if listing.excludes(name, config.settings) or config.was_removed(name):
+    if snapshot.leaves_out(name):
         return True
     return is_note(name) and not (
-        ELSEWHERE.match(name) or listing.holds_back(name) or config.workspace.path(name).exists()
+        ELSEWHERE.match(name) or snapshot.listing.holds_back(name) or snapshot.workspace.path(name).exists()
     )
 
 

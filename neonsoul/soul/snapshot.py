@@ -52,6 +52,10 @@ class Snapshot:
         outdated = (now.folders, now.output_ignored) != (state.private_folders, state.output_ignored)
         return bool(outdated or now.broken_by(state) or now.names_in(state))
 
+    def leaves_out(self, name: str) -> bool:
+        """Whether a source is excluded, or lies in a place that was passed to `init --remove`."""
+        return self.listing.excludes(name, self.config.settings) or self.config.was_removed(name)
+
 
 def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snapshot:
     config, stored = load_config(workspace, options), state_files.load(workspace.folder)

@@ -43,18 +43,14 @@ class Listing:
         """For a source that is not listed. A transcript may have been renamed by its host, or moved, to be excluded."""
         if settings.excludes(name) or self.skipped.get(name) == layout.EXCLUDED:
             return True
-        return ".jsonl" in name and _stem(name) in self._excluded_stems
+        return ".jsonl" in name and layout.transcript_stem(name) in self._excluded_stems
 
     @cached_property
     def _excluded_stems(self) -> set[str]:
-        return {_stem(name) for name, why in self.skipped.items() if why == layout.EXCLUDED}
+        return {layout.transcript_stem(name) for name, why in self.skipped.items() if why == layout.EXCLUDED}
 
     def is_missing(self, name: str) -> bool:
         return any(name.startswith(f"{folder}/") for folder in self.missing)
-
-
-def _stem(name: str) -> str:
-    return name.rpartition("/")[2].partition(".jsonl")[0]
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,11 @@ def kind_of(path: str) -> SourceKind | None:
     return SourceKind.DATABASE if name in DATABASES else SourceKind.JSONL if _JSONL.fullmatch(name) else None
 
 
+def transcript_stem(name: str) -> str:
+    """The part of a transcript's name that stays when it is moved, or its host adds a suffix."""
+    return name.rpartition("/")[2].partition(".jsonl")[0]
+
+
 def reader_for(path: Path) -> Reader | None:
     """One that another package adds. These are looked for only when no built-in reader takes a file."""
     readers = installed_readers()[0].values()

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from neonsoul.core.clock import DAY, HOUR, milliseconds_of, now
 from neonsoul.core.errors import BusyError, WorkspaceError
-from neonsoul.core.settings import Options, Settings
+from neonsoul.core.settings import Settings
 from neonsoul.memory.sync_news import SyncArrival, add_to_timeline
 from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import take_snapshot
@@ -190,7 +190,7 @@ class Cycle:
 
     def _hide_what_turned_private(self) -> None:
         """The decisions and the evidence travel, so they must follow git's rules and the settings as they are now."""
-        if (self.workspace.folder / STATE).exists() and take_snapshot(self.workspace, Options()).exposed:
+        if (self.workspace.folder / STATE).exists() and take_snapshot(self.workspace).exposed:
             catch_up(self.workspace)
 
     def _update_soul(self) -> None:

@@ -162,9 +162,8 @@ def _removed(lines: set[CitedLine], working: LedgerRecord, snapshot: Snapshot) -
 
 def excluded_among(names: set[str], snapshot: Snapshot) -> set[str]:
     """The cited files that the settings exclude, or that lie in a place which was passed to `init --remove`."""
-    listing, config = snapshot.listing, snapshot.config
-    unlisted = names - {"", *(source.name for source in listing.sources)}
-    return {name for name in unlisted if listing.excludes(name, config.settings) or config.was_removed(name)}
+    unlisted = names - {"", *(source.name for source in snapshot.listing.sources)}
+    return {name for name in unlisted if snapshot.leaves_out(name)}
 
 
 def _beside(path: Path) -> Path:
