@@ -78,6 +78,13 @@ class Git:
         header, _, rest = self.run("cat-file", "--batch", stdin=os.fsencode(f"{commit}:./{name}\n")).partition(b"\n")
         return rest[:-1] if header.split()[-2:-1] == [b"blob"] else None
 
+    def untrack(self, names: list[str]) -> list[str]:
+        """Take these files and folders out of the index, and leave them on disk. Returns the files that were in it."""
+        if tracked := self.names("ls-files", "-z", *(f":(literal){name}" for name in names)):
+            self.run("update-index", "--no-skip-worktree", "--", *tracked)  # or `git rm` would refuse them
+            self.run("rm", "--cached", "--force", "--", *(f":(literal){name}" for name in tracked))
+        return tracked
+
     def ignored(self, names: list[str], *, even_if_tracked: bool = False) -> set[str]:
         listed = b"\0".join(os.fsencode(f"./{name}") for name in names)
         options = ["--no-index"] if even_if_tracked else []

@@ -15,10 +15,12 @@ from neonsoul.core.settings import Settings
 from neonsoul.memory.sync_news import SyncArrival, add_to_timeline
 from neonsoul.soul.pipeline import catch_up
 from neonsoul.soul.snapshot import take_snapshot
-from neonsoul.sources.discover import ignored_by_git
+from neonsoul.sources.discover import ignored_by_git, private_among
 from neonsoul.sources.hand_written import IDENTITY, find_people
 from neonsoul.store import shared_evidence, state_files
-from neonsoul.store.workspace import STATE, Workspace
+from neonsoul.store.git import Git
+from neonsoul.store.settings_files import load_settings
+from neonsoul.store.workspace import BODIES, FOLDER, STATE, Workspace
 from neonsoul.sync import spec
 from neonsoul.sync.body import Baseline, Body, Notices, lease_lock, locked_body, resume, save_body, save_bookmark
 from neonsoul.sync.incoming import Incoming, report_lost_edits, settle_drafts
@@ -69,6 +71,7 @@ class Cycle:
             result.warnings.append(f"{error}; the changes are kept for the next sync")
             body.unpushed = self._has_edits()
         save_body(self.workspace, body)
+        self._hide_others_evidence()
         result.files = list(dict.fromkeys(result.files))
         result.warnings = list(dict.fromkeys([*result.warnings, *self._notices.warnings]))
         return result
@@ -192,6 +195,18 @@ class Cycle:
         """The decisions and the evidence travel, so they must follow git's rules and the settings as they are now."""
         if (self.workspace.folder / STATE).exists() and take_snapshot(self.workspace).exposed:
             catch_up(self.workspace)
+
+    def _hide_others_evidence(self) -> None:
+        """Other bodies restate each shared note, and can't know that it is private or excluded here."""
+        workspace, settings = self.workspace, load_settings(self.workspace)
+        notes = [file for file in self.body.baseline if not file.startswith(FOLDER) and file != spec.SOUL]
+        if not any(map(settings.excludes, notes)) and not private_among(workspace, notes):
+            return
+        if not (ignore := workspace.root / BODIES / ".gitignore").exists():
+            ignore.parent.mkdir(exist_ok=True)
+            ignore.write_bytes(b"*\n")
+        if (git := Git.around(workspace.root)) and git.untrack([BODIES]):
+            self.result.warnings.append(f"git no longer tracks {BODIES}/, to keep private words out of the next commit")
 
     def _update_soul(self) -> None:
         try:

@@ -293,14 +293,44 @@ def test_an_instruction_from_a_transcript_stays_on_its_body(remote):
     assert "Zanzibar" not in remote.history()
 
 
-def test_the_hook_refuses_another_bodys_words_for_a_note_that_is_ignored_here(remote):
-    desk = remote.body("desk", {"memory/notes/work.md": f"- rule: {RULE}\n"})
-    desk.synthesize()
+@pytest.fixture
+def nas(remote):
+    """A body that has another body's words for a note and for a journal."""
+    notes = {"memory/notes/work.md": f"- rule: {RULE}\n", "memory/2026-01-05.md": "- rule: Never fly to Timbuktu.\n"}
+    remote.body("desk", notes).synthesize()
     nas = remote.body("nas")
     nas.synthesize()
+    return nas
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+@pytest.mark.parametrize(
+    ("file", "text", "word"),
+    [
+        (".gitignore", "memory/notes/\n", "zanzibar"),
+        (".gitignore", "memory/bodies/\n", "timbuktu"),
+        (".neon-soul/settings.toml", 'exclude = ["work.md"]', "zanzibar"),
+    ],
+)
+def test_another_bodys_words_for_a_note_that_is_kept_back_here_are_not_committed(nas, tracked, file, text, word):
+    if tracked:
+        assert word in committed(nas)
+        assert nas.git("ls-files", ".neon-soul/bodies").split() == [".neon-soul/bodies/desk.json"]
+        nas.git("rm", "-r", "--cached", "memory")
+    nas.write(file, text)
+    nas.synthesize()
+    assert (word in committed(nas), nas.json("verify --staged")["ok"]) == (False, True)
+    nas.synthesize()
+    assert (nas.root / ".neon-soul/bodies/desk.json").exists()
+    assert word not in committed(nas)
+    assert nas.clone().json("verify")["ok"]
+
+
+def test_the_hook_refuses_another_bodys_words_for_a_note_that_is_ignored_here(nas):
     nas.git("init")
     nas.write(".gitignore", "memory/notes/\n")
     nas.synthesize()
+    nas.git("add", "--force", ".neon-soul/bodies/desk.json")
     assert "private here" in leaks(nas)[0]
     nas.write(".gitignore", "memory/notes/\n.neon-soul/bodies/\n")
     nas.git("rm", "--cached", ".neon-soul/bodies/desk.json")

@@ -113,9 +113,7 @@ def keep_out_of_git(workspace: Workspace) -> None:
         path = workspace.root / (git.text("rev-parse", "--git-path", "info/exclude") if git else ".gitignore")
         if not {rule, b"soul_ledger*"} & set((rules := read_if_present(path) or b"").splitlines()):
             write_atomically(path, rules + b"\n" + rule + b"\n")
-        if git and (tracked := git.names("ls-files", "-z", *(f":(literal){name}" for name in names))):
-            git.run("update-index", "--no-skip-worktree", "--", *tracked)  # or `git rm` would refuse them
-            git.run("rm", "--cached", "--force", "--", *(f":(literal){name}" for name in tracked))
+        if git and (tracked := git.untrack(names)):
             _log.warning("git no longer tracks %s, to keep private words out of the next commit", ", ".join(tracked))
 
 
