@@ -74,9 +74,10 @@ __all__ = [
     "verify",
     "write_soul_ledger",
 ]
-_TOPICS = ("owner", "staged", "stores", "sync")
+_TOPICS = ("first_run", "owner", "staged", "stores", "sync")
 
 if TYPE_CHECKING:
+    from neonsoul.api import first_run as first_run
     from neonsoul.api import owner as owner
     from neonsoul.api import soul as soul
     from neonsoul.api import staged as staged

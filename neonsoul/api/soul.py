@@ -11,6 +11,7 @@ from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
 from neonsoul.memory.persona import PersonaStore
+from neonsoul.soul import config
 from neonsoul.soul.changes import can_skip, find_changes
 from neonsoul.soul.result import BackupInfo, Forgotten, Result, Rollback, Status, Trace, Verification, result_of
 from neonsoul.soul.snapshot import take_snapshot
@@ -44,11 +45,13 @@ def synthesize(
     screen: bool = True,
     lease: bool = True,
     limits: Limits | None = None,
+    ask_above: int | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Bring SOUL.md up to date with the memory. An argument left at None keeps what the last run recorded.
 
     With `model="agent"` the result's status may be `waiting`: answer its `requests` and call again.
+    If judging takes more than `ask_above` requests, nothing is sent, and the error has the `estimate`.
     """
     options = Options(
         model=model,
@@ -66,6 +69,7 @@ def synthesize(
         quote_private=quote_private,
         screen=screen,
         limits=limits or Limits(),
+        ask_above=ask_above,
     )
     with open_workspace(workspace) as opened:
         if dry_run:
@@ -96,9 +100,12 @@ def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: P
         if why_napping:
             return result_of(snapshot, changes, "napping", warnings=[why_napping])
         result = pipeline.synthesize(workspace, options, progress)
-    if result.status == "written":
+    if result.status == "written" or result.soul_changed:
         sweep_if_needed(workspace, progress)
     return result
+
+
+has_engine = in_workspace(config.has_engine)
 
 
 def status(workspace: PathLike | None = None) -> Status:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from neonsoul.core.text import clip, counted, one_line
 from neonsoul.core.vocabulary import Discount
-from neonsoul.soul.result import Dropped, Event, Verification
+from neonsoul.soul.result import Dropped, Estimate, Event, Verification
 from neonsoul.soul.views import DISCOUNTS, Axiom, Evidence, Held, Instruction, Metrics, Tension
 
 
@@ -28,6 +28,15 @@ def metrics(m: Metrics) -> Iterator[str]:
     yield f"  Dimensions  {len(m.dimensions) - len(missing)} of {len(m.dimensions)}{lacking}"
     if m.dropped:
         yield f"  Filtered    {', '.join(f'{name}: {count:,}' for name, count in m.dropped.items())}"
+
+
+def requests(estimate: Estimate) -> str:
+    tokens = f"{estimate.prompt_tokens:,} tokens in, {estimate.completion_tokens:,} out"
+    return f"about {counted(estimate.requests, 'request')} ({tokens})"
+
+
+def cost(dollars: float | None) -> str:
+    return "cost unknown" if dollars is None else f"${dollars:.2f}"
 
 
 def waiting(requests: Sequence[str]) -> Iterator[str]:

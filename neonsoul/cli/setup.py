@@ -10,7 +10,7 @@ import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from neonsoul import api
-from neonsoul.cli import describe, shared
+from neonsoul.cli import describe, engine, shared
 from neonsoul.cli.shared import print_lines, print_result, shown_progress
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import counted
@@ -41,6 +41,9 @@ def init(workspace: Path | None, as_json: bool, **choices: Any) -> None:
     if (choices["model"] or choices["source"]) and not choices["forge"]:
         raise click.UsageError("--model and --source go with --ci")
     done = setup.init(workspace, wants=_ask_about if sys.stdin.isatty() and not as_json else None, **choices)
+    set_up_sources = not (choices["forge"] or choices["pre_commit"] or choices["remove"])
+    if set_up_sources and engine.at_terminal() and not as_json and not api.soul.has_engine(done.workspace):
+        engine.ask_which(Path(done.workspace))
     print_result(as_json, done, _setup_lines(done, choices["add"], choices["remove"]))
 
 

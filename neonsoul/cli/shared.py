@@ -48,7 +48,7 @@ verbose_option = click.option("-v", "--verbose", is_flag=True, help="Say more.")
 
 
 def model_option(default: str) -> Callable[[Command], Command]:
-    text = f"local, agent or a litellm name. Default: {default}."
+    text = f"local, cli:claude, cli:codex, cli:openclaw, cli:hermes, agent or a litellm name. Default: {default}."
     return click.option("--model", envvar="NEON_SOUL_MODEL", metavar="M", help=text)
 
 

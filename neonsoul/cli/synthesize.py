@@ -8,11 +8,13 @@ from typing import Any
 import click
 
 from neonsoul import api
-from neonsoul.cli import describe, shared
+from neonsoul.cli import describe, engine, shared
 from neonsoul.cli.shared import print_result, shown_progress
 from neonsoul.core.settings import Limits
+from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
+from neonsoul.soul.result import LargeRunError
 
 _BLOCKED_SHOWN = 12
 _WAITING_SHOWN = 5
@@ -25,7 +27,7 @@ _DEFAULT = Limits()
 
 @click.command()
 @shared.workspace_option
-@shared.model_option("as last time, else local")
+@shared.model_option("as last time. A first run asks at a terminal, and otherwise uses local")
 @shared.api_base_option
 @click.option("--format", "form", type=click.Choice(list(_FORMATS)), help="Default: as last time, else prose.")
 @click.option("--reset", is_flag=True, help="Judge all memory anew, with empty caches.")
@@ -75,10 +77,11 @@ _DEFAULT = Limits()
     show_default=True,
     help="Passages a request.",
 )
+@click.option("-y", "--yes", is_flag=True, help="Begin a large run without asking.")
 @shared.lease_option
 @shared.verbose_option
 @shared.json_option
-def synthesize(form: str | None, verbose: bool, as_json: bool, **choices: Any) -> None:
+def synthesize(form: str | None, yes: bool, verbose: bool, as_json: bool, **choices: Any) -> None:
     """Bring SOUL.md up to date with the memory."""
     _add_ollama_variables(choices)
     minutes = choices.pop("time_budget")
@@ -88,11 +91,28 @@ def synthesize(form: str | None, verbose: bool, as_json: bool, **choices: Any) -
         **{name: choices.pop(name) for name in ("max_requests", "concurrency", "batch_size")},
     )
     choices["format"] = _FORMATS[form] if form else None
-    with shown_progress(verbose) as progress:
-        result = api.synthesize(limits=limits, progress=progress, **choices)
+    asks = engine.at_terminal() and not as_json and not choices["dry_run"]
+    first = not choices["model"] and not api.soul.has_engine(choices["workspace"])
+    if first and asks and engine.ask_which(limits=limits, **choices):
+        first, yes = False, True  # the question showed the estimate
+    bounded = limits.stop_a_run or choices["model"] == AGENT
+    try:
+        result = _run(
+            verbose, limits=limits, ask_above=engine.LARGE if asks and not (yes or bounded) else None, **choices
+        )
+    except LargeRunError as large:
+        engine.confirm_large(large)
+        result = _run(verbose, limits=limits, **choices)
     print_result(as_json, result, _describe(result, verbose), result.warnings)
+    if first and result.engine == LOCAL and result.new_passages and result.status == "written":
+        engine.name_better()
     if result.status == "waiting":
         raise SystemExit(shared.WAITING)
+
+
+def _run(verbose: bool, **choices: Any) -> api.Result:
+    with shown_progress(verbose) as progress:
+        return api.synthesize(progress=progress, **choices)
 
 
 def _add_ollama_variables(choices: dict[str, Any]) -> None:
@@ -130,10 +150,9 @@ def _dry_run(result: api.Result, estimate: api.Estimate) -> Iterator[str]:
     yield f"Dry run: {result.engine} would judge {counted(result.new_passages, 'new passage')}. Nothing was written."
     if result.screened_out:
         yield f"  The screen would set {result.screened_out:,} of them aside as noise."
-    cost = "cost unknown" if estimate.cost_usd is None else f"${estimate.cost_usd:.2f}"
     yield (
         f"  Estimate: {counted(estimate.requests, 'request')}, {estimate.prompt_tokens:,} tokens in, "
-        f"{estimate.completion_tokens:,} out, {cost}"
+        f"{estimate.completion_tokens:,} out, {describe.cost(estimate.cost_usd)}"
     )
 
 
@@ -155,6 +174,9 @@ def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
         for statements in (result.instructions, result.axioms):
             yield from (f"  {statement.id}  {clip(statement.text, _LINE)}" for statement in statements)
     yield from _awaiting(result, len(result.waiting) if verbose else _WAITING_SHOWN)
+    if result.unread_passages:
+        ((_, names),) = describe.by_reason(dict.fromkeys(result.unread_files, ""), None if verbose else _WAITING_SHOWN)
+        yield f"\nNot read yet: {counted(result.unread_passages, 'passage')}, in {names}. Run again to go on."
     yield "\nThe run"
     yield from describe.metrics(result.metrics)
     work = counted(result.new_passages, "new passage")

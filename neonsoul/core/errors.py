@@ -17,6 +17,18 @@ class EngineError(NeonSoulError):
     """The engine could not be used, or its answer could not."""
 
 
+class LimitError(EngineError):
+    """The user's limit, or the provider's, allows no more requests for now."""
+
+
+class JudgingStoppedError(LimitError):
+    """A limit was reached while passages were judged. `judged` has the keys of those that are done and cached."""
+
+    def __init__(self, message: str, judged: set[str]) -> None:
+        super().__init__(message)
+        self.judged = judged
+
+
 class UnreadableError(WorkspaceError):
     """One memory file can't be read. The run goes on without it."""
 

@@ -32,6 +32,10 @@ class Place(Value, frozen=True):
     archived: bool = False
 
     @property
+    def name(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
     def order(self) -> tuple[date, str, int]:
         """Earliest first. An undated copy is taken to come from a dated one."""
         return self.day or date.max, self.file, self.line

@@ -49,6 +49,10 @@ class Limits(Value, frozen=True, kw_only=True):
     concurrency: int = 4
     batch_size: int = 200
 
+    @property
+    def stop_a_run(self) -> bool:
+        return self.max_requests is not None or self.time_budget is not None
+
 
 class Options(Value, frozen=True, kw_only=True):
     """The choices of one run. None keeps what the state records."""
@@ -68,6 +72,7 @@ class Options(Value, frozen=True, kw_only=True):
     quote_private: bool | None = None
     screen: bool = True
     limits: Limits = Limits()
+    ask_above: int | None = None  # a run that needs more requests than this to judge its passages does not begin
 
 
 class Evolution(Value, frozen=True, forbid_unknown_fields=True):
@@ -112,4 +117,5 @@ class Consent(Value, frozen=True):
     paths: tuple[str, ...] = ()  # absolute, outside the workspace
     sources: tuple[str, ...] = ()  # absolute; chosen with `init`, and read beside the memory folders
     removed: tuple[str, ...] = ()  # those that were chosen once, whose archived evidence must go too
+    engine: str = ""  # the answer to the first run's question. It holds until a soul records one
     quote_private: bool = False  # the last synthesis here was told to commit private words

@@ -15,9 +15,11 @@ INSTRUCTIONS_SINCE = 3  # the version from which a soul has instructions
 ALIASES_SINCE = 4  # and from which its committed files name no private source
 LOCAL = "local"
 AGENT = "agent"
+PROGRAM = "cli:"  # before the name of the user's own agent program, when that is the engine
 ON_THIS_MACHINE = (LOCAL,)  # the engines that are no language model, and send nothing anywhere
 SOUL_NAME = "SOUL.md"
 PENDING = "pending"  # a decision was applied without an engine, which may have wording to add
+UNREAD = "unread"  # in place of the digest of a file that a run in steps has not finished
 _PREFIX = "private-"
 _ALIAS = re.compile(rf"{_PREFIX}[0-9a-f]{{12}}")
 ELSEWHERE = re.compile(r"@[a-z0-9-]+:")  # before the name of a source on another body
@@ -44,12 +46,12 @@ class SourceRecord(Value, frozen=True):
     private: bool = False
     transcript: bool = False
 
-    def without(self, keys: Set[str]) -> "SourceRecord":
+    def without(self, keys: Set[str], digest: str = "") -> "SourceRecord":
         """As if these passages had not been judged, so that the file is read again."""
         own = self.passages.split()
         if keys.isdisjoint(own):
             return self
-        return replace(self, digest="", passages=" ".join(key for key in own if key not in keys))
+        return replace(self, digest=digest, passages=" ".join(key for key in own if key not in keys))
 
 
 class State(Value, frozen=True):

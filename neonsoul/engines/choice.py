@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from neonsoul.core.errors import EngineError
 from neonsoul.core.settings import Consent, Options
-from neonsoul.core.state import AGENT, ON_THIS_MACHINE
+from neonsoul.core.state import AGENT, ON_THIS_MACHINE, PROGRAM
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ def choose_engine(options: Options, recorded: str, consent: Consent) -> tuple[En
     name, models = options.model or recorded, dict(consent.models)
     if name in (*ON_THIS_MACHINE, AGENT):
         return EngineChoice(name, None, permitted=True), consent
+    if options.api_base and name.startswith(PROGRAM):
+        raise EngineError(f"{name} uses the server that its own settings name; leave --api-base out")
     if options.model or (options.api_base and name in models):
         models[name] = options.api_base or models.get(name, "")
     return EngineChoice(name, models.get(name) or None, name in models), replace(consent, models=models)

@@ -1,7 +1,8 @@
 """The judgements that synthesis asks of an engine. An engine only proposes: nothing here is trusted unchecked."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from neonsoul.core.evidence import Passage, Principle, Signal, SummaryLine, Value, Wording
@@ -66,11 +67,13 @@ class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
     screened_out: int = 0
+    declined: list[str] = field(default_factory=list)  # a warning for each thing that the model would not answer about
+    started: float = field(default_factory=time.monotonic)
 
 
 class Engine(Protocol):
     def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
-        """What each passage that is a signal shows, by key. All others are noise."""
+        """What each passage that is a signal shows, by key. All others are noise. May raise `JudgingStoppedError`."""
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
         """Place fresh signals under known or new principles. A signal may be left out."""

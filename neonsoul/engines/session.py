@@ -13,14 +13,17 @@ from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import Passage, People, Place
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import AGENT, LOCAL
+from neonsoul.core.state import AGENT, LOCAL, PROGRAM
 from neonsoul.core.vocabulary import Speaker
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.llm.agent import FileTransport
-from neonsoul.engines.llm.client import Budget, CachedClient, Request, Transport
-from neonsoul.engines.llm.engine import LanguageModelEngine, estimate, extraction_request
+from neonsoul.engines.llm.budget import Budget
+from neonsoul.engines.llm.client import FALLBACK, CachedClient, Request, Transport
+from neonsoul.engines.llm.engine import LanguageModelEngine, estimate, extraction_request, passage_batches
 from neonsoul.engines.llm.observing import LanguageModelObserver
-from neonsoul.engines.llm.provider import FALLBACK, ProviderTransport, price
+from neonsoul.engines.llm.programs import program_for
+from neonsoul.engines.llm.provider import Provider, price
+from neonsoul.engines.llm.transport import Completer, LiveTransport
 from neonsoul.engines.observer import Observer
 from neonsoul.engines.protocol import Engine, Usage
 from neonsoul.store.cache import Caches, open_caches, open_remark_cache
@@ -57,10 +60,11 @@ class Session:
         return LanguageModelObserver(self._client(), self.options.limits.batch_size)
 
     def _client(self) -> CachedClient:
-        transport = _transport(self.choice, self.options, self.requests, self.usage)
-        return CachedClient(
-            self.choice.name, transport, self.caches, silent if self.choice.name == AGENT else self.progress
-        )
+        budget, progress = Budget(self.options.limits, self.usage), self.progress
+        transport = _transport(self.choice, self.options, self.requests, budget)
+        if self.choice.name == AGENT:
+            progress = silent
+        return CachedClient(self.choice.name, transport, budget, self.caches, progress)
 
 
 @contextmanager
@@ -84,20 +88,33 @@ class _Refusal:
 
     model: str
 
-    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
+    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> dict[Request, str]:
         raise EngineError(
             f"this soul was judged by {self.model}, which nobody has named on this machine; "
             f"pass `--model {self.model}` to send it the new passages, or {FALLBACK}"
         )
 
 
-def _transport(choice: EngineChoice, options: Options, requests: RequestFolder, usage: Usage) -> Transport:
-    budget = Budget(options.limits, usage)
+def _transport(choice: EngineChoice, options: Options, requests: RequestFolder, budget: Budget) -> Transport:
     if not choice.permitted:
         return _Refusal(choice.name)
     if choice.name == AGENT:
         return FileTransport(requests.path, budget)
-    return ProviderTransport(choice, options.limits, budget)
+    limits = options.limits
+    completer: Completer = Provider(choice, limits.timeout)
+    if choice.name.startswith(PROGRAM):
+        completer = program_for(choice.name, limits.timeout)
+    return LiveTransport(choice.name, completer, limits.concurrency, budget)
+
+
+def check_limits(options: Options, usage: Usage) -> None:
+    """Raise `LimitError` if no further request may start."""
+    Budget(options.limits, usage).check()
+
+
+def in_requests(options: Options, passages: Sequence[Passage]) -> list[list[Passage]]:
+    """As a language model would be given them."""
+    return passage_batches(passages, options.limits.batch_size)
 
 
 def worth_judging(
@@ -128,9 +145,14 @@ def estimated_cost(
 ) -> tuple[Usage, float | None]:
     """What judging these would spend with an empty cache, and its price in US dollars if that is known."""
     usage = estimate(passages, people, options.limits.batch_size) if choice.is_language_model else Usage()
-    if choice.name == AGENT:
-        return usage, None
-    return usage, price(choice.name, usage.prompt_tokens, usage.completion_tokens) if usage.requests else 0.0
+    return usage, cost_of(choice.name, usage.prompt_tokens, usage.completion_tokens)
+
+
+def cost_of(engine: str, prompt_tokens: int, completion_tokens: int) -> float | None:
+    """In US dollars. What the user's own agent costs depends on their plan."""
+    if engine == AGENT or engine.startswith(PROGRAM):
+        return None
+    return price(engine, prompt_tokens, completion_tokens) if prompt_tokens else 0.0
 
 
 def probe(workspace: Workspace, choice: EngineChoice, options: Options) -> str:
@@ -145,5 +167,7 @@ def probe(workspace: Workspace, choice: EngineChoice, options: Options) -> str:
             return f"will download {' and '.join(missing)} when it first runs"
     else:
         request = extraction_request([Passage.at(Place("note.md", 1, 1, "", _SAMPLE), Speaker.AGENT)], People())
-        _transport(choice, options, RequestFolder.of(workspace, "soul"), Usage()).ask([request], lambda *_: None)
+        transport = _transport(choice, options, RequestFolder.of(workspace, "soul"), Budget(options.limits, Usage()))
+        if declined := transport.ask([request], lambda *_: None):
+            raise EngineError(f"{choice.name} gave no answer ({declined[request]}); name another model")
     return f"answered in {time.monotonic() - started:.1f} s"

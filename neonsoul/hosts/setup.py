@@ -17,11 +17,12 @@ from neonsoul.api.opening import open_store, open_workspace
 from neonsoul.api.soul import sweep_if_needed
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import silent
-from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE
+from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE, PROGRAM
+from neonsoul.engines.offers import find_programs_and_keys
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks
 from neonsoul.reports.comment import find_site
-from neonsoul.soul.config import choose_sources, write_settings
+from neonsoul.soul.config import choose_sources, has_engine, write_settings
 from neonsoul.soul.pipeline import catch_up
 from neonsoul.sources.hosts import MemoryOffer, find_workspace
 from neonsoul.store.atomic import read_if_present, write_atomically
@@ -86,6 +87,8 @@ def init(
         if settings := write_settings(workspace):
             done.written.append(str(settings))
         done.to_do.append("Run `neon-soul doctor` to see what is read, then `neon-soul synthesize`.")
+        if not (wants or has_engine(workspace)) and (offers := find_programs_and_keys()):
+            done.to_do.append(f"That uses `local`. For a much better soul, add `--model {offers[0].model}`.")
         return done
 
 
@@ -141,7 +144,7 @@ def _ci_files(
     git = Git.needed(workspace.root, "run `git init` there first")
     top, folder = Path(git.text("rev-parse", "--show-toplevel")), git.text("rev-parse", "--show-prefix").rstrip("/")
     model, source, branch = model or LOCAL, source or _installed_from(), _default_branch(git)
-    if model == AGENT:
+    if model == AGENT or model.startswith(PROGRAM):
         raise WorkspaceError("no agent answers requests in CI; name local or a litellm model with --model")
     for name, value in {"--model": model, "--source": source, "the branch": branch, "the folder": folder}.items():
         if value and not _PLAIN.fullmatch(value):

@@ -70,8 +70,9 @@ class Config:
 
 def load_config(workspace: Workspace, options: Options | None = None) -> Config:
     options, settings = options or Options(), load_settings(workspace)
-    recorded = state_files.load_saved_options(workspace.folder) or _first_saved_options(workspace)
-    engine, consent = choose_engine(options, recorded.engine, load_consent(workspace))
+    consent = load_consent(workspace)
+    recorded = state_files.load_saved_options(workspace.folder) or _first_saved_options(workspace, consent)
+    engine, consent = choose_engine(options, recorded.engine, consent)
     named = [_named_memory(workspace, path) for path in options.memory_paths]
     output = _output(workspace, options, recorded)
     outside = tuple(sorted({*consent.paths, *(str(path) for path in (*named, output) if not workspace.holds(path))}))
@@ -105,8 +106,19 @@ def _with_names(workspace: Workspace, memory: tuple[str, ...], outside: tuple[st
     return tuple(names.get(name, name) for name in memory)
 
 
-def _first_saved_options(workspace: Workspace) -> SavedOptions:
-    return SavedOptions(memory=(".",)) if is_plain_folder(workspace.root) else SavedOptions()
+def _first_saved_options(workspace: Workspace, consent: Consent) -> SavedOptions:
+    saved = SavedOptions(engine=consent.engine or LOCAL)
+    return replace(saved, memory=(".",)) if is_plain_folder(workspace.root) else saved
+
+
+def has_engine(workspace: Workspace) -> bool:
+    """Whether a soul records one, or this machine's user has chosen one for the first soul."""
+    return bool(state_files.load_saved_options(workspace.folder) or load_consent(workspace).engine)
+
+
+def record_engine(workspace: Workspace, model: str, api_base: str | None) -> None:
+    _, consent = choose_engine(Options(model=model, api_base=api_base), LOCAL, load_consent(workspace))
+    save_consent(workspace, replace(consent, engine=model))
 
 
 def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:

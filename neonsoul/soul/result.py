@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.settings import Settings
 from neonsoul.core.state import LOCAL, State
 from neonsoul.core.text import counted
@@ -31,6 +33,15 @@ class Estimate(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
 
 
+class LargeRunError(NeonSoulError):
+    """A run has sent nothing, because its caller wanted to be asked first."""
+
+    def __init__(self, engine: str, estimate: Estimate) -> None:
+        super().__init__(f"{engine} would get about {estimate.requests:,} requests")
+        self.engine = engine
+        self.estimate = estimate
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """One run. While it is `waiting`, and in a dry run, the figures describe the stored soul."""
 
@@ -54,6 +65,8 @@ class Result(Struct, frozen=True, kw_only=True):
     instructions: list[Instruction] = []
     axioms: list[Axiom] = []
     waiting: list[Held] = []  # for the owner's review
+    unread_passages: int = 0  # that a limit left for the next run
+    unread_files: list[str] = []  # those that hold them, in the order in which they will be read
 
 
 def result_of(
@@ -90,6 +103,11 @@ def result_of(
         axioms=audit.axioms,
         waiting=audit.waiting,
     )
+
+
+def with_usage(result: Result, usage: Usage) -> Result:
+    tokens = {"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens}
+    return replace(result, model_requests=usage.requests, **tokens)
 
 
 def _why_empty(metrics: Metrics, state: State) -> str:

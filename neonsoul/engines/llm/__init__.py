@@ -1,1 +1,1 @@
-"""The engine that asks a language model, through litellm or through files."""
+"""The engine that asks a language model, through litellm, the user's own agent program, or files."""

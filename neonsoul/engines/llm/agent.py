@@ -6,7 +6,8 @@ from typing import Any
 
 from neonsoul.core.decoding import decode
 from neonsoul.core.errors import EngineError, RepliesPendingError, UnreadableError
-from neonsoul.engines.llm.client import Budget, Request
+from neonsoul.engines.llm.budget import Budget
+from neonsoul.engines.llm.client import Request
 from neonsoul.engines.llm.replies import GarbledError, parse
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -16,7 +17,7 @@ class FileTransport:
         self._folder = folder
         self._budget = budget
 
-    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
+    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> dict[Request, str]:
         waiting, faults = [], []
         for request in requests:
             path = self._folder / f"{request.id}.json"
@@ -31,6 +32,7 @@ class FileTransport:
             raise EngineError(f"{'; '.join(faults)}; follow the schema in the request beside it, then run again")
         if waiting:
             raise RepliesPendingError(self._post(waiting))
+        return {}
 
     def _post(self, waiting: list[Request]) -> list[str]:
         """Write the requests, and clear away the earlier ones: their replies are in the cache, or not needed."""

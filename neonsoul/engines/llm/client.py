@@ -1,26 +1,25 @@
-"""Requests to a language model, the user's bounds on them, and a client with a cache in front."""
+"""Requests to a language model, and a client that caches replies and splits what the model declines."""
 
 import json
-import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 import jinja2
 import msgspec
 
 from neonsoul.core.errors import EngineError
 from neonsoul.core.progress import Progress
-from neonsoul.core.settings import Limits
 from neonsoul.core.text import digest
+from neonsoul.engines.llm.budget import Budget
 from neonsoul.engines.llm.replies import schema_of
-from neonsoul.engines.protocol import Usage
 from neonsoul.store.cache import Caches, Layer
 
-_RESUME = "nothing was changed, and the next run resumes from the cache"
+T = TypeVar("T")
+FALLBACK = "`--model local` judges only the new passages, with no key"
+_SMALLEST = 8
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,29 @@ class Request:
         return f"{self.kind}-{digest(self.prompt, size=10)}"
 
 
-class TooLargeError(EngineError):
-    """A request or its reply did not fit the model. Smaller batches may."""
+@dataclass(frozen=True)
+class Batch(Generic[T]):
+    """What one request asks about. `size` bounds what it shows beside that, such as the known principles."""
+
+    items: Sequence[T]
+    size: int = 0
+    part: tuple[int, ...] = ()  # where it stands among all that is asked
+
+    def smaller(self) -> "list[Batch[T]]":
+        """What to ask in its place, or nothing if it is as small as can be."""
+        if half := len(self.items) // 2:
+            size = max(self.size // 2, min(self.size, _SMALLEST))
+            return [Batch(self.items[:half], size, (*self.part, 0)), Batch(self.items[half:], size, (*self.part, 1))]
+        return [Batch(self.items, _SMALLEST, self.part)] if self.size > _SMALLEST else []
 
 
 class Transport(Protocol):
-    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> None:
-        """Call `accept`, in this thread, with each checked reply as it comes. Raise if any request has none."""
+    def ask(self, requests: Sequence[Request], accept: Callable[[Request, Any], None]) -> dict[Request, str]:
+        """Call `accept`, in this thread, with each checked reply as it comes.
+
+        Returns the requests that the model refused or that were too large for it, each with the cause. Raises if any
+        other has no reply.
+        """
 
 
 def prompt_version(kind: str) -> str:
@@ -69,58 +84,70 @@ def _prompts() -> jinja2.Environment:
     return environment
 
 
-class Budget:
-    def __init__(self, limits: Limits, usage: Usage) -> None:
-        self._limits = limits
-        self._usage = usage
-        self._started = time.monotonic()
-        self._lock = threading.Lock()
-
-    @property
-    def remaining(self) -> int | None:
-        return None if self._limits.max_requests is None else self._limits.max_requests - self._usage.requests
-
-    def check(self, wait: float = 0.0) -> None:
-        """Raise unless one more request may start, `wait` seconds from now."""
-        if self.remaining is not None and self.remaining <= 0:
-            raise EngineError(f"more requests are needed than --max-requests {self._limits.max_requests}; {_RESUME}")
-        allowed = self._limits.time_budget
-        if allowed is not None and time.monotonic() + wait - self._started > allowed:
-            raise EngineError(f"the --time-budget of {allowed / 60:g} minutes ran out; {_RESUME}")
-
-    def spend(self) -> None:
-        with self._lock:
-            self.check()
-            self._usage.requests += 1
-
-    def record(self, prompt_tokens: int, completion_tokens: int) -> None:
-        with self._lock:
-            self._usage.prompt_tokens += prompt_tokens
-            self._usage.completion_tokens += completion_tokens
-
-
+@dataclass
 class CachedClient:
-    def __init__(self, model: str, transport: Transport, caches: Caches, progress: Progress) -> None:
-        self.model = model
-        self.transport = transport
-        self.caches = caches
-        self.progress = progress
+    model: str
+    transport: Transport
+    budget: Budget
+    caches: Caches
+    progress: Progress
+    _answers: bool = False  # it has answered a request in this run
 
-    def replies(self, stage: str, requests: Sequence[Request]) -> list[Any]:
-        """One reply for each request, in order. Each is cached as it arrives."""
-        cached = {request.id: self._layer(request).get(self._key(request), request.shape) for request in requests}
-        known: dict[str, object] = {key: reply for key, reply in cached.items() if reply is not None}
-        missing = list({request.id: request for request in requests if request.id not in known}.values())
+    def ask(
+        self,
+        batches: Sequence[Batch[T]],
+        build: Callable[[Batch[T]], Request],
+        accept: Callable[[Batch[T], Any], None],
+        name: Callable[[T], str],
+    ) -> None:
+        """Ask without the cache. A declined batch is split until the item at fault stands alone, and is then named."""
+        while batches:
+            asked = [(batch, build(batch)) for batch in batches]
 
-        def accept(request: Request, reply: object) -> None:
+            def take(request: Request, reply: object, asked: list[tuple[Batch[T], Request]] = asked) -> None:
+                self._answers = True
+                for batch in (batch for batch, own in asked if own == request):
+                    accept(batch, reply)
+
+            declined = self.transport.ask(list(dict.fromkeys(request for _, request in asked)), take)
+            if declined and not self._answers:
+                self._try_without_memory(build(Batch(())))
+            batches = []
+            for batch, request in (pair for pair in asked if pair[1] in declined):
+                batches += batch.smaller()
+                if not batch.smaller():
+                    warning = f"{self.model} gave no answer about {name(batch.items[0])} ({declined[request]})"
+                    self.budget.usage.declined.append(f"{warning}, so the run went on without it")
+
+    def replies(
+        self, stage: str, batches: Sequence[Batch[T]], build: Callable[[Batch[T]], Request], name: Callable[[T], str]
+    ) -> list[tuple[Batch[T], Any]]:
+        """Each batch, or its parts, with the reply, in order. Each reply is cached as it arrives."""
+        batches = [Batch(batch.items, batch.size, (number,)) for number, batch in enumerate(batches)]
+        answered: list[tuple[Batch[T], Any]] = []
+        missing = []
+        for batch, request in zip(batches, map(build, batches), strict=True):
+            if (reply := self._layer(request).get(self._key(request), request.shape)) is None:
+                missing.append(batch)
+            else:
+                answered.append((batch, reply))
+
+        def accept(batch: Batch[T], reply: object) -> None:
+            request = build(batch)
             self._layer(request).put({self._key(request): reply})
-            known[request.id] = reply
-            self.progress(stage, len(known), len(requests))
+            answered.append((batch, reply))
+            self.progress(stage, min(len(answered), len(batches)), len(batches))
 
         if missing:
-            self.progress(stage, len(known), len(requests))
-            self.transport.ask(missing, accept)
-        return [known[request.id] for request in requests]
+            self.progress(stage, len(answered), len(batches))
+            self.ask(missing, build, accept, name)
+        return sorted(answered, key=lambda pair: pair[0].part)
+
+    def _try_without_memory(self, empty: Request) -> None:
+        """If the model declines a request with nothing in it, no passage is at fault, and splitting won't help."""
+        if declined := self.transport.ask([empty], lambda *_: None):
+            raise EngineError(f"{self.model} can't do this job ({declined[empty]}); name another model, or {FALLBACK}")
+        self._answers = True
 
     def _layer(self, request: Request) -> Layer:
         return self.caches.tension if request.kind == "compose" else self.caches.compression

@@ -1,23 +1,21 @@
 """The engine that puts each judgement about the soul to a language model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TypeVar
 
+from neonsoul.core.errors import JudgingStoppedError, LimitError
 from neonsoul.core.evidence import SURE_FORCE, Passage, People, Principle, Signal, SummaryLine, Wording
 from neonsoul.core.soul import Candidate
 from neonsoul.core.text import count_tokens, digest
 from neonsoul.core.vocabulary import Speaker, Stance
 from neonsoul.engines.llm import grouping
 from neonsoul.engines.llm.batches import file_of, in_batches, rule_texts, rules_shown
-from neonsoul.engines.llm.client import CachedClient, Request, TooLargeError, prompt_version
+from neonsoul.engines.llm.client import Batch, CachedClient, Request, prompt_version
 from neonsoul.engines.llm.grouping import signals_a_request
 from neonsoul.engines.llm.replies import Composition, Covers, Extraction, FoundSummary
 from neonsoul.engines.protocol import Grouping, Judgement, Usage, Wordings
 
-T = TypeVar("T")
-_SMALLEST_BATCH = 8
 _STAGE = "Judging passages"
 _FORCE_OF_WEIGHT = (0, SURE_FORCE - 15, SURE_FORCE + 10, 90)
 _DOUBTS_SHOWN = 2
@@ -37,15 +35,13 @@ class LanguageModelEngine:
         self._size = batch_size
 
     def judge(self, passages: Sequence[Passage]) -> dict[str, list[Judgement]]:
-        return self._shrinking(lambda size: _judge(self._client, passages, self._people, size))
+        return _judge(self._client, passages, self._people, self._size)
 
     def group(self, fresh: Sequence[Signal], settled: Sequence[Signal], principles: Sequence[Principle]) -> Grouping:
-        return self._shrinking(
-            lambda size: grouping.group(self._client, fresh, settled, principles, self._written, size)
-        )
+        return grouping.group(self._client, fresh, settled, principles, self._written, self._size)
 
     def covering(self, instructions: Sequence[Principle]) -> dict[str, str]:
-        return self._shrinking(lambda size: _covering(self._client, instructions, self._written, size))
+        return _covering(self._client, instructions, self._written, self._size)
 
     def word(self, axioms: Sequence[Candidate]) -> Wordings:
         return _word(self._client, axioms, self._people)
@@ -54,16 +50,6 @@ class LanguageModelEngine:
         self, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], signals: Sequence[Signal]
     ) -> dict[str, str]:
         return grouping.match_forgotten(self._client, axioms, forgotten, self._size)
-
-    def _shrinking(self, work: Callable[[int], T]) -> T:
-        """Halve the batches until they fit the model."""
-        while True:
-            try:
-                return work(self._size)
-            except TooLargeError:
-                if self._size <= _SMALLEST_BATCH:
-                    raise
-                self._size //= 2
 
 
 def extraction_request(batch: Sequence[Passage], people: People) -> Request:
@@ -106,53 +92,67 @@ def _judge(client: CachedClient, passages: Sequence[Passage], people: People, si
     known = {key: found for key in keys if (found := cache.get(keys[key], list[Judgement])) is not None}
     # Batches are cut before the cached passages leave them, so that a waiting request keeps its id.
     batches = [rest for batch in passage_batches(passages, size) if (rest := [p for p in batch if p.key not in known])]
-    asked = {extraction_request(batch, people): batch for batch in batches}
 
-    def accept(request: Request, reply: Extraction) -> None:
+    def build(batch: Batch[Passage]) -> Request:
+        return extraction_request(batch.items, people)
+
+    def accept(batch: Batch[Passage], reply: Extraction) -> None:
         found = defaultdict(list)
         for s in reply.signals:
             force = _FORCE_OF_WEIGHT[min(max(s.instruction, 0), 3)]
             found[s.passage].append(
                 Judgement(s.quote, s.subject, s.dimension, s.provenance, s.lesson, s.recital, force)
             )
-        answers = {passage.key: found[number] for number, passage in enumerate(asked[request], 1)}
+        answers = {passage.key: found[number] for number, passage in enumerate(batch.items, 1)}
         cache.put({keys[key]: answer for key, answer in answers.items()})
         known.update(answers)
         client.progress(_STAGE, len(known), len(passages))
 
-    if asked:
+    if batches:
         client.progress(_STAGE, len(known), len(passages))
-        client.transport.ask(list(asked), accept)
+    try:
+        with client.budget.keeping_back():
+            client.ask(list(map(Batch, batches)), build, accept, lambda passage: passage.place.name)
+    except LimitError as error:
+        raise JudgingStoppedError(str(error), set(known)) from None
     return {key: found for key, found in known.items() if found}
 
 
 def _covering(
     client: CachedClient, instructions: Sequence[Principle], written: Sequence[Passage], size: int
 ) -> dict[str, str]:
-    batches = [instructions[start : start + size] for start in range(0, len(instructions), size)]
-    texts = [[principle.text for principle in batch] for batch in batches]
-    shown = [rules_shown(written, each, size) for each in texts]
-    requests = [
-        Request.build("cover", Covers, instructions=each, written=rule_texts(rules))
-        for each, rules in zip(texts, shown, strict=True)
-    ]
-    replies = client.replies("Comparing with the hand-written files", requests)
+    def shown(batch: Batch[Principle]) -> list[Passage]:
+        return rules_shown(written, [principle.text for principle in batch.items], batch.size)
+
+    def build(batch: Batch[Principle]) -> Request:
+        texts = [principle.text for principle in batch.items]
+        return Request.build("cover", Covers, instructions=texts, written=rule_texts(shown(batch)))
+
+    batches = [Batch(instructions[start : start + size], size) for start in range(0, len(instructions), size)]
+    replies = client.replies("Comparing with the hand-written files", batches, build, lambda principle: principle.id)
     return {
-        batch[found.instruction - 1].key: file_of(found.rule, rules)
-        for batch, rules, reply in zip(batches, shown, replies, strict=True)
+        batch.items[found.instruction - 1].key: file_of(found.rule, shown(batch))
+        for batch, reply in replies
         for found in reply.covered
-        if 1 <= found.instruction <= len(batch)
+        if 1 <= found.instruction <= len(batch.items)
     }
 
 
 def _word(client: CachedClient, axioms: Sequence[Candidate], people: People) -> Wordings:
+    """The axioms are one item, since the essence and the tensions are about all of them."""
     keys = {number: axiom.principle.key for number, axiom in enumerate(axioms, 1)}
     rows = [_row(number, axiom) for number, axiom in enumerate(axioms, 1)]
-    (reply,) = client.replies("Wording axioms", [Request.build("compose", Composition, axioms=rows, people=people)])
+
+    def build(batch: Batch[list[dict[str, object]]]) -> Request:
+        return Request.build("compose", Composition, axioms=rows if batch.items else [], people=people)
 
     def statement(found: FoundSummary) -> SummaryLine:
         return SummaryLine(tuple(keys.get(number, "") for number in found.axioms), found.text)
 
+    replies = client.replies("Wording axioms", [Batch([rows])], build, lambda _: "the axioms' details")
+    if not replies:
+        return Wordings({}, None, ())
+    reply = replies[0][1]
     wordings = {keys[w.axiom]: Wording(w.notation, w.section, w.detail) for w in reply.wordings if w.axiom in keys}
     return Wordings(wordings, statement(reply.essence), tuple(map(statement, reply.tensions)))
 

@@ -10,12 +10,13 @@ from functools import reduce
 
 from msgspec.structs import replace
 
+from neonsoul.core.errors import EngineError
 from neonsoul.core.evidence import PRIVATE_TEXT, Passage, Principle, Signal
 from neonsoul.core.soul import Candidate
 from neonsoul.core.text import LONGEST_SENTENCE, clip, one_line, stems
 from neonsoul.core.vocabulary import Provenance
 from neonsoul.engines.llm.batches import file_of, rule_texts, rules_shown, shortlist
-from neonsoul.engines.llm.client import CachedClient, Request
+from neonsoul.engines.llm.client import Batch, CachedClient, Request
 from neonsoul.engines.llm.replies import FoundGroup, Groups, Merges
 from neonsoul.engines.protocol import Group, Grouping, Member
 
@@ -39,27 +40,48 @@ def group(
     support = Counter(link.principle for signal in settled for link in signal.links)
     ranked = sorted(principles, key=lambda p: (not p.forgotten, -support[p.key], p.key))
     groups = [Group(p.text, p.dimension, (), p.key) for p in ranked if p.text != PRIVATE_TEXT]
-    count = -(-len(fresh) // signals_a_request(size))
-    batches = [fresh[start::count] for start in range(count)]  # each a sample of the whole period
+    batches = _batches(fresh, size)
     if len(batches) > 1 and len(groups) < size // 4:
-        _place(client, batches[:1], groups, written, size)
+        _place(client, batches[:1], groups, written)
         batches = batches[1:]
     first_new = len(groups)
-    _place(client, batches, groups, written, size)
+    _place(client, batches, groups, written)
     if len(batches) > 1:
         groups = groups[:first_new] + _join(client, groups[first_new:], size)
     return Grouping(tuple(group for group in groups if group.members))
 
 
+def _batches(fresh: Sequence[Signal], size: int) -> list[Batch[Signal]]:
+    """Each is a sample of the whole period. The owner's words stay together, so that a withdrawal meets its rule."""
+    count, position = -(-len(fresh) // signals_a_request(size)), {signal.key: n for n, signal in enumerate(fresh)}
+    dealt = sorted(fresh, key=lambda signal: (not signal.force, position[signal.key] % count))
+    each = -(-len(fresh) // count)
+    return [
+        Batch(sorted(dealt[start : start + each], key=lambda signal: position[signal.key]), size)
+        for start in range(0, len(dealt), each)
+    ]
+
+
 def match_forgotten(
     client: CachedClient, axioms: Sequence[Candidate], forgotten: Sequence[Candidate], size: int
 ) -> dict[str, str]:
-    lists = [[c.principle for c in (*forgotten[at : at + size], *axioms)] for at in range(0, len(forgotten), size)]
-    requests = [_merge_request([principle.text for principle in listed]) for listed in lists]
+    def listed(batch: Batch[Candidate]) -> list[Principle]:
+        return [candidate.principle for candidate in (*batch.items, *axioms)] if batch.items else []
+
+    batches = [Batch(forgotten[start : start + size]) for start in range(0, len(forgotten), size)]
+    replies = client.replies(
+        "Checking forgotten beliefs",
+        batches,
+        lambda batch: _merge_request([principle.text for principle in listed(batch)]),
+        lambda belief: f"the forgotten {belief.principle.id}",
+    )
+    if not replies:  # unchecked, any of them could come back
+        raise EngineError(f"{client.model} won't compare the new axioms with forgotten ones; name another model")
     same_as: dict[str, str] = {}
-    for listed, reply in zip(lists, client.replies("Checking forgotten beliefs", requests), strict=True):
+    for batch, reply in replies:
+        principles = dict(enumerate(listed(batch), 1))
         for numbers in reply.same:
-            same = [listed[number - 1] for number in numbers if 1 <= number <= len(listed)]
+            same = [principles[number] for number in numbers if number in principles]
             if first := next((principle for principle in same if principle.forgotten), None):
                 same_as |= {principle.key: first.key for principle in same if not principle.forgotten}
     return same_as
@@ -94,23 +116,25 @@ def _section(signal: Signal) -> tuple[str, str]:
 
 
 def _place(
-    client: CachedClient,
-    batches: Sequence[Sequence[Signal]],
-    groups: list[Group],
-    written: Sequence[Passage],
-    size: int,
+    client: CachedClient, batches: Sequence[Batch[Signal]], groups: list[Group], written: Sequence[Passage]
 ) -> None:
     """Add each batch's signals to `groups`, appending the new ones."""
     texts = [group.text for group in groups]
-    shown = [shortlist(texts, [signal.lesson or signal.text for signal in batch], 2 * size) for batch in batches]
-    rules = [rules_shown(written, [signal.lesson for signal in batch if signal.force], size) for batch in batches]
-    asked = list(zip(batches, shown, rules, strict=True))
-    requests = [grouping_request(batch, [groups[i] for i in indices], listed) for batch, indices, listed in asked]
-    for (batch, indices, listed), reply in zip(asked, client.replies(_STAGE, requests), strict=True):
+
+    def shown(batch: Batch[Signal]) -> tuple[list[int], list[Passage]]:
+        known = shortlist(texts, [signal.lesson or signal.text for signal in batch.items], 2 * batch.size)
+        return known, rules_shown(written, [signal.lesson for signal in batch.items if signal.force], batch.size)
+
+    def build(batch: Batch[Signal]) -> Request:
+        indices, listed = shown(batch)
+        return grouping_request(batch.items, [groups[index] for index in indices], listed)
+
+    for batch, reply in client.replies(_STAGE, batches, build, lambda signal: signal.places[0].name):
+        indices, listed = shown(batch)
         index_of = {f"P{number}": index for number, index in enumerate(indices, 1)}
         links: Counter[int] = Counter()
         for proposal in reply.principles:
-            proposed = _proposed(proposal, batch, listed, links)
+            proposed = _proposed(proposal, batch.items, listed, links)
             if (index := index_of.get(proposal.id.strip().upper())) is not None:
                 groups[index] = _joined(groups[index], proposed)
             elif proposed.members:
@@ -154,16 +178,17 @@ def _joined(group: Group, more: Group) -> Group:
 def _join(client: CachedClient, groups: list[Group], size: int) -> list[Group]:
     # Sorted by dimension, twins mostly share a request even when there are several.
     groups = sorted(groups, key=lambda group: (group.dimension, group.text))
-    chunks = [chunk for start in range(0, len(groups), 4 * size) if (chunk := groups[start : start + 4 * size])]
     if len(groups) < 2:
         return groups
-    requests = [_merge_request([group.text for group in chunk]) for chunk in chunks]
-    joined = []
-    for chunk, reply in zip(chunks, client.replies(_STAGE, requests), strict=True):
-        apart = dict(enumerate(chunk, 1))
+
+    def build(batch: Batch[int]) -> Request:
+        return _merge_request([groups[index].text for index in batch.items])
+
+    batches = [Batch(range(len(groups))[start : start + 4 * size]) for start in range(0, len(groups), 4 * size)]
+    apart, joined = dict(enumerate(groups)), []
+    for batch, reply in client.replies(_STAGE, batches, build, lambda _: "a principle's repeats"):
         for numbers in reply.same:
-            twins = [apart.pop(number) for number in numbers if number in apart]
-            if twins:
+            indices = (batch.items[number - 1] for number in numbers if 1 <= number <= len(batch.items))
+            if twins := [apart.pop(index) for index in indices if index in apart]:
                 joined.append(reduce(_joined, twins))
-        joined += apart.values()
-    return joined
+    return [*joined, *apart.values()]

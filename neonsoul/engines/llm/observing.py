@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from neonsoul.core.text import clip, digest, one_line
 from neonsoul.engines.llm.batches import in_batches, shortlist
-from neonsoul.engines.llm.client import CachedClient, Request, prompt_version
+from neonsoul.engines.llm.client import Batch, CachedClient, Request, prompt_version
 from neonsoul.engines.observer import Claim, Observed, Relation, Remark, RemarkKind, Sentence
 
 _STAGE = "Reading conversations"
@@ -68,33 +68,50 @@ class LanguageModelObserver:
         known = {key(part): kept for parts in cut for part in parts if (kept := cache.get(key(part), Observed))}
         missing = [part for parts in cut for part in parts if key(part) not in known]
         batches = in_batches(missing, self._size, lambda part: "".join(f"{s.text}{s.after:<80}" for s in part[0]))
-        for batch, reply in zip(batches, self._client.replies(_STAGE, list(map(_request, batches))), strict=True):
-            answers = dict(zip(map(key, batch), _observed(batch, reply), strict=True))
+        for batch, reply in self._client.replies(
+            _STAGE, list(map(Batch, batches)), lambda batch: _request(batch.items), lambda _: "a conversation"
+        ):
+            answers = dict(zip(map(key, batch.items), _observed(batch.items, reply), strict=True))
             cache.put(answers)
             known |= answers
-        found = [[known[key(part)] for part in parts] for parts in cut]
+        found = [[known[key(part)] for part in parts if key(part) in known] for parts in cut]
         return [
             Observed(tuple(r for one in each for r in one.remarks), next((o.summary for o in each if o.summary), ""))
             for each in found
         ]
 
     def relate(self, lists: Sequence[tuple[Sequence[Claim], int]]) -> list[list[Relation]]:
-        asked, relations = [], [list[Relation]() for _ in lists]
-        for number, (claims, first) in enumerate(lists):
-            if len(claims) < 2:
-                continue
+        """An item of a batch is a new claim: the number of its list, and its own."""
+
+        def shown(batch: Batch[tuple[int, int]]) -> dict[int, Claim]:
+            if not batch.items:
+                return {}
+            (number, start), stop = batch.items[0], batch.items[-1][1] + 1
+            claims = lists[number][0]
             texts = [f"{claim.kind}: {claim.text}" for claim in claims]
-            for start in range(first, len(claims), self._size):
-                new = range(start, min(start + self._size, len(claims)))
-                shown = [*shortlist(texts[:start], texts[start : new.stop], 2 * self._size), *new]
-                rows = [
-                    {"entry": i + 1, "kind": claims[i].kind, "text": claims[i].text, "new": i in new} for i in shown
-                ]
-                asked.append((number, new, set(shown), Request.build("relate", Relations, rows=rows)))
-        replies = self._client.replies("Comparing entries", [request for *_, request in asked])
-        for (number, new, shown_ids, _), reply in zip(asked, replies, strict=True):
+            earlier = shortlist(texts[:start], texts[start:stop], 2 * batch.size)
+            return {index: claims[index] for index in (*earlier, *range(start, stop))}
+
+        def build(batch: Batch[tuple[int, int]]) -> Request:
+            rows = [
+                {"entry": index + 1, "kind": claim.kind, "text": claim.text, "new": index >= batch.items[0][1]}
+                for index, claim in shown(batch).items()
+            ]
+            return Request.build("relate", Relations, rows=rows)
+
+        batches = [
+            Batch([(number, index) for index in range(start, min(start + self._size, len(claims)))], self._size)
+            for number, (claims, first) in enumerate(lists)
+            if len(claims) > 1
+            for start in range(first, len(claims), self._size)
+        ]
+        relations = [list[Relation]() for _ in lists]
+        for batch, reply in self._client.replies("Comparing entries", batches, build, lambda _: "an entry's repeats"):
+            (number, start), indices = batch.items[0], shown(batch).keys()
             found = (Relation(r.later - 1, r.earlier - 1, r.relation == "reverses") for r in reply.relations)
-            relations[number] += [r for r in found if r.later in new and r.earlier in shown_ids and r.earlier < r.later]
+            relations[number] += [
+                r for r in found if {r.later, r.earlier} <= indices and r.later >= start and r.earlier < r.later
+            ]
         return relations
 
 

@@ -81,16 +81,27 @@ class GarbledError(Exception):
     """A reply is not the JSON that was asked for."""
 
 
+class NoAnswerError(GarbledError):
+    """A reply has no JSON, as when the model refuses, or its JSON breaks off."""
+
+
 def parse(text: str, shape: type[R]) -> R:
     """Read a reply, passing over any reasoning, fence or remark around its JSON."""
     text = re.sub(r"\A\s*<think>.*?</think>", "", text, flags=re.DOTALL)
     start, end = text.find("{"), text.rfind("}")
     if start < 0:
-        raise GarbledError("it holds no JSON object")
+        raise NoAnswerError("it holds no JSON object")
     try:
         return msgspec.json.decode(text[start : end + 1] or text[start:], type=shape, strict=False)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        if _breaks_off(text[start:]):
+            raise NoAnswerError("it breaks off") from None
         raise GarbledError(str(error)) from None
+
+
+def _breaks_off(text: str) -> bool:
+    bare = re.sub(r'"(?:[^"\\]|\\.)*+(?:"|$)', "", text)
+    return bare.count("{") > bare.count("}")
 
 
 def schema_of(shape: type[msgspec.Struct]) -> dict[str, Any]:
