@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from neonsoul.engines.local.lexicon import COMMON_WORDS, VERBS
 from neonsoul.engines.local.values.reader import CATALOGUE
 from training.catalogue import build_catalogue
+from training.claims import train_claims
 from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
@@ -34,6 +35,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "multilingual": lambda: train(PLANS["multilingual"], corpus, load_file(CATALOGUE)["centres"].float()),
     "rules": lambda: train_rules(corpus),
     "remarks": train_remarks,
+    "claims": train_claims,
     "secrets": train_secrets,
 }
 

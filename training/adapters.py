@@ -3,18 +3,22 @@
 The lower layers are frozen, so their output is computed once and kept on disk.
 """
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from neonsoul.core.progress import silent
 from neonsoul.core.text import digest
 from neonsoul.engines.local.embedder import DEPTH, Encoder, padded
 from neonsoul.engines.models import TrainedModel, model_folder
 
+T = TypeVar("T")
 WORK = Path(__file__).with_name("work")
 _SCALE = 2.0
 _BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # it is slower where the processor lacks it
@@ -54,7 +58,7 @@ class AdaptedEncoder(nn.Module):
 
     def forward(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The final states, padded, and their mask."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=_BFLOAT16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=_BFLOAT16), sdpa_kernel(SDPBackend.MATH):  # faster on short texts
             return padded(self._encoder.run_from(self._frozen_depth, states))
 
     def exported(self) -> dict[str, Tensor]:
@@ -64,3 +68,25 @@ class AdaptedEncoder(nn.Module):
             for layer, adapter in self._adapters.items()
             for name, tensor in (("down", adapter.down), ("up", adapter.up * _SCALE))
         }
+
+
+def fit(
+    model: TrainedModel, encoder: AdaptedEncoder, head: nn.Module, batches: Sequence[T], loss_of: Callable[[T], Tensor]
+) -> None:
+    """Train the adapters and one head on each batch in turn, and save them."""
+    parameters, losses, started = [*encoder.parameters(), *head.parameters()], [], time.monotonic()
+    optimizer = torch.optim.AdamW(parameters, lr=1.5e-3, weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / 40, 1.02 - n / len(batches)))
+    for step, batch in enumerate(batches, 1):
+        loss = loss_of(batch)
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        if step % 100 == 0 or step == len(batches):
+            figures = f"loss {sum(losses[-100:]) / len(losses[-100:]):.2f}, {time.monotonic() - started:.0f} s"
+            print(f"{model.name}: step {step} of {len(batches)}, {figures}", flush=True)
+    tensors = encoder.exported() | {f"head/{name}": tensor for name, tensor in head.state_dict().items()}
+    save_file({name: tensor.half().contiguous() for name, tensor in tensors.items()}, model.weights)

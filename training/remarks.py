@@ -1,30 +1,116 @@
-"""Fitting the model that reads a user's sentences, on `training/remarks`."""
+"""Training the model that reads a user's sentence with its turn, on `training/turns` and `training/remarks`."""
 
+import random
+import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from safetensors.numpy import save_file
-from sklearn.linear_model import LogisticRegression, Ridge
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from neonsoul.core.progress import silent
-from neonsoul.engines.local.observer import REMARK_BUCKETS, REMARK_MODEL, remark_features
-from neonsoul.engines.observer import RemarkKind
+from neonsoul.core.markup import plain
+from neonsoul.engines.local.remarks.labels import FRAMED, MARKS, TAGS, InContext, in_note, in_turn
+from neonsoul.engines.local.remarks.network import RemarkHead
+from neonsoul.engines.local.rows import batches
+from neonsoul.engines.models import REMARKS
+from training.adapters import AdaptedEncoder, fit
+from training.encoders import SEED
+
+_HERE = Path(__file__).parent
+_EPOCHS, _TURNS_A_BATCH = 4, 32
+_TAGGED = re.compile(rf"\[(x|once|play|{'|'.join(TAGS)})([*!<]*)\]")
+_TAG_OF = {"x": "none", "once": FRAMED, "play": FRAMED}
+_UNKNOWN = -9.0
+_SINCERE = TAGS[: TAGS.index(FRAMED)]
+
+
+class _Sentence(NamedTuple):
+    tag: str
+    marks: str | None  # None if they were not labelled
+    text: str
+    valence: float = _UNKNOWN
+
+    def labels(self) -> list[float]:
+        known = self.marks is not None and self.tag in _SINCERE[1:]
+        marks = (float(sign in (self.marks or "")) if known else _UNKNOWN for sign in "*!<")
+        return [TAGS.index(self.tag), *marks, self.valence]
+
+
+class _Turn(NamedTuple):
+    agent: str
+    sentences: list[_Sentence]
+    place: str = ""  # where it stands, if it is a line of a note
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for text in (self.agent, self.place, *(one.text for one in self.sentences)) if text]
+
+
+def _marked_turns(path: Path) -> Iterator[_Turn]:
+    for block in path.read_text(encoding="utf-8").split("\n\n"):
+        agent = place = ""
+        for line in block.strip().splitlines():
+            if line.startswith("A: "):
+                agent = line[3:]
+            elif line.startswith("N: "):
+                place = line[3:].rpartition("/")[2]
+            elif parts := _TAGGED.split(line)[1:]:
+                tagged = zip(parts[::3], parts[1::3], map(plain, parts[2::3]), strict=True)
+                yield _Turn(agent, [_Sentence(_TAG_OF.get(tag, tag), marks, text) for tag, marks, text in tagged], place)
+                agent = ""
+
+
+def _single_sentences(path: Path) -> Iterator[_Turn]:
+    for tag, valence, text in (line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()):
+        yield _Turn("", [_Sentence(tag, None, text, int(valence) / 2)])
+
+
+def _in_context(turns: list[_Turn], rng: random.Random) -> Iterator[tuple[InContext, _Sentence]]:
+    """Real turns have more around a sentence than the examples do, so harmless ones of the batch are put there."""
+    sincere = [turn for turn in turns if not turn.place and all(one.tag in _SINCERE for one in turn.sentences)]
+    agents = [turn.agent for turn in sincere if turn.agent]
+    others = [one.text for turn in sincere for one in turn.sentences if "<" not in (one.marks or "")]
+
+    def some() -> list[str]:
+        return rng.sample(others, min(rng.choice((0, 0, 0, 1, 1, 2)), len(others)))
+
+    for turn in turns:
+        before, agent = some(), turn.agent or (rng.choice(agents) if agents and rng.random() < 0.6 else "")
+        texts = [*before, *(one.text for one in turn.sentences), *some()]
+        for number, one in enumerate(turn.sentences, len(before)):
+            yield in_note(one.text, turn.place) if turn.place else in_turn(texts, number, agent), one
+
+
+def _loss(scores: Tensor, labels: Tensor) -> Tensor:
+    tags, marks, valence = scores.split([len(TAGS), len(MARKS), 1], 1)
+    known = labels[:, 1:] != _UNKNOWN
+    mark_loss = binary_cross_entropy_with_logits(marks, labels[:, 1:-1].clamp(min=0), reduction="none") * known[:, :-1]
+    valence_loss = (valence[:, 0] - labels[:, -1]) ** 2 * known[:, -1]
+    tag_loss = cross_entropy(tags, labels[:, 0].long(), label_smoothing=0.03)
+    return tag_loss + mark_loss.sum(1).mean() + 4 * valence_loss.mean()
 
 
 def train_remarks() -> None:
-    files = sorted(Path(__file__).with_name("remarks").glob("*.tsv"))
-    rows = [line.split("\t") for path in files for line in path.read_text(encoding="utf-8").splitlines()]
-    features = remark_features([text for *_, text in rows], silent)
-    dense = features.shape[1] - REMARK_BUCKETS
-    mean, columns = features.mean(0), np.ones(features.shape[1], np.float16)
-    columns[:dense] = 1 / (features[:, :dense].std(0) * dense**0.5)
-    scaled = (features - mean) * columns
-    kinds = LogisticRegression(C=4, max_iter=1000).fit(
-        scaled, [list(RemarkKind).index(RemarkKind(row[0])) for row in rows]
-    )
-    valence = Ridge(alpha=1).fit(scaled, [int(row[1]) / 2 for row in rows])
-    exact = np.vstack([kinds.coef_, valence.coef_])
-    steps = (np.abs(exact).max(1) / 127).astype(np.float32)
-    weights = np.round(exact / steps[:, None]).astype(np.int8, order="C")
-    bias = np.append(kinds.intercept_, valence.intercept_) - (weights * steps[:, None] * columns) @ mean
-    save_file({"weights": weights, "rows": steps, "columns": columns, "bias": bias.astype(np.float32)}, REMARK_MODEL)
+    torch.manual_seed(SEED)
+    rng, encoder = random.Random(SEED), AdaptedEncoder(REMARKS, trained_layers=7, rank=12)
+    head, states = RemarkHead(encoder.width), dict[str, Tensor]()
+    marked = [list(_marked_turns(path)) for path in sorted(_HERE.glob("turns/*.txt"))]
+    single = [list(_single_sentences(path)) for path in sorted(_HERE.glob("remarks/*.tsv"))]
+    for turns in (*marked, *single):
+        texts = [text for turn in turns for text in turn.texts]
+        states |= zip(texts, encoder.frozen_states(texts), strict=True)
+    every = []
+    for _ in range(_EPOCHS):
+        turns = [turn for turns in marked for turn in turns]
+        turns += [turn for turns in single for turn in rng.sample(turns, len(turns) // 2)]
+        every += list(batches(rng.sample(turns, len(turns)), _TURNS_A_BATCH))
+
+    def loss_of(turns: list[_Turn]) -> Tensor:
+        row_of = {text: n for n, text in enumerate(dict.fromkeys(text for turn in turns for text in turn.texts))}
+        read, sentences = zip(*_in_context(turns, rng), strict=True)
+        scores = head(*encoder([states[text] for text in row_of]), row_of, read)
+        return _loss(scores, torch.tensor([one.labels() for one in sentences]))
+
+    fit(REMARKS, encoder, head, every, loss_of)

@@ -32,6 +32,8 @@ READER = TrainedModel("reader", E5)  # labels English text, and gives a rough va
 VALUES = TrainedModel("values", MPNET)  # gives the main value vector of an English signal
 MULTILINGUAL = TrainedModel("multilingual", MINILM)  # does both jobs for Chinese
 RULES = TrainedModel("rules", MINILM)  # reads instructions in every language
+REMARKS = TrainedModel("remarks", MINILM)  # reads a user's sentence with what stands around it, in every language
+CLAIMS = TrainedModel("claims", MINILM)  # compares two things that a user has said
 
 
 def model_folder(base: str, progress: Progress) -> Path:

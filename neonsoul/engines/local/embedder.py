@@ -5,7 +5,7 @@ Importing this module takes seconds, so callers import it only when they have a 
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +50,12 @@ class Encoder:
         # Adapters are stored under these names, such as `encoder.layer.3.output.dense`.
         layers = self._module.model.encoder.layer.named_modules(prefix="encoder.layer")
         self.linears = {name: layer for name, layer in layers if isinstance(layer, torch.nn.Linear)}
+
+    def add_adapters(self, saved: Mapping[str, Tensor]) -> None:
+        """Merged into its layer, an adapter costs no time."""
+        for name, layer in self.linears.items():
+            if f"adapter/{name}/up" in saved:
+                layer.weight.data = layer.weight.addmm(saved[f"adapter/{name}/up"], saved[f"adapter/{name}/down"])
 
     def token_states(self, texts: Sequence[str], depths: Sequence[int]) -> Iterator[tuple[str, TokenStates]]:
         """Each distinct text, shortest first, with its states at each of these depths."""

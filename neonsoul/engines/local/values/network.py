@@ -16,7 +16,7 @@ from neonsoul.engines.models import TrainedModel
 _BATCH = 32
 
 
-class _Pool(nn.Module):
+class Pool(nn.Module):
     """A weighted mean that learns which tokens carry the lesson. It starts as the plain mean."""
 
     def __init__(self, width: int) -> None:
@@ -33,9 +33,9 @@ class _Pool(nn.Module):
 class ValueHeads(nn.Module):
     def __init__(self, width: int, value_width: int) -> None:
         super().__init__()
-        self.value_pool = _Pool(width)
+        self.value_pool = Pool(width)
         self.value = nn.Linear(width, value_width)
-        self.label_pool = _Pool(width)
+        self.label_pool = Pool(width)
         self.labels = nn.Sequential(nn.Linear(2 * width, 128), nn.GELU(), nn.Linear(128, sum(LABELS.values())))
 
     def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,9 +48,7 @@ class ValueNetwork:
     def __init__(self, model: TrainedModel, folder: Path) -> None:
         saved = {name: tensor.float() for name, tensor in load_file(model.weights).items()}
         self._encoder = Encoder(model.base, folder)
-        for name, layer in self._encoder.linears.items():
-            if f"adapter/{name}/up" in saved:  # merged into the layer, an adapter costs no time
-                layer.weight.data = layer.weight.addmm(saved[f"adapter/{name}/up"], saved[f"adapter/{name}/down"])
+        self._encoder.add_adapters(saved)
         self._heads = ValueHeads(self._encoder.width, len(saved["heads/value.weight"]))
         self._heads.load_state_dict({n.removeprefix("heads/"): t for n, t in saved.items() if n.startswith("heads/")})
 
