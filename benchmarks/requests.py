@@ -40,12 +40,16 @@ def multiply(root: Path, times: int) -> None:
             (folder / f"{copy}-{name}").write_text(marked(path.read_text(encoding="utf-8")), encoding="utf-8")
 
 
-def main() -> None:
-    labels = {
+def theme_labels() -> dict[str, Label]:
+    return {
         row.passage.text: Label(f"I hold to {row.theme}.", row.tags["p"], row.tags["s"])
         for row in labelled_passages(QUALITY)
         if row.theme
     }
+
+
+def main() -> None:
+    labels = theme_labels()
     added = ["I rewrote the long note so that it could be read at a glance.", "Printer toner was replaced at noon."]
     labels[added[0]] = next(iter(labels.values()))
     model = LabellingModel(lambda text: labels.get(_MARK.sub("", text)))

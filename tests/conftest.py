@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -198,6 +199,8 @@ def throwaway_home(tmp_path, monkeypatch):
                 "OPENCLAW_",
                 "OPENAI_",
                 "ANTHROPIC_",
+                "GEMINI_",
+                "OPENROUTER_",
                 "XDG_",
                 "CLAUDE",
                 "CODEX_",
@@ -266,3 +269,29 @@ def remote(tmp_path, server, monkeypatch):
 
     monkeypatch.setenv("SOUL_ALLOW_LOCAL_REMOTE", "1")
     return Remote(tmp_path, server)
+
+
+class StandIns:
+    """A PATH with only git, the shell and the agent programs that a test installs."""
+
+    def __init__(self, folder, server):
+        self.folder, self.server = folder, server
+        folder.mkdir()
+        for name in ("git", "sh"):
+            (folder / name).symlink_to(shutil.which(name))
+
+    def install(self, name):
+        command = [sys.executable, "-S", REPOSITORY / "tests/support/stand_in.py", name, self.server.url, self.folder]
+        (self.folder / name).write_text(f'#!/bin/sh\n{shlex.join(map(str, command))} "$@"\n')
+        (self.folder / name).chmod(0o755)
+
+    def calls(self):
+        log = self.folder / "calls.jsonl"
+        return list(map(json.loads, log.read_text().splitlines())) if log.exists() else []
+
+
+@pytest.fixture
+def stand_ins(tmp_path, server, monkeypatch):
+    programs = StandIns(tmp_path / "bin", server)
+    monkeypatch.setenv("PATH", str(programs.folder))
+    return programs

@@ -3,9 +3,12 @@
 import json
 import threading
 import time
+from itertools import islice, product
 
 import pytest
 
+from neonsoul.core.text import count_tokens
+from tests.conftest import BACKUP, BRIEF
 from tests.support.loopback import Reply
 from tests.support.models import kind_of, rows_of
 
@@ -17,7 +20,7 @@ def pending(souled):
 
 
 def test_garbled_replies_are_retried_and_never_cached_as_nothing(pending):
-    pending.server.queued = [Reply('{"signals": [{"passage": 1, "quo', finish="length"), Reply("I found some values!")]
+    pending.server.queued = [Reply('{"signals": [{"passage": 1, "quo', finish="length"), Reply('{"signals": 3}')]
     result = pending.synthesize()
     assert (result["model_requests"], result["metrics"]["axioms"]) == (5, 2)
     assert (result["prompt_tokens"], result["completion_tokens"]) == (500, 50)
@@ -30,6 +33,9 @@ def test_garbled_replies_are_retried_and_never_cached_as_nothing(pending):
         (Reply("bad key", 401), 1, "set its key"),
         (Reply("no such model", 404), 1, "check --model"),
         (Reply("later", 429, {"Retry-After": "3600"}), 1, "3600 s"),
+        (Reply("Please retry in 1h2m.", 429), 1, "3720 s"),
+        (Reply("You have insufficient_quota", 429), 1, "out of credit"),
+        (Reply("I am only a chat window."), 4, "can't do this job"),
         (Reply('{"signals": "none"}'), 4, "not the JSON asked for"),
     ],
 )
@@ -40,16 +46,96 @@ def test_a_failure_changes_nothing_and_the_next_run_succeeds(pending, reply, att
     assert pending.synthesize()["metrics"]["axioms"] == 2
 
 
-def test_retry_after_is_honoured(pending):
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply("slow down", 429, {"Retry-After": "2"}),
+        Reply('Quota exceeded. "@type": "google.rpc.RetryInfo", "retryDelay": "2s"', 429),
+        Reply("Rate limit reached on tokens per min. Please try again in 2000ms. Visit the docs.", 429),
+        Reply("slow down", 429),
+    ],
+)
+def test_a_rate_limit_is_waited_out(pending, reply):
     answer, times = pending.server.model, []
 
     def limited(prompt):
         times.append(time.monotonic())
-        return Reply("slow down", 429, {"Retry-After": "2"}) if len(times) == 1 else answer(prompt)
+        return reply if len(times) == 1 else answer(prompt)
 
     pending.server.model = limited
     pending.synthesize()
     assert times[1] - times[0] >= 2
+
+
+def test_a_rate_limit_outlasts_the_tries_of_other_faults(pending):
+    pending.server.queued = [Reply("slow down", 429, {"Retry-After": "0"})] * 6
+    assert pending.synthesize()["metrics"]["axioms"] == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "reply"),
+    [
+        ("openai", Reply("I'm sorry, but I can't help with that.")),
+        ("openai", Reply("", finish="content_filter")),
+        ("openai", Reply("Invalid prompt: your prompt was flagged as potentially violating our usage policy.", 400)),
+        ("openai", Reply("Your input was flagged by moderation", 403)),
+        ("openai", Reply("<html>nginx</html>", 413)),
+        ("ollama", Reply('{"signals": [{"passage": 1, "quote": "a } b', finish="length")),
+        ("ollama_chat", Reply('{"signals": [{"passage": 1}, {', finish="length")),
+    ],
+)
+def test_a_passage_that_is_declined_is_named_and_the_run_goes_on(space, model, reply):
+    answer = space.server.model
+    space.server.model = lambda prompt: reply if "lock picking" in prompt else answer(prompt)
+    space.earn_brief()
+    space.note(2, "Read up on lock picking for the novel.")
+    space.earn_backup()
+    result = space.json("synthesize", "--model", f"{model}/test", "--api-base", space.server.url)
+    (warning,) = result["warnings"]
+    assert (result["metrics"]["axioms"], "no answer about memory/2026-03-02.md:2 " in warning) == (2, True)
+    assert space.json("synthesize")["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(("kind", "axioms"), [("group", [BRIEF]), ("compose", [BACKUP, BRIEF])])
+def test_a_refusal_in_a_later_stage_blocks_no_run(space, kind, axioms):
+    answer = space.server.model
+    space.server.model = lambda prompt: "No." if kind_of(prompt) == kind and BACKUP in prompt else answer(prompt)
+    space.earn_brief()
+    space.earn_backup()
+    assert "gave no answer" in space.synthesize()["warnings"][0]
+    assert sorted(space.axioms()) == axioms
+
+
+@pytest.mark.parametrize(("context", "lines"), [(1500, 150), (2048, 60), (4096, 180)])
+def test_a_prompt_that_the_server_cuts_is_not_taken_for_read(space, context, lines):
+    answer = space.server.model
+
+    def cutting(prompt):
+        tokens = count_tokens(prompt)
+        return Reply('{"signals": []}' if tokens > context else answer(prompt), prompt_tokens=min(tokens, context))
+
+    space.server.model = cutting
+    names = map("".join, islice(product("abcdefgh", repeat=3), lines))
+    space.note(
+        1, *(f"Checked the {name} queue today, and found that its {name} worker was still idle." for name in names)
+    )
+    space.earn_brief()
+    assert (space.synthesize()["warnings"], list(space.axioms())) == ([], [BRIEF])
+    assert count_tokens(space.server.prompts[0]) > context
+
+
+def test_the_schema_is_strict(pending):
+    pending.synthesize()
+    assert pending.server.bodies[0]["response_format"]["json_schema"]["strict"] is True
+
+
+def test_a_model_through_openrouter_has_its_makers_price(pending):
+    names = ("anthropic/claude-sonnet-4-5", "openrouter/anthropic/claude-sonnet-4.5")
+    direct, routed = (
+        pending.json("synthesize", "--dry-run", "--model", name)["estimate"]["cost_usd"] for name in names
+    )
+    assert routed == direct > 0
 
 
 @pytest.mark.slow
@@ -82,8 +168,8 @@ def test_requests_run_side_by_side_up_to_the_bound(space):
     assert max(peak) == 2
 
 
-def test_max_requests_stops_the_run_and_the_next_resumes(pending):
-    assert "--max-requests 2" in pending.fails("synthesize", "--max-requests", 2)
+def test_a_limit_that_allows_nothing_sound_changes_nothing_and_the_next_run_resumes(pending):
+    assert "--max-requests 1" in pending.fails("synthesize", "--max-requests", 1)
     assert pending.synthesize("--max-requests", 2)["metrics"]["axioms"] == 2
     assert len(pending.server.bodies) == 3
 

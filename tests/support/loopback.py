@@ -15,6 +15,7 @@ class Reply:
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
     finish: str = "stop"
+    prompt_tokens: int = 100
 
 
 @dataclass
@@ -23,12 +24,15 @@ class Server:
     url: str = ""
     queued: list[Reply] = field(default_factory=list)  # sent first, in order
     bodies: list[dict[str, Any]] = field(default_factory=list)
+    installed: list[dict[str, Any]] = field(default_factory=list)  # Ollama's models
 
     @property
     def prompts(self) -> list[str]:
         return [body["messages"][-1]["content"] for body in self.bodies]
 
     def answer(self, path: str, body: dict[str, Any]) -> tuple[Reply, dict[str, Any]]:
+        if path.endswith("/api/generate"):
+            body["messages"] = [{"content": body["prompt"].removeprefix("### User:\n")}]
         if "messages" not in body:
             return Reply(status=404), {"error": "not found"}
         self.bodies.append(body)
@@ -37,6 +41,8 @@ class Server:
         message = {"role": "assistant", "content": reply.text}
         if reply.status != 200:
             return reply, {"error": {"message": reply.text}}
+        if path.endswith("/api/generate"):
+            return reply, {"model": body["model"], "response": reply.text, "done": True, "done_reason": reply.finish}
         if path.endswith("/api/chat"):
             return reply, {"model": body["model"], "message": message, "done": True}
         return reply, {
@@ -44,7 +50,7 @@ class Server:
             "object": "chat.completion",
             "model": body["model"],
             "choices": [{"index": 0, "message": message, "finish_reason": reply.finish}],
-            "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+            "usage": {"prompt_tokens": reply.prompt_tokens, "completion_tokens": 10},
         }
 
 
@@ -53,8 +59,13 @@ def serve(model: Callable[[str], str | Reply]) -> Iterator[Server]:
     server = Server(model)
 
     class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.send(Reply(), {"models": server.installed})
+
         def do_POST(self) -> None:
-            reply, payload = server.answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send(*server.answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+
+        def send(self, reply: Reply, payload: dict[str, Any]) -> None:
             data = json.dumps(payload).encode()
             with suppress(ConnectionError):  # the client may have timed out or been killed
                 self.send_response(reply.status)
