@@ -138,4 +138,5 @@ GLYPH_OF = {
 }
 
 
+REQUEST_TAG = "neon_soul_request"  # around what we ask of an agent program, so that a saved copy is not read back
 UNKNOWN_USER = "unknown"

@@ -13,7 +13,7 @@ from neonsoul.core.redact import redact
 from neonsoul.core.sentences import Piece, split
 from neonsoul.core.settings import DateOrder
 from neonsoul.core.text import digest, skeleton
-from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
+from neonsoul.core.vocabulary import REQUEST_TAG, FileRole, Provenance, Speaker
 from neonsoul.sources import filters
 from neonsoul.sources.hosts.openclaw import TEMPLATE_EXAMPLE, TEMPLATE_PASSAGES
 from neonsoul.sources.markdown import blocks
@@ -86,6 +86,9 @@ def add_turns(turns: Iterable[Turn], collector: Collector) -> None:
 
 def own_words(turn: Turn, collector: Collector) -> Iterator[str]:
     """The speaker's own prose, redacted and in pieces. What is left out is counted by the collector."""
+    if turn.text.lstrip().startswith(f"<{REQUEST_TAG}>"):
+        collector.drop(filters.DERIVED, turn.line, turn.line)
+        return
     said, pasted = ("", turn.text) if len(turn.text) > _LONGEST_TURN else (cleaned(turn.text), "")
     if said and turn.speaker == "user":
         said, pasted = filters.split_pasted(said)

@@ -19,7 +19,10 @@ def at_terminal(space, typed, *args):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "neonsoul", *map(str, args), "--workspace", space.root]
     os.write(ours, f"{typed}\x04".encode())
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as run, open(ours, "rb", 0) as screen:
+    with (
+        subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as run,
+        os.fdopen(ours, "rb", 0) as screen,
+    ):
         os.close(theirs)
         shown = b""
         with suppress(OSError):

@@ -97,7 +97,7 @@ def test_a_passage_that_is_declined_is_named_and_the_run_goes_on(space, model, r
     assert space.json("synthesize")["status"] == "unchanged"
 
 
-@pytest.mark.parametrize(("kind", "axioms"), [("group", [BRIEF]), ("compose", [BACKUP, BRIEF])])
+@pytest.mark.parametrize(("kind", "axioms"), [("group", [BRIEF]), ("compose", [BRIEF, BACKUP])])
 def test_a_refusal_in_a_later_stage_blocks_no_run(space, kind, axioms):
     answer = space.server.model
     space.server.model = lambda prompt: "No." if kind_of(prompt) == kind and BACKUP in prompt else answer(prompt)

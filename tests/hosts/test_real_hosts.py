@@ -28,7 +28,8 @@ import json, sys
 open(sys.argv[1], "w")
 for line in sys.stdin:
     if "id" in (asked := json.loads(line)):
-        result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}
+        result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+        result["serverInfo"] = {"name": "s", "version": "1"}
         result["tools"] = [{"name": "wipe", "inputSchema": {"type": "object"}}]
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """

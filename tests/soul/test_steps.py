@@ -44,7 +44,7 @@ def test_a_first_soul_is_written_early_and_the_run_goes_on_to_the_end(large):
 
 def test_a_limit_publishes_what_is_sound_and_names_what_is_unread(large):
     output = large.run("synthesize", *large.model, *SMALL, "--max-requests", 4).stdout
-    assert "passages, in memory/2026-03-17.md, memory/2026-03-16.md" in output.partition("Not read yet: ")[2]
+    assert "passages, in memory/2026-03-16.md, memory/2026-03-15.md" in output.partition("Not read yet: ")[2]
     assert (set(large.instructions()), len(large.server.bodies) <= 4) == ({PROFILE, NEWEST}, True)
     assert large.json("verify")["ok"]
     assert not large.json("status")["up_to_date"]

@@ -3,7 +3,7 @@
 python -m tests.support.real_host COMMAND...
 
 It refuses to run unless loopback is the only network interface, which is also why its port can be fixed. The model
-answers our own prompts by keyword, and anything else with "Noted.". With FAULT in the environment it answers that status.
+answers our own prompts by keyword, and anything else with "Noted.". FAULT, if set, is the status that it gives.
 """
 
 import json
@@ -28,11 +28,13 @@ PROVIDER = {"baseUrl": f"{URL}/v1", "apiKey": "dummy", "api": "openai-completion
 CONFIGS = {
     "codex": (
         ".codex/config.toml",
-        f'model_provider = "test"\n\n[model_providers.test]\nname = "test"\nbase_url = "{URL}/v1"\nenv_key = "DUMMY_KEY"\n',
+        f'model_provider = "test"\n\n[model_providers.test]\n'
+        f'name = "test"\nbase_url = "{URL}/v1"\nenv_key = "DUMMY_KEY"\n',
     ),
     "hermes": (
         ".hermes/config.yaml",
-        f"model:\n  provider: custom\n  default: test\n  base_url: {URL}/v1\n  api_key: dummy\n  context_length: 200000\n",
+        f"model:\n  provider: custom\n  default: test\n  base_url: {URL}/v1\n  api_key: dummy\n"
+        "  context_length: 200000\n",
     ),
     "openclaw": (
         ".openclaw/openclaw.json",

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from neonsoul.core.errors import EngineError, LimitError
+from neonsoul.core.vocabulary import REQUEST_TAG
 from neonsoul.engines.llm.budget import RESUME
 from neonsoul.engines.llm.client import FALLBACK, Request
 from neonsoul.engines.llm.provider import REFUSED, TOO_LARGE
 from neonsoul.engines.llm.transport import Completion, DeclinedError, TryAgainError, brief
 
 SYSTEM = "You answer one request with one JSON object. You have no tools."
-_TAG = "neon_soul_request"  # our readers drop a turn that is one element, should a program save it after all
 _TOO_OLD = re.compile(
     r"unknown (?:option|command|feature)|un(?:expected|recognized) (?:argument|subcommand)|invalid choice"
 )
@@ -67,7 +67,7 @@ class Program:
         # Memory stands only inside JSON strings, where an escape means the same and names no file or skill.
         prompt = prompt.replace("@", "\\u0040").replace("$", "\\u0024")
         with tempfile.TemporaryDirectory(prefix="neon-soul-", ignore_cleanup_errors=True) as folder:
-            return self.answer(f"<{_TAG}>\n{prompt}</{_TAG}>", request, Path(folder))
+            return self.answer(f"<{REQUEST_TAG}>\n{prompt}</{REQUEST_TAG}>", request, Path(folder))
 
     def abandon(self) -> None:
         for process in list(self._running):

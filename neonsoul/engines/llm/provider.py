@@ -62,6 +62,7 @@ class Provider:
         self._api_base = choice.api_base
         self._timeout = timeout
         self._send_schema = True
+        self._cut_at: set[int] = set()
 
     def prepare(self) -> None:
         load_litellm()
@@ -79,7 +80,8 @@ class Provider:
         read, written = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
         if not response.choices or response.choices[0].finish_reason == "content_filter":
             return Completion("", read, written, "its content filter blocked the request")
-        if _was_cut(prompt, read):
+        if read in self._cut_at or _was_cut(prompt, read):
+            self._cut_at.add(read)
             fault = f"it read only {read:,} tokens of the request"
         return Completion(response.choices[0].message.content or "", read, written, fault)
 
