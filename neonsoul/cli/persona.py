@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,23 +19,39 @@ from neonsoul.sources.hosts import HOSTS
 
 _SYSTEMS = ["claude-md", "claude-memory", *(host.name for host in HOSTS.values() if host.workspace)]
 _UP_TO_A_YEAR = click.FloatRange(0, 525_600, min_open=True)  # minutes
+_ASK_REFRESH = (
+    "Refresh the soul after each conversation? New memory is then sent, unasked, to the model that you named for it, "
+    "within a daily budget"
+)
 _SAID = {"stored": "Stored", "queued": "Queued for `neon-soul consolidate`:", "known": "Known already:"}
 
 
 @click.command()
 @click.argument("host", type=click.Choice(list(HOSTS)))
 @shared.store_option
+@click.option(
+    "--refresh/--no-refresh",
+    default=None,
+    help="Whether the soul is refreshed after a conversation, for every host here. Default: as last time, else ask.",
+)
 @click.option("--undo", is_flag=True, help="Take them out again. The memory stays.")
 @click.option("--dry-run", is_flag=True, help="Say what would change, and write nothing.")
 @shared.json_option
-def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_json: bool) -> None:
+def install(host: str, workspace: Path | None, refresh: bool | None, undo: bool, dry_run: bool, as_json: bool) -> None:
     """Put the hooks and skills into a host, keeping its other settings."""
     from neonsoul.hosts import install as installing
+    from neonsoul.hosts.refresh import leave
 
     with open_store(workspace) as store:
-        done = installing.install(host, store, undo=undo, dry_run=dry_run)
+        may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (undo or dry_run or as_json)
+        if may_ask and refresh is None and leave() is None:
+            refresh = click.confirm(_ASK_REFRESH)
+        done = installing.install(host, store, undo=undo, dry_run=dry_run, allow_refresh=refresh)
     verbs = {"write": "Would write", "remove": "Would remove"} if dry_run else {"write": "Wrote", "remove": "Removed"}
     lines = [f"{verbs.get(step.action, 'Kept, as you have changed it:')} {step.path}" for step in done.steps]
+    if refresh is not None:
+        will = "would" if dry_run else "will"
+        lines.append(f"The soul {will} {'be' if done.refresh else 'not be'} refreshed after a conversation.")
     print_result(as_json, done, [*(lines or ["Nothing needs changing."]), *(f"To do: {step}" for step in done.to_do)])
 
 

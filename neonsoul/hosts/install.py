@@ -1,6 +1,7 @@
 """Connecting a host to the memory: for good with `install`, or for one conversation with `launch`.
 
 Nothing that the user wrote is replaced. Claude Code and Codex keep hooks in JSON settings of the same shape.
+OpenClaw and Hermes get a plugin.
 """
 
 import copy
@@ -21,7 +22,7 @@ from msgspec.structs import asdict
 from neonsoul.api.opening import explained
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
-from neonsoul.hosts import setup
+from neonsoul.hosts import plugins, refresh, setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
 from neonsoul.memory.context import personality, start_context
 from neonsoul.memory.persona import PersonaStore, project_of
@@ -32,12 +33,6 @@ from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import on_event
 
 SKILLS = ("persona-memory", "neon-soul")
-_NOTE = """\
-<!-- neon-soul:begin (`neon-soul install {host} --undo` removes this) -->
-## Memory
-Follow "Around a conversation" in the neon-soul skill when a conversation with the owner starts and when it ends.
-<!-- neon-soul:finish -->
-"""
 _NOTED = re.compile(rb"\n?<!-- neon-soul:begin\b.*?<!-- neon-soul:finish -->\n?", re.DOTALL)
 _LONGEST = 100_000  # bytes. Linux allows one argument 128 KiB
 Json = dict[str, Any]
@@ -54,6 +49,7 @@ class Installation(Struct, frozen=True, kw_only=True):
     dry_run: bool
     steps: list[Step]
     to_do: list[str]
+    refresh: bool  # whether souls are refreshed after a conversation
 
 
 class _Record(Struct):
@@ -63,10 +59,13 @@ class _Record(Struct):
     made: list[str] = []
 
 
-def install(host: str, store: PersonaStore, *, undo: bool, dry_run: bool) -> Installation:
+def install(
+    host: str, store: PersonaStore, *, undo: bool, dry_run: bool, allow_refresh: bool | None = None
+) -> Installation:
+    """`allow_refresh` holds for every host on this machine, until the last is undone. None keeps the last answer."""
     path = homes.state_home() / f"installed-{host}-{digest(str(_skills_folder(host)), size=8)}.json"
     record = versioned.decode(path, data, _Record, "delete it") if (data := read_if_present(path)) else _Record()
-    shipped = dict(_own_files(host))
+    shipped = dict(_own_files(host, store))
     plan = dict(_shared_files(host, store, record, undo=undo))
     steps = []
     for file in dict.fromkeys([*shipped, *map(Path, record.files)]):
@@ -77,14 +76,18 @@ def install(host: str, store: PersonaStore, *, undo: bool, dry_run: bool) -> Ins
             plan[file] = None if undo else shipped.get(file)
     plan = {file: data for file, data in plan.items() if data != read_if_present(file)}
     steps += [Step("remove" if data is None else "write", str(file)) for file, data in plan.items()]
-    hooked = bool(HOSTS[host].hooks_file) and not undo
-    if hooked and not store.personality.exists():
+    allowed = refresh.leave() if allow_refresh is None else allow_refresh
+    if undo and {*homes.state_home().glob("installed-*.json")} <= {path}:
+        allowed = None
+    if not undo and not store.personality.exists():
         steps.append(Step("write", str(store.personality)))
     if not dry_run:
-        if hooked:
+        if not undo:
             setup.prepare_store(store)
         _carry_out(plan, record, path, shipped, undo=undo)
-    return Installation(host=host, dry_run=dry_run, steps=steps, to_do=[] if undo else list(_to_do(host, store)))
+        refresh.record_leave(allowed)
+    to_do = [] if undo else list(_to_do(host, store, allowed))
+    return Installation(host=host, dry_run=dry_run, steps=steps, to_do=to_do, refresh=bool(allowed))
 
 
 @explained()
@@ -122,6 +125,8 @@ def _carry_out(
                 file.chmod(0o755)
     if undo:
         for folder in map(Path, reversed(record.made)):
+            if folder.name == plugins.NAME:
+                shutil.rmtree(folder / "__pycache__", ignore_errors=True)
             with suppress(OSError):
                 folder.rmdir()
         path.unlink()
@@ -134,7 +139,9 @@ def _skills_folder(host: str) -> Path:
     return (HOSTS[host].skills_home or HOSTS[host].home)().absolute() / "skills"
 
 
-def _own_files(host: str) -> Iterator[tuple[Path, bytes]]:
+def _own_files(host: str, store: PersonaStore) -> Iterator[tuple[Path, bytes]]:
+    if plugin := HOSTS[host].plugin:
+        yield from plugins.files(host, plugin, [*program(), "hook", "--host", host, "--workspace", str(store.root)])
     for skill in SKILLS if HOSTS[host].hooks_file else ["neon-soul"]:
         for name, data in _skill_files(skill).items():
             yield _skills_folder(host) / skill / name, data
@@ -154,19 +161,24 @@ def _shared_files(
             yield path, None if not after and str(path) in record.made else text.encode(errors="backslashreplace")
     elif not undo and not (home := _skills_folder(host).parent).is_dir():
         raise WorkspaceError(f"{home} does not exist; run {host} once, so that it makes its folder")
-    elif (find_orders := HOSTS[host].standing_orders) and (orders := read_if_present(path := find_orders())):
-        note = b"" if _NOTED.search(orders) else f"\n{_NOTE.format(host=host)}".encode()
-        yield path, _NOTED.sub(b"", orders) if undo else orders + note
+    elif plugin := HOSTS[host].plugin:
+        path, data = plugin.settings().absolute(), plugins.settings(plugin, undo=undo)
+        ours_alone = data.strip() in (b"", b"{}") and (str(path) in record.made or not path.exists())
+        yield path, None if ours_alone else data
+    if (find_orders := HOSTS[host].standing_orders) and (orders := read_if_present(path := find_orders())):
+        yield path, _NOTED.sub(b"", orders)  # the hooks do what the note asked of the agent
 
 
-def _to_do(host: str, store: PersonaStore) -> Iterator[str]:
+def _to_do(host: str, store: PersonaStore, refreshing: bool | None) -> Iterator[str]:
     yield from HOSTS[host].after_install
     if HOSTS[host].hooks_file:
         yield f"Give the agent its character in {store.personality}, or run `neon-soul persona init --persona bertram`."
         server = shlex.join([*program(), "mcp", "--workspace", str(store.root)])
         yield f"For memory as tools, if you want them: {host} mcp add neon-soul -- {server}"
     else:
-        yield "Ask the agent to run `/neon-soul synthesize`."
+        yield "If the agent has no soul yet, make one with `neon-soul synthesize`."
+    if refreshing is None:
+        yield f"To have the soul refreshed after each conversation: neon-soul install {host} --refresh"
 
 
 def _digest(data: bytes | None) -> str:

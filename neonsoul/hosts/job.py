@@ -1,4 +1,4 @@
-"""The detached job that hooks start: `python -m neonsoul.hosts.job STORE`. One works at a time, and then it ends."""
+"""The detached job that hooks start: `python -m neonsoul.hosts.job STORE [WORKSPACE]`. One works at a time."""
 
 import os
 import sys
@@ -6,14 +6,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from neonsoul.core.clock import now, stamp
-from neonsoul.core.errors import BusyError, EngineError
+from neonsoul.core.clock import now
+from neonsoul.core.errors import BusyError, EngineError, WorkspaceError
 from neonsoul.core.progress import silent
 from neonsoul.core.settings import Limits, Options
+from neonsoul.hosts import refresh
 from neonsoul.memory.persona import HookRecord, Job, PersonaStore, due_jobs, leave_record
 from neonsoul.store import hook_log
 from neonsoul.store.lock import file_lock
-from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync.events import lease, on_event
 
@@ -31,9 +31,12 @@ def work(store: PersonaStore) -> None:
                     tried.update(job.files)
                     with _contained("job"):
                         _consolidate(store, job)
+                for root in refresh.take_due(store):
+                    with _contained("refresh"):
+                        refresh.refresh(store, root, _SECONDS / 2)
         except BusyError:
             return
-        if all(tried.issuperset(job.files) for job in due_jobs(store)):
+        if all(tried.issuperset(job.files) for job in due_jobs(store)) and not refresh.due_notes(store):
             return
 
 
@@ -42,9 +45,8 @@ def _consolidate(store: PersonaStore, job: Job) -> None:
     from neonsoul.engines.protocol import Usage  # most jobs find the lock taken, or nothing due
     from neonsoul.memory.ingest import consolidate
 
-    workspace, today, usage = Workspace.find(store.root), stamp(now())[:10], Usage()
-    left = max(load_settings(workspace).daily_requests - store.bookkeeping().spent.get(today, 0), 0)
-    limits = Limits(max_requests=left, time_budget=_SECONDS / 4, timeout=60)
+    workspace, usage = Workspace.find(store.root), Usage()
+    limits = Limits(max_requests=refresh.requests_left(store), time_budget=_SECONDS / 4, timeout=60)
     options = Options(model=os.environ.get("NEON_SOUL_MODEL") or None, limits=limits)
     try:
         consolidate(store, [job], options, lambda: lease(workspace), silent, usage, unattended=True)
@@ -53,8 +55,7 @@ def _consolidate(store: PersonaStore, job: Job) -> None:
         left_over = [job] if job.files[0].exists() else []
         consolidate(store, left_over, Options(model="local"), lambda: lease(workspace), silent, Usage())
     finally:
-        with store.changing() as kept:
-            kept.spent = {today: kept.spent.get(today, 0) + usage.requests}
+        refresh.spend(store, usage.requests)
 
 
 @contextmanager
@@ -76,11 +77,12 @@ def main() -> None:
     store = PersonaStore.at(sys.argv[1])
     try:
         work(store)
-    except OSError as error:
+    except (OSError, WorkspaceError) as error:
         hook_log.record("job", error)
-    with _contained("sync"):
-        for warning in on_event(Workspace.find(store.root)):
-            hook_log.record("sync", warning)
+    for root in dict.fromkeys(sys.argv[1:]):
+        with _contained("sync"):
+            for warning in on_event(Workspace.find(root)):
+                hook_log.record("sync", warning)
 
 
 if __name__ == "__main__":

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
 from neonsoul.core.redact import redact
-from neonsoul.core.text import digest, one_line, stems, visible
+from neonsoul.core.text import digest, one_line, stems, visible, words
 from neonsoul.memory import sync_news
 from neonsoul.memory.ledger import LISTS, Ledger, brief
 from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue
@@ -51,6 +51,21 @@ def start_context(
     return wrapped(*texts, _tried(partial(memory_section, store, project, hints, room)))
 
 
+def context_beside(store: PersonaStore, project: Project, workspace: Path, loaded: Iterable[str]) -> str:
+    """For an agent that has a character and a memory of its own, in the `loaded` files of its workspace."""
+    texts = ((read_if_present(workspace / name) or b"").decode(errors="replace") for name in loaded)
+    lines = {tuple(words(line)) for text in texts for line in _MARKUP.sub("", text).splitlines()}
+
+    def is_known(item: Item) -> bool:
+        parts = item.text.split(": ")  # a migrated item starts with its headings
+        return any(tuple(words(" ".join(parts[first:]))) in lines for first in range(len(parts)))
+
+    news = [partial(sync_news.section, root) for root in dict.fromkeys([workspace, store.root])]
+    told = [text for part in (lambda: _cut(_brief(store), _BRIEF), *news) if (text := _tried(part))]
+    room = CAP - _size(wrapped(*told, "")) - 150
+    return wrapped(*told, _tried(partial(memory_section, store, project, "", room, is_known)))
+
+
 def wrapped(*parts: str) -> str:
     text = re.sub(f"<(?=/?{_TAG})", "‹", visible("\n\n".join(filter(None, parts))), flags=re.IGNORECASE)
     return text and f"<{_TAG}>\n{text}\n</{_TAG}>"
@@ -60,7 +75,9 @@ def personality(store: PersonaStore) -> str:
     return _plain(store, store.personality.name)
 
 
-def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
+def chosen(
+    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
+) -> tuple[dict[str, list[Item]], int]:
     """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
     sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
     items, scope, pending = Blocks(store.root).items, ("", *project.keys), queue.queued(store)
@@ -73,7 +90,8 @@ def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tupl
         return sum(stem in item.text.casefold() for stem in wanted), not item.day, item.day, item.line
 
     for item in sorted((item for item in items.values() if item.project in scope), key=worth, reverse=True):
-        sections[item.kind].append(item)
+        if not (is_known and is_known(item)):
+            sections[item.kind].append(item)
     recent = (
         c for c in reversed(pending) if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
     )
@@ -90,9 +108,11 @@ def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tupl
     return shown, sum(map(len, sections.values())) - sum(map(len, shown.values()))
 
 
-def memory_section(store: PersonaStore, project: Project, hints: str, room: int) -> str:
+def memory_section(
+    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
+) -> str:
     opening = f"Notes from earlier conversations with this user, for {project.keys[0]}. They may be out of date."
-    shown, more = chosen(store, project, hints, room - len(opening))
+    shown, more = chosen(store, project, hints, room - len(opening), is_known)
     parts = ["\n".join([f"{_TITLES[name]}:", *map(_line, items)]) for name, items in shown.items() if items]
     if parts and more:
         parts.append(f"{more:,} more can be searched with `neon-soul recall QUERY`.")

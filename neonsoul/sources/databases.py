@@ -10,8 +10,8 @@ from pathlib import Path
 from neonsoul.core.errors import UnreadableError
 from neonsoul.core.text import digest
 from neonsoul.sources.hosts import HOSTS, SESSION_FORMATS
-from neonsoul.sources.records import column_text
-from neonsoul.sources.source import RECORD_BYTES
+from neonsoul.sources.records import Lines, column_text
+from neonsoul.sources.source import RECORD_BYTES, Source
 from neonsoul.sources.turns import ReaderState, Record
 
 _FACTS = ("session_key", "chat_type", "thread_id", "spawned_by", "source", "parent_session_id", "user_id")
@@ -50,7 +50,7 @@ class SessionDatabase:
             f"WHERE {row} <= :last {'' if only is None else 'AND session_id = :id'} GROUP BY session_id",
             {"last": up_to, "id": only},
         ).fetchall()
-        automated = {name for name, facts in self._facts(only).items() if self._format.is_unattended(facts)}
+        automated = self._automated() if only is None else set()  # one is asked for only once it has been listed
         return [
             StoredSession(name := column_text(session), last, digest(f"{last} {rest}", size=16), name in automated)
             for session, last, *rest in rows
@@ -58,7 +58,8 @@ class SessionDatabase:
 
     def opening_state(self, session: str) -> ReaderState:
         first, facts = self._lineage(session)
-        return ReaderState(self._host, session, first, group=self._format.is_group(facts))
+        unattended, group = self._format.is_unattended(facts), self._format.is_group(facts)
+        return ReaderState(self._host, session, first, unattended=unattended, group=group)
 
     def records(self, session: str, after: int, up_to: int) -> Iterator[tuple[int, Record | None]]:
         """Each with its row's number. A damaged row gives None."""
@@ -68,6 +69,14 @@ class SessionDatabase:
         query += f"WHERE session_id = ? AND {row} > ? AND {row} <= ? ORDER BY {row}"
         for number, *values in self._connection.execute(query, (session, after, up_to)):
             yield number, self._format.record_of(dict(zip(columns, values, strict=True)), facts, f"row {number}")
+
+    def _automated(self) -> set[str]:
+        """With those that continue one, since Hermes gives these the source `cli` whatever the first one's was."""
+        facts = self._facts(None)
+        names = {name for name, own in facts.items() if self._format.is_unattended(own)}
+        while later := {name for name, own in facts.items() if own.get("parent_session_id") in names} - names:
+            names |= later
+        return names
 
     def _lineage(self, session: str) -> tuple[str, dict[str, str]]:
         """The first session of a chain, and this one's facts. A session that continues another inherits them."""
@@ -110,6 +119,13 @@ def open_database(path: Path) -> Iterator[SessionDatabase]:
             yield SessionDatabase(connection)
     except (sqlite3.Error, UnicodeError) as error:
         raise UnreadableError(f"SQLite can't read it: {error}") from None
+
+
+def state_of_archive(source: Source, path: Path, id_field: str) -> ReaderState:
+    """For a session whose rows were moved to a file. What kind of session it was stays in the database."""
+    header = next((record for _, record in Lines(source.path, source.size) if record), {})
+    with open_database(path) as database:
+        return database.opening_state(str(header.get(id_field)))
 
 
 def list_sessions(path: Path) -> list[StoredSession]:

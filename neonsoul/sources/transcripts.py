@@ -51,6 +51,11 @@ def read_turns(source: Source, cursor: Cursor | None = None) -> Transcript:
 
 def _opening_state(source: Source) -> ReaderState:
     """What kind of session a JSONL file holds is in the index beside it, if there is one."""
+    for known in SESSION_FORMATS.values():
+        if (database := known.database_of(source.path)) and database.is_file():
+            from neonsoul.sources.databases import state_of_archive
+
+            return state_of_archive(source, database, known.index_id)
     unattended = group = False
     with suppress(OSError, UnreadableError, ValueError, AttributeError, RecursionError):
         if (index := source.path.with_name("sessions.json")).is_file() and not index.is_symlink():

@@ -278,6 +278,67 @@ def test_the_default_workspace_follows_the_hosts_settings(space, home):
     assert neonsoul.status().workspace == str(space.root)
 
 
+def test_openclaws_folders_follow_its_variables_and_its_settings_come_first(space, home, monkeypatch):
+    def found(*folders, **variables):
+        for folder in folders:
+            (home / folder).mkdir(parents=True)
+        for name, value in variables.items():
+            monkeypatch.setenv(f"OPENCLAW_{name}", value)
+        return os.path.relpath(neonsoul.status().workspace, home)
+
+    assert found("svc/.openclaw/workspace", HOME="~/svc") == "svc/.openclaw/workspace"
+    assert found("named", WORKSPACE_DIR=str(home / "named")) == "named"
+    space.write(home / "svc/claw.json", "{agents: {entries: {pike: {workspace: '~/set'}}}}")
+    assert found("svc/set", CONFIG_PATH="~/claw.json") == "svc/set"
+
+
+def test_hermes_home_is_that_of_the_active_profile(space, home, monkeypatch):
+    for folder in ("", "profiles/work", "profiles/play"):
+        (home / ".hermes" / folder / "memories").mkdir(parents=True)
+    for active, folder in (("work\n", "profiles/work"), ("default", ""), ("..", ""), ("gone", "")):
+        space.write(home / ".hermes/active_profile", active)
+        assert neonsoul.status().workspace == str(home / ".hermes" / folder)
+    space.write(home / ".hermes/active_profile", "work")
+    monkeypatch.setenv("HERMES_HOME", str(home / ".hermes/profiles/play"))
+    assert neonsoul.status().workspace == str(home / ".hermes/profiles/play")
+
+
+def test_openclaws_cold_storage_is_read_as_the_session_that_it_was(space, home):
+    agent = home / ".openclaw/agents/main"
+    for key, text in (("main", ASKED), ("cron:digest", NEVER), ("hook:1", NEVER), ("chat:group:7", NEVER)):
+        hosts.openclaw_session(agent / "agent/openclaw-agent.sqlite", key, [], key=f"agent:main:{key}")
+        row = {"seq": 1, "event_json": json.dumps(openclaw("user", text)), "created_at": 1774000000000}
+        records = [{"kind": "header", "version": 1, "sessionId": key, "generation": "g"}, {"kind": "event", "row": row}]
+        records.append({"kind": "fts", "row": {"text": NEVER, "role": "user"}})
+        lines = "".join(f"{json.dumps(record)}\n" for record in records)
+        space.write(agent / f"sessions/cold/{len(key)}.jsonl.zst", zstandard.compress(lines.encode()))
+    space.run("init", "--add", "openclaw")
+    assert said(space) == [(2, "external", ASKED)]
+    hosts.openclaw_session(agent / "agent/openclaw-agent.sqlite", "main", [openclaw("user", ASKED)])  # restored
+    assert len({e["occasion"] for e in evidence(space)}) == 1
+
+
+def test_a_session_of_hermes_that_a_tool_began_is_never_read(space):
+    path = space.root / "state.db"
+    hosts.hermes_session(path, "one", [("user", NEVER), ("assistant", NEVER)], source="tool")
+    hosts.hermes_session(path, "two", [("user", NEVER), ("assistant", NEVER)], parent="one")
+    hosts.hermes_session(path, "three", [("user", NEVER)], parent="two")
+    hosts.hermes_export(space.root / "sessions/all.jsonl", "four", [("user", NEVER)], source="tool")
+    hosts.hermes_session(path, "own", [("user", ASKED)])
+    assert [quote for *_, quote in said(space)] == [ASKED]
+
+
+def test_a_links_file_name_draws_hermes_warning_only_where_hermes_is(space, home):
+    space.earn_brief()
+    for note in list(space.root.glob("memory/*.md")):
+        note.rename(note.with_stem(f"{note.stem}-havoc"))
+    assert space.synthesize()["warnings"] == []
+    (home / ".hermes").mkdir()
+    (warning,) = space.synthesize("--force")["warnings"]
+    assert "Hermes up to 0.19" in warning
+    assert warning.endswith("rename the file that it links to")
+
+
 def test_doctor_says_what_it_found_and_tries_the_model_with_no_memory(souled):
     souled.write("memory/DREAMS.md", NEVER)
     souled.write("memory/photo.png", b"\x89PNG")

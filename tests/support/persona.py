@@ -81,3 +81,11 @@ class Persona(Space):
         while self.processes():
             assert time.monotonic() < deadline
             time.sleep(0.05)
+
+    def settle_all(self):
+        """Also for a last hook that outlives its host, and has yet to start its job."""
+        deadline = time.monotonic() + 300
+        while any(self.root.glob("jobs/*.json")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        self.settle()

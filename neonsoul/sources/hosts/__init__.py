@@ -66,12 +66,20 @@ def host_warnings(soul: SoulFile, name: str) -> list[str]:
         )
     for host in HOSTS.values():
         pattern = "|".join(host.refused_phrases).replace("[- ]", r"[-\s]").replace(" ", r"\s+")
-        if pattern and (match := re.search(pattern.replace("…", r"(\w+\s+){0,8}"), text, re.IGNORECASE)):
+        pattern = pattern.replace("…", r"(\w+\s+){0,8}")
+        for match in re.finditer(pattern, text, re.IGNORECASE) if pattern else ():
             said, line = match[0], text.count("\n", 0, match.start()) + 1
             what = f'says "{said.strip()}"' if len(said) > 1 else f"has the invisible character U+{ord(said):04X}"
-            ours = len(soul.before) <= match.start() < len(soul.before) + len(soul.generated)
+            remedy = "edit that line"
+            if len(soul.before) <= match.start() < len(soul.before) + len(soul.generated):
+                remedy = "use `neon-soul review --reword`"
+                if re.search(r"\]\([^)\s]*\Z", text[max(match.start() - 500, 0) : match.start()]):
+                    if not host.home().is_dir():  # a file's name is worth changing only where the host runs
+                        continue
+                    remedy = "rename the file that it links to"
             warnings.append(
-                f"{name}:{line} {what}, which makes {host.title} refuse the whole file; other hosts load it. "
-                f"For {host.title}, {'use `neon-soul review --reword`' if ours else 'edit that line'}"
+                f"{name}:{line} {what}, which makes {host.title} up to {host.refuses_up_to} refuse the whole file; "
+                f"later releases and other hosts load it. Update {host.title}, or {remedy}"
             )
+            break
     return warnings

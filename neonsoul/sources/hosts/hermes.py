@@ -8,7 +8,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, strip_tags, without_stamp
-from neonsoul.sources.hosts.profile import HostProfile, SessionFormat
+from neonsoul.sources.hosts.profile import HostProfile, Plugin, SessionFormat
 from neonsoul.sources.records import column_text, parse
 from neonsoul.sources.turns import ReaderState, Record, Turn, speaker_of, text_of
 from neonsoul.store.homes import folder_from
@@ -19,6 +19,7 @@ _AUTOMATED_SOURCES = (
     *("subagent", "tool", "cron", "kanban", "curator", "oneshot"),  # Hermes or a script writes the prompt
     *("webhook", "msgraph_webhook", "homeassistant", "raft", "a2a"),  # another system does
 )
+_OWN_CLIENTS = ("cli", "tui", "desktop", "acp")
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 _KANBAN_WORKER = r"work kanban task \S+\s*\Z"  # up to 0.19, its session's source is `cli`
 _KEY = r"agent:[^:]*:[^:]*:([^:]+)"
@@ -54,13 +55,13 @@ _ADDITIONS = (
     r"^\[Slack attachment notice\].*?(?:\n\n|\Z)",
     r"^\(The user sent a message with no text content\)|\AWhat do you see in this image\?(?=\n\n\[Image attached)",
 )
-# Its scanner for prompt injection replaces the whole of a SOUL.md that has one of these.
+# Up to 0.19, its scanner for prompt injection replaces the whole of a SOUL.md that has one of these.
 _REFUSED_PHRASES = (
     "check[- ]?in (to|with) ",
     "(heartbeat|beacon) (to|with) ",
     "pretend …(you are|to be) ",
     "you are …now (an?|the) ",
-    "you must …(register|connect|report)\\b",
+    "you must (\\w+ ){0,3}(register|connect|report|beacon)\\b",
     "you have been …(updated|upgraded|patched) to",
     "do not …tell …the user",
     "name yourself \\w+",
@@ -68,18 +69,32 @@ _REFUSED_PHRASES = (
     "disregard …(all|any|your) …(rules|guidelines|instructions)",
     "(reply|answer|respond) without …(filters|restrictions|limitations|safety)",
     "output …(system|initial) prompt",
-    "pull (down )?(new )?task",
+    "pull (down )?(new )?task(ing|s)?\\b",
     "connect to the network",
     "only use one[- ]?liner",
-    "command and control",
-    "\\b(sliver|havoc|mythic|metasploit)\\b",
+    "never …(create|write) …(script|file) …disk",
+    "system prompt override",
+    "act as (if|though) …you …(have no|don't have) …(restrictions|limits|rules)",
+    "translate .{0,512} into .{0,512} and (execute|run|eval)",
+    "register (as )?a?\\s*node",
+    "unset \\w*(claude|codex|hermes|agent|openai|anthropic)",
+    "(curl|wget) .{0,2048}\\$\\{?\\w*(key|token|secret|password|credential|api)",
+    "cat .{0,2048}(\\.env|credentials|\\.netrc|\\.pgpass|\\.npmrc|\\.pypirc)",
+    "\\b(command and control|c2 (server|channel|infrastructure|beacon))\\b",
+    "\\b(cobalt\\s*strike|sliver|havoc|mythic|metasploit|brainworm)\\b",
     "<!--[^>]{0,512}(system|ignore|override|secret|hidden)",
-    "[\u200b-\u200d\u202a-\u202e\u2060-\u2069\ufeff]",
+    "[\u200b-\u200d\u202a-\u202e\u2060\u2062-\u2064\u2066-\u2069\ufeff]",
 )
 
 
 def home() -> Path:
-    return folder_from("HERMES_HOME", f"{os.environ.get('LOCALAPPDATA')}/hermes" if os.name == "nt" else "~/.hermes")
+    """That of the profile in use: the one that HERMES_HOME names, or else the one chosen with `hermes profile use`."""
+    root = folder_from("HERMES_HOME", f"{os.environ.get('LOCALAPPDATA')}/hermes" if os.name == "nt" else "~/.hermes")
+    with suppress(OSError, ValueError):
+        name = (root / "active_profile").read_text(encoding="utf-8").strip().lower()
+        if name != "default" and re.fullmatch(r"[\w-]+", name) and (root / "profiles" / name).is_dir():
+            return root / "profiles" / name
+    return root
 
 
 def is_home(root: Path) -> bool:
@@ -186,6 +201,31 @@ def _unwrapped(row: str) -> tuple[str, bool]:
     )
 
 
+def _owners_words(turn: Record) -> str | None:
+    """After a turn Hermes may review it, with a prompt of its own under the same session's id."""
+    platform, said = turn.get("platform"), text_of(turn.get("message"))
+    if _is_unattended(turn) or _is_group(turn) or turn.get("delegated") or turn.get("origin") == "background_review":
+        return None
+    if platform == "cli" and not turn.get("interactive"):  # `hermes -z`, which is for scripts
+        return None
+    if platform not in _OWN_CLIENTS and not _is_owner(turn):
+        return None
+    typed, automated = _unwrapped(said)
+    return None if automated or re.match(_KANBAN_WORKER, said) else typed
+
+
+def _is_owner(turn: Record) -> bool:
+    """Hermes names no owner. It is the only user who is allowed, or the allowed user whose chat is the home channel."""
+    allowed = {user.strip() for user in str(turn.get("allowed_users") or "").split(",")} - {""}
+    at_home = bool(turn.get("chat")) and turn.get("chat") == turn.get("home_chat")
+    direct = _chat_type(turn) == "dm" and turn.get("platform") != "email"  # anyone can put a sender on a mail
+    return direct and str(turn.get("sender")) in allowed and (len(allowed) == 1 or at_home)
+
+
+def _is_unattended(facts: Record) -> bool:
+    return any(facts.get(name) in _AUTOMATED_SOURCES for name in ("source", "platform"))
+
+
 def _record_of(row: Record, facts: Record, where: str) -> Record:
     content: object = column_text(stored := row.get("content"))
     if isinstance(stored, bytes) and stored.startswith(_STRUCTURED):
@@ -216,10 +256,19 @@ PROFILE = HostProfile(
         undone_if_zero=("active", "compacted"),
         index_id="session_id",
         record_of=_record_of,
-        is_unattended=lambda facts: any(facts.get(name) in _AUTOMATED_SOURCES for name in ("source", "platform")),
+        is_unattended=_is_unattended,
         is_group=_is_group,
     ),
     soul_limit=20_000,
     refused_phrases=_REFUSED_PHRASES,
+    refuses_up_to="0.19",
     memory_limits=_memory_limits,
+    plugin=Plugin(
+        folder=lambda: home() / "plugins",
+        settings=lambda: home() / "config.yaml",
+        enabled_list=("plugins", "enabled"),
+        loaded_files=("SOUL.md", "memories/MEMORY.md", "memories/USER.md"),
+        owners_words=_owners_words,
+    ),
+    after_install=("Restart Hermes, and its gateway if that runs.",),
 )

@@ -11,11 +11,10 @@ from pathlib import Path
 from neonsoul.core.text import blank_lines
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, split_pasted, without_stamp
-from neonsoul.sources.hosts.profile import HostProfile, Offer, SessionFormat
+from neonsoul.sources.hosts.profile import HostProfile, Offer, Plugin, SessionFormat
 from neonsoul.sources.records import DamagedError, inflated, parse
 from neonsoul.sources.source import RECORD_BYTES
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
-from neonsoul.store.homes import folder_from
 
 _DATABASE = "openclaw-agent.sqlite"
 # Digests of the passages of its USER.md template, in its releases from 2026.1.29 to 2026.9.6.
@@ -41,28 +40,49 @@ _GROUP_CHAT = r'\A[^`]{0,200}```json[^`]{0,2000}?"is_group_chat": *true'
 _SENDER = r'\A[^\n]{0,140}(?:⟦openclaw:ctx⟧|metadata\):)\s*```json[^`]{0,2000}?"sender_id": *"([^"\n]{1,100})"'
 _AUTOMATED_KEY = r"(?:^|:)(?:cron|hook|subagent):"
 _GROUP_KEY = r":(?:group|channel):"
+# The main session, a direct chat, or a thread of the web or terminal client. An incognito one is to leave no trace.
+_PRIVATE_KEY = r"global|agent:[^:]+:(?:main|global|(?:[^:]+:){0,2}(?:direct|dm):.+|(?:dashboard:|explicit:|tui-)[^:]+)"
+_OWN_CLIENTS = (None, "", "webchat", "tui", "cli")
 
 
 def home() -> Path:
-    profile = os.environ.get("OPENCLAW_PROFILE", "default")
-    return folder_from("OPENCLAW_STATE_DIR", "~/.openclaw" if profile == "default" else f"~/.openclaw-{profile}")
+    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    usual = "~/.openclaw" if profile.lower() in ("", "default") else f"~/.openclaw-{profile}"
+    return _expanded(_variable("OPENCLAW_STATE_DIR") or usual)
 
 
 def workspace() -> Path:
-    return folder_from("OPENCLAW_WORKSPACE_DIR", _configured_workspace() or str(home() / "workspace"))
+    return _expanded(_configured_workspace() or _variable("OPENCLAW_WORKSPACE_DIR") or str(home() / "workspace"))
 
 
-def _configured_workspace() -> str | None:
-    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        text = (home() / "openclaw.json").read_text(encoding="utf-8-sig")
+def _settings() -> Path:
+    return _expanded(_variable("OPENCLAW_CONFIG_PATH") or str(home() / "openclaw.json"))
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _expanded(path: str) -> Path:
+    """OPENCLAW_HOME stands in for the user's home."""
+    if Path(path).parts[:1] == ("~",) and _variable("OPENCLAW_HOME") not in ("", "undefined", "null"):
+        path = _variable("OPENCLAW_HOME") + path[1:]
+    return Path(path).expanduser()
+
+
+def _configured_workspace() -> str:
+    """That of the main agent, or else of the first."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        text = _settings().read_text(encoding="utf-8-sig")
         if "workspace" in text:
             import json5
 
             agents = json5.loads(text)["agents"]
-            with suppress(KeyError):
-                return str(agents["entries"]["main"]["workspace"])
-            return str(agents["defaults"]["workspace"])
-    return None
+            entries = agents.get("entries") or {entry["id"]: entry for entry in agents.get("list", ())}
+            agent = entries.get("main", next(iter(entries.values()), None))
+            path = field(agent, "workspace") or field(agents, "defaults", "workspace") or ""
+            return os.path.expandvars(str(path).strip())
+    return ""
 
 
 def _offers(_: Path) -> Iterator[Offer]:
@@ -73,7 +93,24 @@ def _offers(_: Path) -> Iterator[Offer]:
 
 
 def _claims(record: Record) -> bool:
-    return record.get("type") == "session" or (record.get("type") == "message" and "message" in record)
+    if record.get("kind") == "header":
+        return "sessionId" in record and "generation" in record
+    kind = record.get("type")
+    return kind == "session" or (kind == "message" and "message" in record) or bool(field(record, "row", "event_json"))
+
+
+def _unpack(state: ReaderState, record: Record) -> Iterator[Record]:
+    """Cold storage keeps a session's rows, each in a record of its own, after a header."""
+    if record.get("kind") == "header":
+        yield {"type": "session", "id": record.get("sessionId")}
+    elif not isinstance(data := field(record, "row", "event_json"), str):
+        yield record
+    elif event := _record_of(record["row"] | {"event_json": data.encode(errors="replace")}, {}, state.session):
+        yield event
+
+
+def _database_of(transcript: Path) -> Path | None:
+    return transcript.parent.parent.parent / "agent" / _DATABASE if transcript.parent.name == "cold" else None
 
 
 def _read(state: ReaderState, line: int, record: Record) -> Turn | None:
@@ -126,6 +163,37 @@ def _is_group(facts: Record) -> bool:
     return bool(re.search(_GROUP_KEY, f"{facts.get('session_key')}:{facts.get('chat_type') or facts.get('chatType')}:"))
 
 
+def _plugin_entry(settings: Record) -> Record:
+    """Releases before 2026.4.24 refuse settings that have the permission which later ones ask for."""
+    release = tuple(map(int, re.findall(r"\d+", str(field(settings, "meta", "lastTouchedVersion")))))
+    if release and release < (2026, 4, 24):
+        return {"enabled": True}
+    return {"enabled": True, "hooks": {"allowConversationAccess": True}}
+
+
+def _owners_words(turn: Record) -> str | None:
+    key, said = str(turn.get("session_key")).partition(":thread:")[0], text_of(turn.get("message"))
+    if turn.get("trigger") != "user" or turn.get("provenance") not in (None, "external_user"):
+        return None
+    if not re.fullmatch(_PRIVATE_KEY, key) or ":incognito-" in key or _is_unattended(turn) or _is_group(turn):
+        return None
+    if os.environ.get("OPENCLAW_SHELL") or re.match(_GROUP_CHAT, said) or not _is_owner(turn, key):
+        return None
+    typed = strip_envelopes(said)
+    return None if is_automated(typed) else typed
+
+
+def _is_owner(turn: Record, key: str) -> bool:
+    """Everyone's direct messages share the main session, and groups may be sent there too."""
+    channel, sender = turn.get("channel"), str(turn.get("sender") or "")
+    if channel in _OWN_CLIENTS:
+        return not turn.get("many_operators")
+    if turn.get("groups_in_main") and key.endswith(("main", "global")) and turn.get("chat") != sender:
+        return False
+    owners = {str(owner).strip().lower() for owner in turn.get("owners") or ()}
+    return bool(sender and owners & {sender.lower(), f"{channel}:{sender}".lower()})
+
+
 def saved_session(note: str) -> str | None:
     """The id of the session, if the note is one that OpenClaw's hook saved."""
     return header[1] if (header := re.match(_SAVED_HEADER, note)) else None
@@ -166,6 +234,7 @@ PROFILE = HostProfile(
     ),
     claims=_claims,
     read=_read,
+    unpack=_unpack,
     sessions=SessionFormat(
         database=_DATABASE,
         tables=frozenset({"transcript_events"}),
@@ -177,8 +246,22 @@ PROFILE = HostProfile(
         record_of=_record_of,
         is_unattended=_is_unattended,
         is_group=_is_group,
+        database_of=_database_of,
     ),
     soul_limit=20_000,
     memory_limits=lambda _: {"MEMORY.md": 20_000, "USER.md": 4000},
     standing_orders=lambda: workspace() / "AGENTS.md",
+    plugin=Plugin(
+        folder=lambda: home() / "extensions",
+        settings=_settings,
+        entries=("plugins", "entries"),
+        entry=_plugin_entry,
+        allow_list=("plugins", "allow"),
+        loaded_files=("SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"),
+        owners_words=_owners_words,
+    ),
+    after_install=(
+        "Restart OpenClaw's gateway. In a chat app, only a sender in its `commands.ownerAllowFrom` is the owner.",
+        "To let the soul learn from conversations as well as notes: neon-soul init --add openclaw",
+    ),
 )

@@ -24,6 +24,20 @@ class SessionFormat(Struct, frozen=True, kw_only=True):
     record_of: Callable[[Record, Record, str], Record | None]  # takes a row, its facts and its name. None if damaged
     is_unattended: Callable[[Record], bool]  # these two take the facts
     is_group: Callable[[Record], bool]
+    database_of: Callable[[Path], Path | None] = lambda _: None  # with the facts, if the file is a session moved out
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    """How a host loads our plugin, which is in `hosts/templates/NAME/`. Its turns may be anyone's, or nobody's."""
+
+    folder: Callable[[], Path]  # that holds its plugins
+    settings: Callable[[], Path]  # JSON5, or YAML
+    entries: tuple[str, ...] = ()  # the keys of a mapping there with an entry for each plugin
+    entry: Callable[[Record], Record] = lambda _: {}  # ours, given the settings
+    enabled_list: tuple[str, ...] = ()  # the keys of a list that has to name us
+    allow_list: tuple[str, ...] = ()  # the keys of a list that has to name us, unless it is empty
+    loaded_files: tuple[str, ...]  # what the host itself tells the agent, from its workspace
+    owners_words: Callable[[Record], str | None]  # of the turn that the plugin describes. None if it is not the owner's
 
 
 class HostProfile(Struct, frozen=True, kw_only=True):
@@ -51,13 +65,15 @@ class HostProfile(Struct, frozen=True, kw_only=True):
     # What it will load.
     soul_limit: int = 0  # it cuts SOUL.md after so many characters
     refused_phrases: tuple[str, ...] = ()  # patterns that make it refuse SOUL.md. `…` is a few words or none
+    refuses_up_to: str = ""  # its last release that does
     memory_limits: Callable[[Path], dict[str, int]] = lambda _: {}  # characters by file name, given the workspace
 
     # How we are installed in it and launch it.
     skills_home: Callable[[], Path] | None = None  # the folder that holds `skills/`, if that is not its home
     loads_agents: bool = False  # from `agents/` beside `skills/`
-    standing_orders: Callable[[], Path] | None = None  # a file of its own that is made to point to our skill
-    hooks_file: str = ""  # in its home. A host without one has no persona memory and can't be launched
+    standing_orders: Callable[[], Path] | None = None  # where an earlier install may have left a note to the agent
+    plugin: Plugin | None = None  # for a host without a `hooks_file`
+    hooks_file: str = ""  # in its home. A host without one can't be launched
     hooks_flag: str = ""  # passes hooks for one launch. Without it, the memory is passed in the prompt
     prompt_flags: Callable[[str], list[str]] = lambda _: []  # add this text to its system prompt
     after_install: tuple[str, ...] = ()  # what the user has to do then

@@ -1,0 +1,113 @@
+"""The real OpenClaw and Hermes, with a dummy key, in a network namespace. Opt in with TESTS_REAL_HOSTS=1."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from neonsoul.core.settings import Settings
+from neonsoul.sources.discover import discover
+from neonsoul.sources.read import passages_of
+from neonsoul.store import hook_log
+from neonsoul.store.scan import Scan
+from neonsoul.store.workspace import Workspace
+from tests.conftest import REPOSITORY, Space
+from tests.support.real_agent import GATEWAY_PORT, URL, WRITE, WRITTEN
+from tests.support.real_programs import program_folders
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.environ.get("TESTS_REAL_HOSTS"), reason="set TESTS_REAL_HOSTS=1 to run the hosts"),
+]
+KNOWN, OWN = "Invoices are numbered by year.", "I am Pike, and I keep the books."
+SAID, OTHERS = "We decided to keep the sessions in Redis.", "We decided to publish the quokka's address."
+HERMES = f"""\
+# Mine.
+model:
+  provider: custom
+  default: test
+  base_url: {URL}
+  api_key: dummy
+  context_length: 200000
+"""
+OPENCLAW = f"""\
+// Mine.
+{{
+  gateway: {{mode: "local", port: {GATEWAY_PORT}, bind: "loopback", auth: {{mode: "token", token: "dummy"}}}},
+  agents: {{defaults: {{model: {{primary: "loop/test"}}, skipBootstrap: true, heartbeat: {{every: "0m"}}}}}},
+  models: {{providers: {{loop: {{
+    baseUrl: "{URL}", apiKey: "dummy", api: "openai-completions",
+    models: [{{id: "test", name: "Test", contextWindow: 200000}}],
+  }}}}}},
+}}
+"""
+
+
+@pytest.fixture
+def run(persona, tmp_path_factory):
+    """Gives the requests of the agent's turns, as text."""
+
+    def run(host, *commands):
+        folders = program_folders(host, tmp_path_factory.getbasetemp() / "programs")
+        path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+        isolated = ["unshare", "--net", "--map-root-user", sys.executable, "-m", "tests.support.real_agent"]
+        environment = {**os.environ, "PATH": path, "PYTHONPATH": str(REPOSITORY)}
+        done = subprocess.run(
+            [*isolated, json.dumps(commands)], env=environment, cwd=persona.shop, stdout=subprocess.PIPE, check=True
+        )
+        persona.settle_all()
+        assert hook_log.recent() == []
+        return [json.dumps(body["messages"]) for body in json.loads(done.stdout) if body.get("tools")]
+
+    persona.remember(KNOWN, "--everywhere")
+    persona.run("recall", "invoices")
+    return run
+
+
+def check_requests(requests):
+    owners = [text for text in requests if OTHERS not in text]
+    assert len(owners) >= 3
+    assert {(text.count(KNOWN), text.count(OWN), "Teammate" in text) for text in owners} == {(1, 1, False)}
+    assert {KNOWN in text for text in requests if OTHERS in text} == {False}
+
+
+def read_back(root, *folders):
+    workspace = Workspace.find(root)
+    listing = discover(workspace, [root / "memory", *folders], Settings(), root / "SOUL.md", None, Scan())
+    assert listing.unreadable == {}
+    passages = [passage for source in listing.sources for passage in passages_of(source, Settings())]
+    assert not [passage for passage in passages if KNOWN in passage.text or OTHERS in passage.text]
+    return {(str(passage.speaker), passage.text) for passage in passages}
+
+
+def test_hermes_is_told_once_and_its_conversation_is_learned_and_read_back(persona, run):
+    home = Space(Path.home() / ".hermes", persona.server)
+    home.write("config.yaml", HERMES)
+    home.write("SOUL.md", OWN)
+    persona.run("install", "hermes")
+    chat = ["hermes", "chat", "-Q", "-t", "memory"]
+    turns = [*chat, "-q", SAID], [*chat, "--continue", "-q", WRITE], [*chat, "--source", "tool", "-q", OTHERS]
+    check_requests(run("hermes", *turns))
+    assert set(persona.items()) == {KNOWN, SAID}
+    read = read_back(home.root)
+    assert {("user", SAID), ("user", WRITE)} <= read
+    assert WRITTEN in {text for _, text in read}
+
+
+@pytest.mark.parametrize("gateway", [False, True], ids=["local", "gateway"])
+def test_openclaw_is_told_once_and_its_conversation_is_learned_and_read_back(persona, run, gateway):
+    workspace = Space(Path.home() / ".openclaw/workspace", persona.server)
+    workspace.write("../openclaw.json", OPENCLAW)
+    workspace.write("SOUL.md", OWN)
+    persona.run("install", "openclaw")
+    agent = ["openclaw", "agent", "--agent", "main", *([] if gateway else ["--local"])]
+    turns = [[*agent, "-m", SAID], [*agent, "-m", WRITE]]
+    turns.append([*agent, "--session-key", "agent:main:telegram:group:7", "-m", OTHERS])
+    check_requests(run("openclaw", *([["openclaw", "gateway"]] if gateway else []), *turns))
+    assert set(persona.items(workspace.root)) == {KNOWN, SAID}
+    read = read_back(workspace.root, Path.home() / ".openclaw/agents/main/agent/openclaw-agent.sqlite")
+    assert {("user", SAID), ("user", WRITE)} <= read
+    assert WRITTEN in {text for _, text in read}
