@@ -80,7 +80,7 @@ class ConfigText:
         rest = self._first_that_gives(wanted, self._deletions(span))
         if len(keys) > 1 and not holder:
             emptied, _ = rest._deepest(keys[:-1])
-            if re.fullmatch("" if self.is_yaml else r"\{\s*\}", rest.text[emptied.opening : emptied.end]):
+            if re.match(r"[ \t]*\r?(?:\n|\Z)" if self.is_yaml else r"\{\s*\}", rest.text[emptied.opening :]):
                 return rest.removing(keys[:-1])
         return rest
 
@@ -124,7 +124,7 @@ class ConfigText:
         """The last value on the way that is there, and how many keys lead to it."""
         if self.is_yaml:
             root = yaml.compose(self.text, yaml.SafeLoader)
-            span = _yaml_span(root, len(keys)) if root else _Span(*[len(self.text)] * 3)
+            span = _yaml_span(root, len(keys) + 1) if root else _Span(*[len(self.text)] * 3)
         else:
             tokens = (token for token in _TOKEN.finditer(self.text) if token[0][0] not in "/\ufeff")
             span = _json_span(next(tokens), tokens)

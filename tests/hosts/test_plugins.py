@@ -98,7 +98,7 @@ def test_an_old_openclaw_gets_no_key_that_it_refuses_and_an_earlier_installs_not
     ("host", "text"),
     [
         *(("openclaw", text) for text in ("{a: ", "[]", "{plugins: 3}", "// nothing", "[" * 5000)),
-        *(("hermes", text) for text in ("a: [", "- a", "plugins: [a]", "a: &x {enabled: []}\nplugins: *x\nb: [")),
+        *(("hermes", text) for text in ("a: [", "- a", "plugins: [a]", "a: &x {enabled: []}\nplugins: *y")),
     ],
     ids=lambda text: text[:12],
 )
@@ -217,7 +217,8 @@ def talk(persona, host, *turns, **variables):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("host", "ending"), [("openclaw", [None]), ("openclaw", []), ("hermes", [None])], ids=str)
-def test_the_owner_is_told_once_and_learned_from_and_the_workspace_is_synced(persona, host, ending):
+def test_the_owner_is_told_once_and_learned_from_and_the_workspace_is_synced(persona, monkeypatch, host, ending):
+    monkeypatch.setenv("SOUL_ALLOW_LOCAL_REMOTE", "1")
     remote = Remote(persona.folder, persona.server)
     workspace = Space(HOSTS[host].workspace(), persona.server)
     memory = "memories/MEMORY.md" if host == "hermes" else "MEMORY.md"

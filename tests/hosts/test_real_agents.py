@@ -24,6 +24,7 @@ pytestmark = [
 ]
 KNOWN, OWN = "Invoices are numbered by year.", "I am Pike, and I keep the books."
 SAID, OTHERS = "We decided to keep the sessions in Redis.", "We decided to publish the quokka's address."
+NOT_PRIVATE, IN_CLIENT = "We decided to meet the club on Fridays.", "We decided to use SQS for the queue."
 HERMES = f"""\
 # Mine.
 model:
@@ -38,6 +39,7 @@ OPENCLAW = f"""\
 {{
   gateway: {{mode: "local", port: {GATEWAY_PORT}, bind: "loopback", auth: {{mode: "token", token: "dummy"}}}},
   agents: {{defaults: {{model: {{primary: "loop/test"}}, skipBootstrap: true, heartbeat: {{every: "0m"}}}}}},
+  hooks: {{enabled: true, token: "hook-dummy", path: "/hooks"}},
   models: {{providers: {{loop: {{
     baseUrl: "{URL}", apiKey: "dummy", api: "openai-completions",
     models: [{{id: "test", name: "Test", contextWindow: 200000}}],
@@ -68,10 +70,10 @@ def run(persona, tmp_path_factory):
 
 
 def check_requests(requests):
-    owners = [text for text in requests if OTHERS not in text]
+    owners = [text for text in requests if OTHERS not in text and NOT_PRIVATE not in text]
     assert len(owners) >= 3
     assert {(text.count(KNOWN), text.count(OWN), "Teammate" in text) for text in owners} == {(1, 1, False)}
-    assert {KNOWN in text for text in requests if OTHERS in text} == {False}
+    assert {KNOWN in text for text in requests if text not in owners} == {False}
 
 
 def read_back(root, *folders):
@@ -90,7 +92,7 @@ def test_hermes_is_told_once_and_its_conversation_is_learned_and_read_back(perso
     persona.run("install", "hermes")
     chat = ["hermes", "chat", "-Q", "-t", "memory"]
     turns = [*chat, "-q", SAID], [*chat, "--continue", "-q", WRITE], [*chat, "--source", "tool", "-q", OTHERS]
-    check_requests(run("hermes", *turns))
+    check_requests(run("hermes", *turns, ["hermes", "-t", "memory", "-z", NOT_PRIVATE]))
     assert set(persona.items()) == {KNOWN, SAID}
     read = read_back(home.root)
     assert {("user", SAID), ("user", WRITE)} <= read
@@ -105,9 +107,27 @@ def test_openclaw_is_told_once_and_its_conversation_is_learned_and_read_back(per
     persona.run("install", "openclaw")
     agent = ["openclaw", "agent", "--agent", "main", *([] if gateway else ["--local"])]
     turns = [[*agent, "-m", SAID], [*agent, "-m", WRITE]]
-    turns.append([*agent, "--session-key", "agent:main:telegram:group:7", "-m", OTHERS])
-    check_requests(run("openclaw", *([["openclaw", "gateway"]] if gateway else []), *turns))
-    assert set(persona.items(workspace.root)) == {KNOWN, SAID}
+    turns.append([*agent, "--session-key", "agent:main:telegram:group:7", "-m", NOT_PRIVATE])
+    if gateway:
+        typed = json.dumps({"sessionKey": "agent:main:main", "message": IN_CLIENT, "idempotencyKey": "1"})
+        webhook = [
+            "curl",
+            "-fsS",
+            f"http://127.0.0.1:{GATEWAY_PORT}/hooks/agent",
+            "-H",
+            "Authorization: Bearer hook-dummy",
+        ]
+        webhook += ["--json", json.dumps({"message": OTHERS, "deliver": False, "waitForCompletion": True})]
+        turns = [
+            ["openclaw", "gateway"],
+            ["openclaw", "gateway", "call", "chat.send", "--params", typed],
+            *turns,
+            webhook,
+        ]
+    requests = run("openclaw", *turns)
+    check_requests(requests)
+    assert any(OTHERS in text for text in requests) == gateway
+    assert set(persona.items(workspace.root)) == {KNOWN, SAID, *([IN_CLIENT] if gateway else [])}
     read = read_back(workspace.root, Path.home() / ".openclaw/agents/main/agent/openclaw-agent.sqlite")
     assert {("user", SAID), ("user", WRITE)} <= read
     assert WRITTEN in {text for _, text in read}

@@ -109,7 +109,7 @@ def test_the_leave_is_asked_for_once_and_goes_with_the_last_host(persona):
     def asked(host):
         ours, theirs = pty.openpty()
         os.write(ours, b"y\n")
-        subprocess.run([PROGRAM, "install", host], stdin=theirs, stdout=theirs, check=True)
+        subprocess.run([PROGRAM, "install", host], stdin=theirs, stdout=theirs, stderr=theirs, check=True)
         shown = os.read(ours, 100_000)
         for end in (ours, theirs):
             os.close(end)
