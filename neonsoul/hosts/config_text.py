@@ -124,7 +124,7 @@ class ConfigText:
         """The last value on the way that is there, and how many keys lead to it."""
         if self.is_yaml:
             root = yaml.compose(self.text, yaml.SafeLoader)
-            span = _yaml_span(root, len(keys) + 1) if root else _Span(*[len(self.text)] * 3)
+            span = _yaml_span(root, len(keys) + 1) if root else _Span(0, 0, 0)
         else:
             tokens = (token for token in _TOKEN.finditer(self.text) if token[0][0] not in "/\ufeff")
             span = _json_span(next(tokens), tokens)

@@ -91,7 +91,8 @@ def _reply(args: Sequence[str], event: str) -> dict[str, object] | None:
 
 def start_job(store: PersonaStore, workspace: Path | None = None) -> None:
     """With none of our streams, since a host waits until those are closed. The job syncs `workspace` too."""
-    command = [sys.executable, "-P", "-m", "neonsoul.hosts.job", str(store.root), *filter(None, [workspace])]
+    command = [sys.executable, "-P", "-m", "neonsoul.hosts.job", str(store.root)]
+    command += [str(workspace)] if workspace else []
     silent = subprocess.DEVNULL
     environment = {**os.environ, IN_JOB: "1"}
     subprocess.Popen(

@@ -60,8 +60,8 @@ def context_beside(store: PersonaStore, project: Project, workspace: Path, loade
         parts = item.text.split(": ")  # a migrated item starts with its headings
         return any(tuple(words(" ".join(parts[first:]))) in lines for first in range(len(parts)))
 
-    news = [partial(sync_news.section, root) for root in dict.fromkeys([workspace, store.root])]
-    told = [text for part in (lambda: _cut(_brief(store), _BRIEF), *news) if (text := _tried(part))]
+    told = [_tried(lambda: _cut(_brief(store), _BRIEF))]
+    told += [_tried(partial(sync_news.section, root)) for root in dict.fromkeys([workspace, store.root])]
     room = CAP - _size(wrapped(*told, "")) - 150
     return wrapped(*told, _tried(partial(memory_section, store, project, "", room, is_known)))
 

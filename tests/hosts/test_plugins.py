@@ -170,6 +170,12 @@ def test_hermes_other_turns_are_not_the_owners(change):
     assert HOSTS["hermes"].plugin.owners_words(HERMES | change) is None
 
 
+def test_what_openclaws_own_agent_types_in_its_shell_is_not_the_owners(monkeypatch):
+    monkeypatch.setenv("OPENCLAW_SHELL", "exec")
+    assert HOSTS["openclaw"].plugin.owners_words(CLAW | {"channel": None}) is None
+    assert HOSTS["openclaw"].plugin.owners_words(CLAW) == RABBIT  # through a gateway that the agent restarted
+
+
 # Each stand-in takes its turns as JSON, and prints what the plugin added to each. `null` ends the conversation.
 OPENCLAW_HOST = """
 const plugin = (await import(`${process.env.HOME}/.openclaw/extensions/neon-soul/index.js`)).default;

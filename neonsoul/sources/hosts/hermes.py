@@ -204,11 +204,11 @@ def _unwrapped(row: str) -> tuple[str, bool]:
 def _owners_words(turn: Record) -> str | None:
     """After a turn Hermes may review it, with a prompt of its own under the same session's id."""
     platform, said = turn.get("platform"), text_of(turn.get("message"))
-    if _is_unattended(turn) or _is_group(turn) or turn.get("delegated") or turn.get("origin") == "background_review":
+    if _is_unattended(turn) or _is_group(turn) or turn.get("origin") == "background_review":
         return None
     if platform == "cli" and not turn.get("interactive"):  # `hermes -z`, which is for scripts
         return None
-    if platform not in _OWN_CLIENTS and not _is_owner(turn):
+    if not _is_owner(turn):
         return None
     typed, automated = _unwrapped(said)
     return None if automated or re.match(_KANBAN_WORKER, said) else typed
@@ -216,6 +216,8 @@ def _owners_words(turn: Record) -> str | None:
 
 def _is_owner(turn: Record) -> bool:
     """Hermes names no owner. It is the only user who is allowed, or the allowed user whose chat is the home channel."""
+    if turn.get("platform") in _OWN_CLIENTS:
+        return not turn.get("delegated")
     allowed = {user.strip() for user in str(turn.get("allowed_users") or "").split(",")} - {""}
     at_home = bool(turn.get("chat")) and turn.get("chat") == turn.get("home_chat")
     direct = _chat_type(turn) == "dm" and turn.get("platform") != "email"  # anyone can put a sender on a mail

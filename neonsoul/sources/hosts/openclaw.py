@@ -177,7 +177,7 @@ def _owners_words(turn: Record) -> str | None:
         return None
     if not re.fullmatch(_PRIVATE_KEY, key) or ":incognito-" in key or _is_unattended(turn) or _is_group(turn):
         return None
-    if os.environ.get("OPENCLAW_SHELL") or re.match(_GROUP_CHAT, said) or not _is_owner(turn, key):
+    if re.match(_GROUP_CHAT, said) or not _is_owner(turn, key):
         return None
     typed = strip_envelopes(said)
     return None if is_automated(typed) else typed
@@ -187,7 +187,7 @@ def _is_owner(turn: Record, key: str) -> bool:
     """Everyone's direct messages share the main session, and groups may be sent there too."""
     channel, sender = turn.get("channel"), str(turn.get("sender") or "")
     if channel in _OWN_CLIENTS:
-        return not turn.get("many_operators")
+        return not (turn.get("many_operators") or os.environ.get("OPENCLAW_SHELL"))  # or its own agent typed it
     if turn.get("groups_in_main") and key.endswith(("main", "global")) and turn.get("chat") != sender:
         return False
     owners = {str(owner).strip().lower() for owner in turn.get("owners") or ()}
