@@ -14,8 +14,9 @@ from benchmarks.command import run, throwaway
 from benchmarks.marked import read_talks
 from benchmarks.scale import Writer
 from neonsoul.hosts.setup import prepare_store
-from neonsoul.memory.persona import EVENTS, PersonaStore, project_of
+from neonsoul.memory.persona import EVENTS, PersonaStore
 from neonsoul.memory.persona.blocks import FILES, Blocks, Item, item_id
+from neonsoul.memory.persona.projects import project_of
 
 _SESSIONS = Path(__file__).parents[1] / "training" / "sessions" / "tune"
 

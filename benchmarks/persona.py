@@ -18,7 +18,8 @@ from benchmarks.command import run
 from benchmarks.marked import Mark, Talk, read_talks, share
 from neonsoul.core.clock import now
 from neonsoul.memory.context import CAP, chosen
-from neonsoul.memory.persona import HookRecord, PersonaStore, conversation_of, leave_record, project_of
+from neonsoul.memory.persona import HookRecord, PersonaStore, conversation_of, leave_record
+from neonsoul.memory.persona.projects import project_of
 
 
 def play(talks: list[Talk], folder: Path, flags: list[str]) -> list[str]:

@@ -1,13 +1,15 @@
 """The public functions on recall, persona memory and the ledger. Each imports its own heavy parts."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from neonsoul.api.opening import PathLike, open_store, open_workspace
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
-from neonsoul.memory.persona import Consolidation, PersonaStore, project_of
+from neonsoul.memory.persona import Consolidation, PersonaStore
+from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.recall import Recall
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
@@ -57,7 +59,8 @@ def remember(
     from neonsoul.memory.persona import queue
 
     with open_store(workspace) as store:
-        return queue.remember(store, text, kind, confidence, project_of(Path(project or ".")), everywhere, replaces)
+        at_hand = project_of(Path(project or "."), record=True)
+        return queue.remember(store, text, kind, confidence, at_hand, everywhere, replaces)
 
 
 def consolidate(
@@ -86,25 +89,31 @@ def consolidate(
 def read_soul_ledger(
     workspace: PathLike | None = None, *, user: str | None = None, name: str | None = None
 ) -> dict[str, Any]:
-    """The user's ledger, or a skeleton that is not written yet. A corrupt file is set aside, and that is logged."""
-    from neonsoul.memory.ledger.files import open_ledger
+    """The user's ledger without its secrets, or a skeleton. It changes no file, and logs what is wrong with one."""
+    from neonsoul.memory.ledger.removing import read_ledger
+    from neonsoul.memory.users import user_meant
 
     with open_workspace(workspace) as opened:
-        return open_ledger(opened, user, name).ledger.to_json()
+        file = read_ledger(opened, user_meant(opened, user))
+    if name and not file.path.exists():
+        file.ledger.display_name = name
+    return file.ledger.to_json()
 
 
 def write_soul_ledger(ledger: Mapping[str, Any], workspace: PathLike | None = None, *, user: str | None = None) -> bool:
-    """Check, trim and write a ledger. False if it could not be written in 15 s, and is held in memory."""
+    """Check a ledger, and merge its changes in. False if it could not be written in 15 s, and is held in memory."""
     from neonsoul.memory.ledger.removing import write_ledger
+    from neonsoul.memory.users import user_meant
 
     with open_workspace(workspace) as opened:
-        return write_ledger(opened, ledger, user)
+        return write_ledger(opened, ledger, user, partial(user_meant, opened))
 
 
 def ledger_brief(workspace: PathLike | None = None, *, user: str | None = None) -> str:
     """A few lines that tune an agent's tone to the user. Empty while nothing is known."""
     from neonsoul.memory.ledger import brief
     from neonsoul.memory.ledger.files import open_ledger
+    from neonsoul.memory.users import user_meant
 
     with open_workspace(workspace) as opened:
-        return brief(open_ledger(opened, user).ledger)
+        return brief(open_ledger(opened, user_meant(opened, user)).ledger)

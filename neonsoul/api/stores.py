@@ -1,7 +1,8 @@
 """For the commands that update and look into the graph, the ledger and the persona store."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,20 @@ from msgspec import Struct
 from neonsoul.api.opening import PathLike, in_workspace, open_store
 from neonsoul.core.clock import now
 from neonsoul.core.errors import WorkspaceError
+from neonsoul.core.progress import Progress
+from neonsoul.core.redact import redact
 from neonsoul.core.text import one_line
 from neonsoul.memory import context, forget, ingest, sync_news, values
 from neonsoul.memory.graph import CitedMemory, Graph, exchange, open_graph
 from neonsoul.memory.graph.traits import Mood, Step, evolve, mood_at
 from neonsoul.memory.ledger import LedgerFile, files
-from neonsoul.memory.persona import assertiveness, blocks, migration, project_of, queue
+from neonsoul.memory.ledger.removing import read_ledger
+from neonsoul.memory.persona import PersonaStore, assertiveness, blocks, migration, projects, queue, removing
+from neonsoul.memory.persona.projects import project_of
+from neonsoul.memory.users import user_meant
 from neonsoul.store.settings_files import load_settings
 from neonsoul.store.workspace import Workspace
+from neonsoul.sync import events
 
 _VALENCES = {"positive": (0.15, 1.0), "neutral": (-0.149, 0.149), "negative": (-1.0, -0.15)}
 _NEVER = 2**62  # milliseconds
@@ -35,7 +42,6 @@ _INTERACTIONS_SHOWN = 5
 _ITEM_FIELDS = ("id", "kind", "text", "project", "day", "replaces", "block", "line")
 
 update = in_workspace(ingest.update)
-forget_thing = in_workspace(forget.forget_thing)
 
 
 class Traits(Struct, frozen=True):
@@ -45,6 +51,11 @@ class Traits(Struct, frozen=True):
     changes: list[Step]
     mood: Mood
     after_sync: dict[str, float]
+
+
+@in_workspace
+def forget_thing(workspace: Workspace, thing: str, user: str | None, progress: Progress) -> forget.LedgerForgotten:
+    return forget.forget_thing(workspace, thing, user_meant(workspace, user), progress)
 
 
 @in_workspace
@@ -112,8 +123,8 @@ def import_graph(workspace: Workspace, user: str | None, file: Path) -> tuple[st
 @in_workspace
 def open_ledger(workspace: Workspace, user: str | None) -> tuple[LedgerFile, list[str]]:
     """The user's ledger, and the other users' ids."""
-    file = files.open_ledger(workspace, user)
-    return file, [name for name in files.known_users(workspace) if name != file.user]
+    file = read_ledger(workspace, user_meant(workspace, user))
+    return file, sorted({*files.known_users(workspace), files.owner_of_plain(workspace)} - {file.user, ""})
 
 
 def ledger_entries(file: LedgerFile) -> Iterator[tuple[str, str, list[str]]]:
@@ -125,21 +136,52 @@ def ledger_entries(file: LedgerFile) -> Iterator[tuple[str, str, list[str]]]:
             yield field, text, list(dict.fromkeys(f"{citation.file}:{citation.line}" for citation in cited))
 
 
-def start_context(folder: PathLike | None, project: Path) -> tuple[Path, str]:
-    """The persona store's folder, and what the agent is told when a conversation starts in the project."""
+def start_context(folder: PathLike | None, project: Path) -> tuple[Path, str, list[str]]:
+    """The persona store's folder, what the agent is told when a conversation starts in the project, and warnings."""
     with open_store(folder) as store:
-        return store.root, context.start_context(store, project_of(project))
+        at_hand, warnings = project_of(project), []
+        with suppress(WorkspaceError):  # the context leaves out what can't be read
+            warnings = projects.if_moved(at_hand, {item.project for item in blocks.Blocks(store.root).read})
+        return store.root, context.start_context(store, at_hand), warnings
 
 
 def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> dict[str, Any]:
-    """The `project`'s key, its `items` with those that hold everywhere, and what is `queued`."""
-    keys = project_of(project).keys
+    """The `project`'s key, its `items` with those that hold everywhere, what is `queued`, and `warnings`."""
+    keys = (at_hand := project_of(project)).keys
     with open_store(folder) as store:
-        items = [item for item in blocks.Blocks(store.root).read if all_projects or item.project in ("", *keys)]
+        every = blocks.Blocks(store.root).read
+        items = [item for item in every if all_projects or item.project in ("", *keys)]
         queued = [
             c for c in queue.queued(store) if c.stage != "persisted" and (all_projects or c.project in ("", *keys))
         ]
-    return {"project": keys[0], "items": list(map(_fields, items)), "queued": queued}
+    warnings = projects.if_moved(at_hand, {item.project for item in every})
+    return {"project": keys[0], "items": list(map(_fields, items)), "queued": queued, "warnings": warnings}
+
+
+def link_project(folder: PathLike | None, key: str, project: Path, undo: bool) -> int:
+    """Give the project the items of an earlier key, or no longer. Returns their number."""
+    with open_store(folder) as store:
+        count = sum(item.project == key for item in blocks.Blocks(store.root).read if item.project)
+        if not count and not undo:
+            raise WorkspaceError(f"no item is under {key!r}; `neon-soul persona list --all-projects` shows the keys")
+        projects.link(project_of(project), key, undo=undo)
+    return count
+
+
+def remove_items(folder: PathLike | None, ids: Sequence[str]) -> dict[str, Any]:
+    """The `items` that went, from the ledger too, and the `warnings` of the sync that follows."""
+    with open_store(folder) as store:
+        gone, workspace = removing.remove_by_id(store, ids), Workspace.find(store.root)
+        forget.sweep_views(workspace)
+        return {"items": list(map(_fields, gone)), "warnings": events.on_event(workspace)}
+
+
+def refuse_item_id(folder: PathLike | None, query: str) -> None:
+    """For a command that found no statement of the soul by this id, which may be a persona item's."""
+    for store in (PersonaStore.at(), PersonaStore.at(folder or ".")):
+        if store.exists and removing.matching(store, query):
+            where = "" if store == PersonaStore.at() else f" --workspace {shlex.quote(str(store.root))}"
+            raise WorkspaceError(f"{query} is an item of persona memory; run `neon-soul persona remove {query}{where}`")
 
 
 def assertiveness_of(
@@ -153,17 +195,20 @@ def assertiveness_of(
 
 
 def migrate(
-    folder: PathLike | None, system: str, path: Path | None, project: Path, dry_run: bool
-) -> list[dict[str, Any]]:
-    """The items that were brought in from another memory system."""
+    folder: PathLike | None, system: str, path: Path | None, project: Path, dry_run: bool, undo: bool
+) -> dict[str, Any]:
+    """The `items` that were brought in from another memory system, or were taken out again, and `warnings`."""
     with open_store(folder) as store:
-        return list(map(_fields, migration.migrate(store, system, path, project_of(project), dry_run=dry_run)))
+        at_hand, step = project_of(project, record=not dry_run), migration.undo if undo else migration.migrate
+        items, warnings = step(store, system, path and path.expanduser(), at_hand, dry_run=dry_run)
+    return {"items": list(map(_fields, items)), "warnings": warnings}
 
 
 @contextmanager
 def _graph_of(workspace: Workspace, user: str | None, *, create: bool = False) -> Iterator[tuple[Graph, str]]:
+    name = user_meant(workspace, user) or values.load_users(workspace).default
     with open_graph(workspace, create=create) as graph:
-        yield graph, values.load_users(workspace).default if user is None else values.checked_id(user)
+        yield graph, name
 
 
 def _milliseconds(moment: datetime | None, default: int) -> int:
@@ -172,4 +217,5 @@ def _milliseconds(moment: datetime | None, default: int) -> int:
 
 def _fields(item: blocks.Item) -> dict[str, Any]:
     source = blocks.source_of(item) if item.block else item.source
-    return {name: getattr(item, name) for name in _ITEM_FIELDS} | {"source": source, "by_hand": item.by_hand}
+    shown = {"text": item.redacted, "replaces": redact(item.replaces), "source": source}
+    return {name: getattr(item, name) for name in (*_ITEM_FIELDS, "by_hand", "migrated")} | shown

@@ -149,7 +149,11 @@ def forget(query: str | None, workspace: Path | None, only_list: bool, undo: boo
         after = "" if undone.act == "forget" else " The next `neon-soul synthesize` judges its lines anew."
         print_result(as_json, undone, [f"{undone.id} is no longer forgotten.{after}"], api.owner.share(workspace))
     else:
-        done = api.forget(query, workspace, **how)
+        try:
+            done = api.forget(query, workspace, **how)
+        except WorkspaceError:
+            api.stores.refuse_item_id(workspace, query)
+            raise
         print_result(as_json, done, _forgotten_lines(done, how["purge"]))
 
 

@@ -199,7 +199,7 @@ def show(workspace: Path | None, user: str | None, sources: bool, as_json: bool)
 def _ledger_lines(file: "LedgerFile", others: list[str]) -> Iterator[str]:
     written = "no ledger yet; run `neon-soul ledger update`"
     if file.path.exists():
-        written = f"{file.path.name}, {file.ledger.last_updated}"
+        written = f"{file.path.name}, {'which needs mending' if file.flaw else file.ledger.last_updated}"
     yield f"{file.ledger.display_name} ({file.user}): {written}"
     for field, entries in groupby(api.stores.ledger_entries(file), lambda entry: entry[0]):
         yield f"\n{field}"

@@ -98,8 +98,9 @@ def init(workspace: Path | None, name: str | None, as_json: bool) -> None:
 @shared.json_option
 def show(workspace: Path | None, project: Path, as_json: bool) -> None:
     """Print what the agent is told when a conversation starts here."""
-    root, text = api.stores.start_context(workspace, project)
-    print_result(as_json, {"context": text}, text.splitlines() or [f"{root} has nothing for this project yet."])
+    root, text, warnings = api.stores.start_context(workspace, project)
+    lines = text.splitlines() or [f"{root} has nothing for this project yet."]
+    print_result(as_json, {"context": text}, lines, warnings)
 
 
 @persona.command("list")
@@ -110,9 +111,35 @@ def show(workspace: Path | None, project: Path, as_json: bool) -> None:
 def list_items(workspace: Path | None, project: Path, all_projects: bool, as_json: bool) -> None:
     """List the items with their ids and sources, and the queue."""
     listed = api.stores.list_items(workspace, project, all_projects)
-    lines = [f"Project {listed['project']}: {counted(len(listed['items']), 'item')}", *map(_item_line, listed["items"])]
-    lines += [f"  queued at {c.confidence:.2f}  {c.kind:<10}  {one_line(c.text)}" for c in listed["queued"]]
-    print_result(as_json, listed, lines)
+    lines = [f"Project {listed['project']}: {counted(len(listed['items']), 'item')}"]
+    shown = "{}  in {}" if all_projects else "{}"
+    lines += [shown.format(_item_line(item), item["project"] or "every project") for item in listed["items"]]
+    lines += [f"  {c.id}  {c.kind:<10}  {one_line(c.text)}  [queued at {c.confidence:.2f}]" for c in listed["queued"]]
+    print_result(as_json, listed, lines, listed["warnings"])
+
+
+@persona.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@shared.store_option
+@shared.json_option
+def remove(ids: tuple[str, ...], workspace: Path | None, as_json: bool) -> None:
+    """Remove items by their ids. The start of an id is enough."""
+    done = api.stores.remove_items(workspace, ids)
+    lines = [*map(_item_line, done["items"]), f"Removed {counted(len(done['items']), 'item')}."]
+    print_result(as_json, done, lines, done["warnings"])
+
+
+@persona.command()
+@click.argument("key")
+@shared.store_option
+@shared.project_option
+@click.option("--undo", is_flag=True, help="Part the project from that key again.")
+@shared.json_option
+def link(key: str, workspace: Path | None, project: Path, undo: bool, as_json: bool) -> None:
+    """Give a project that has moved the items of its earlier KEY."""
+    count = api.stores.link_project(workspace, key, project, undo)
+    line = f"This project {'no longer' if undo else 'now'} has the {counted(count, 'item')} of {key}."
+    print_result(as_json, {"key": key, "items": count}, [line])
 
 
 def _item_line(item: dict[str, Any]) -> str:
@@ -136,13 +163,15 @@ def assertiveness(level: str | None, workspace: Path | None, minutes: float, rea
 @click.argument("path", type=shared.PATH, required=False)
 @shared.store_option
 @shared.project_option
-@click.option("--dry-run", is_flag=True, help="List what would be brought in, and write nothing.")
+@click.option("--undo", is_flag=True, help="Take out what it brought in, except the items that you have edited.")
+@click.option("--dry-run", is_flag=True, help="List what would change, and write nothing.")
 @shared.json_option
-def migrate(workspace: Path | None, dry_run: bool, as_json: bool, **source: Any) -> None:
+def migrate(workspace: Path | None, dry_run: bool, undo: bool, as_json: bool, **source: Any) -> None:
     """Bring in CLAUDE.md, Claude Code's auto memory, or the memory of OpenClaw or Hermes."""
-    items = api.stores.migrate(workspace, dry_run=dry_run, **source)
-    lines = [*map(_item_line, items), f"{'Would bring' if dry_run else 'Brought'} in {counted(len(items), 'item')}."]
-    print_result(as_json, {"items": items}, lines)
+    done = api.stores.migrate(workspace, dry_run=dry_run, undo=undo, **source)
+    did, would = ("Took out", "Would take out") if undo else ("Brought in", "Would bring in")
+    lines = [*map(_item_line, done["items"]), f"{would if dry_run else did} {counted(len(done['items']), 'item')}."]
+    print_result(as_json, done, lines, done["warnings"])
 
 
 @persona.command()

@@ -12,15 +12,8 @@ from pathlib import Path
 
 from neonsoul.core.clock import now
 from neonsoul.core.text import visible
-from neonsoul.memory.persona import (
-    HookRecord,
-    PersonaStore,
-    Project,
-    conversation_of,
-    due_jobs,
-    leave_record,
-    project_of,
-)
+from neonsoul.memory.persona import HookRecord, PersonaStore, conversation_of, due_jobs, leave_record
+from neonsoul.memory.persona.projects import Project, project_of
 from neonsoul.store import homes, hook_log
 
 EVENTS = {"session-start": "SessionStart", "prompt": "UserPromptSubmit", "session-end": "SessionEnd"}
@@ -128,7 +121,7 @@ def _call(args: Sequence[str], event: str) -> _Call:
         fields = {name: visible(value) for name, value in json.loads(data or "{}").items() if isinstance(value, str)}
     except (ValueError, AttributeError, RecursionError) as error:
         hook_log.record(event, f"its input is no JSON object ({error})")
-    project = project_of(Path(fields.get("cwd") or "."))
+    project = project_of(Path(fields.get("cwd") or "."), record=True)
     session = fields.get("session_id") or fields.get("transcript_path") or project.keys[0]
     return _Call(store, project, conversation_of(session), fields)
 

@@ -24,7 +24,8 @@ from neonsoul.core.text import digest
 from neonsoul.hosts import setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
 from neonsoul.memory.context import personality, start_context
-from neonsoul.memory.persona import PersonaStore, project_of
+from neonsoul.memory.persona import PersonaStore
+from neonsoul.memory.persona.projects import project_of
 from neonsoul.sources.hosts import HOSTS
 from neonsoul.store import homes, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically

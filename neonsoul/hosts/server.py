@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from neonsoul import api
 from neonsoul.api.opening import open_workspace
 from neonsoul.core.errors import NeonSoulError
-from neonsoul.core.redact import redact, redact_json
+from neonsoul.core.redact import redact
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.store.soul_file import SoulFile
 
@@ -92,13 +92,18 @@ def build(given: Path | None) -> MCPServer:
     @_explained
     def read_soul_ledger(user: str | None = None) -> Json:
         """What is known of how the user works and likes to be answered. Act on it; do not recite it."""
-        ledger: Json = redact_json(api.read_soul_ledger(workspace(), user=user))
-        return ledger
+        file, _ = api.stores.open_ledger(workspace(), user)
+        if file.flaw:  # a client does not see the log
+            raise ToolError(file.flaw)
+        return file.ledger.to_json()
 
     @server.tool()
     @_explained
     def write_soul_ledger(ledger: Json, user: str | None = None) -> Json:
-        """Replace the user's ledger. Read it first, and send all of it back with your changes."""
+        """Change the user's ledger. Read it first, and send it back with your changes and the same `last_updated`.
+
+        An entry that you read and leave out is removed. What others have written since your read is kept.
+        """
         return {"written": api.write_soul_ledger(ledger, workspace(), user=user)}
 
     return server

@@ -1,6 +1,5 @@
 """What the agent is told when a conversation starts. It is read from the files, so an edit holds at once."""
 
-import json
 import re
 from collections.abc import Callable
 from functools import partial
@@ -10,9 +9,11 @@ from pathlib import Path
 from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, one_line, stems, visible
 from neonsoul.memory import sync_news
-from neonsoul.memory.ledger import LISTS, Ledger, brief
-from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue
+from neonsoul.memory.ledger import LISTS, brief, parse_ledger
+from neonsoul.memory.persona import PersonaStore, assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
+from neonsoul.memory.persona.projects import Project
+from neonsoul.memory.persona.reading import read_text, without_front_matter
 from neonsoul.memory.values import load_users
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
@@ -31,7 +32,7 @@ _TITLES = {
     "person": "People",
     "recent": "Said lately, and not yet consolidated",
 }
-_MARKUP = re.compile(r"\A\ufeff?---\r?\n.*?\n---|<!--.*?-->| ?\[↗\]\([^)\s]*\)", re.DOTALL)
+_MARKUP = re.compile(r"<!--.*?-->| ?\[↗\]\([^)\s]*\)", re.DOTALL)
 _USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
 
 
@@ -121,7 +122,11 @@ def _brief(store: PersonaStore) -> str:
     """Without what came from the hooks' own conversations: for that the blocks speak, as the user has edited them."""
     if not (data := read_if_present(_ledger_path(store))):
         return ""
-    ledger, covered = Ledger.from_json(json.loads(data)), set(store.bookkeeping().covered)
+    (ledger, flaw), covered = parse_ledger(data), set(store.bookkeeping().covered)
+    if flaw:
+        hook_log.record("session-start", f"{_ledger_path(store)} is not valid ({flaw}); mend it there")
+    if not ledger:
+        return ""
     for name in LISTS:
         ledger.texts(name)[:] = [text for text in ledger.texts(name) if digest(text, size=8) not in covered]
     if covered:
@@ -140,7 +145,7 @@ def _ledger_path(store: PersonaStore) -> Path:
 
 
 def _plain(store: PersonaStore, name: str) -> str:
-    text = (store.root / name).read_bytes()[:100_000].decode(errors="replace") if (store.root / name).is_file() else ""
+    text = without_front_matter(read_text(store.root / name))
     return re.sub(r"\n\s*\n", "\n\n", redact(visible(_MARKUP.sub("", text)))).strip()
 
 

@@ -166,6 +166,8 @@ def sweep_views(workspace: Workspace, purged: Sequence[str] = ()) -> None:
                 _sweep_graph(graph, user, own, check)
         for file in ledgers:
             _sweep_ledger(file, check)
+        if removed := from_persona.removed_words(store):
+            from_ledger.withdraw_said(files.load(workspace, None), removed)
         if store.exists:
             from_persona.withdraw(store, check.withdrawn)
             from_persona.move(store, check.moved)

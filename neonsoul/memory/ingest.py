@@ -34,6 +34,7 @@ from neonsoul.memory.ledger.revise import Revision, trim
 from neonsoul.memory.persona import Change, Consolidation, Job, PersonaStore, consolidation, queue, waiting_jobs
 from neonsoul.memory.persona.blocks import record_edits
 from neonsoul.memory.recall.index import Row
+from neonsoul.memory.users import user_meant
 from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users, sentence_key
 from neonsoul.soul.config import Config, load_config
 from neonsoul.sources.hand_written import find_people
@@ -188,6 +189,7 @@ def update(
     with memory_lock(workspace):
         with fresh_index(workspace, progress) as (index, warnings):
             passages, one_pass = index.user_passages(), _Pass(config, {view}, index.embed, progress, name)
+        user = user_meant(workspace, user, (row.sender for row, _ in passages))
         batches, waiting = _batches(workspace, passages, user, warnings), []
         if pinned := requests.pinned():
             for batch in batches:

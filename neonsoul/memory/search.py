@@ -44,6 +44,12 @@ def recall(
         live = index.size - int(index.get("removed") or 0)
         if not live:
             return Recall(results=[], tokens=0, passages=0, warnings=warnings)
+        if user:
+            from neonsoul.memory.users import user_meant
+
+            user = user_meant(
+                workspace, user, (row[0] for row in index.sql.execute("SELECT DISTINCT sender FROM passages"))
+            )
         senders = index.matrix("facts")[:, USER]
         allowed = np.isin(senders, [0, code_of(user)]) if user else np.ones(index.size, bool)
         if projects is not None:

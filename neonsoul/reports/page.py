@@ -21,6 +21,7 @@ from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import Dimension, Section
 from neonsoul.memory.graph import open_graph
 from neonsoul.memory.graph.traits import evolve
+from neonsoul.memory.users import user_meant
 from neonsoul.memory.values import load_users
 from neonsoul.reports import graph
 from neonsoul.reports.comment import report_template
@@ -106,7 +107,7 @@ def _timeline(candidates: Sequence[Candidate]) -> Timeline | None:
 def _traits_section(workspace: Workspace, user: str | None) -> str:
     """The plot of traits over time, if the user has any. It shows only numbers, as memories come from conversations."""
     with open_graph(workspace) as stored:
-        name = user or load_users(workspace).default
+        name = user_meant(workspace, user or None) or load_users(workspace).default
         if not (memories := stored.cited_memories(name)):
             return ""
         evolved = evolve(memories, stored.baseline(name), load_settings(workspace).evolution)

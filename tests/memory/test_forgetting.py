@@ -350,10 +350,9 @@ def test_a_corrupt_ledger_stays_out_of_git_and_loses_the_words(known, way, cut_s
     text = (known.root / "soul_ledger.json").read_text()
     known.write("soul_ledger.json", text[: text.index("therap") + 7] if cut_short else f"{text},")
     (known.root / "soul_ledger.json").chmod(0o644)
-    known.run("ledger show")
+    way(known)
     (copy,) = known.root.glob("soul_ledger.json.corrupt-*")
     assert (copy.name in in_git(known), copy.stat().st_mode & 0o077) == (False, 0)
-    way(known)
     assert ("therap" in copy.read_text(), '"display_name"' in copy.read_text()) == (False, True)
     assert not any(name.startswith("soul_ledger") for name in holders(known))
 

@@ -154,7 +154,7 @@ def test_users_are_never_merged_and_an_unprefixed_ledger_is_migrated(space):
 @given(st.text("./\\%~: aA名", min_size=1, max_size=8).filter(str.strip) | st.text("x名", min_size=1, max_size=23))
 def test_no_user_id_leads_out_of_the_folder(space, user):
     neonsoul.write_soul_ledger({"traits": [user]}, space.root, user=user)
-    assert neonsoul.read_soul_ledger(space.root, user=user)["traits"] == [user]
+    assert neonsoul.read_soul_ledger(space.root, user=user)["traits"].count(user) == 1
     assert {path.parent for path in space.root.parent.rglob("*.json")} <= {space.root, space.root / ".neon-soul/memory"}
 
 
@@ -181,11 +181,13 @@ def test_an_interaction_keeps_its_unknown_keys_even_when_it_is_folded(space):
 
 
 @pytest.mark.parametrize("data", [b'{"traits": ["cut', b'{"traits": "one"}', b"[]", b"\xff\x00\xfe", b""])
-def test_a_corrupt_ledger_is_set_aside_and_a_skeleton_starts(space, data, caplog):
+def test_a_corrupt_ledger_reads_as_a_skeleton_and_is_set_aside_by_the_next_write(space, data, caplog):
     space.write("soul_ledger.json", data)
-    assert neonsoul.read_soul_ledger(space.root)["traits"] == []
+    ledger = neonsoul.read_soul_ledger(space.root)
+    assert (ledger["traits"], space.files()) == ([], {space.root / "soul_ledger.json": data})
+    neonsoul.write_soul_ledger(ledger | {"traits": ["hums"]}, space.root)
     (aside,) = space.root.glob("soul_ledger.json.corrupt-*")
-    assert aside.read_bytes() == data
+    assert (aside.read_bytes(), stored(space)["traits"]) == (data, ["hums"])
     assert aside.name in caplog.text
 
 
@@ -210,9 +212,9 @@ def test_a_failing_write_is_retried_then_held_and_the_old_file_stays_whole(space
     assert "held in memory" in caplog.text
     assert stored(space)["traits"] == ["old"]
     held = neonsoul.read_soul_ledger(space.root)
-    assert held["traits"] == ["new"]
+    assert held["traits"] == ["old", "new"]
     assert neonsoul.write_soul_ledger(held, space.root)
-    assert stored(space)["traits"] == ["new"]
+    assert stored(space)["traits"] == ["old", "new"]
 
 
 @pytest.mark.slow

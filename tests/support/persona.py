@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmarks.marked import Talk
 from neonsoul.core.clock import now
-from neonsoul.memory.persona import HookRecord, PersonaStore, conversation_of, leave_record, project_of
+from neonsoul.memory.persona import HookRecord, PersonaStore, conversation_of, leave_record
+from neonsoul.memory.persona.projects import project_of
 from tests.conftest import Space
 from tests.support.listener import listen
 

@@ -1,5 +1,7 @@
 """The user ledger's values: Soul Ledger's schema, our record of where its entries came from, and the brief."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,9 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from neonsoul.core.redact import redact
+from neonsoul.core.decoding import decode
+from neonsoul.core.errors import UnreadableError
+from neonsoul.core.redact import redact, redact_json
 from neonsoul.core.text import clip, one_line
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.observer import Detail, RemarkKind
@@ -24,6 +28,7 @@ LISTS = {
 HISTORY, NOTES = "interaction_history", "growth_notes"
 CORRUPT_COPY = "corrupt copy"  # in place of a field, for a text of a ledger that was set aside
 FORGETTING_NOTE = "the user asked for something to be forgotten, and it is no longer kept"
+_TEXT_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*+"?)|,(?=\s*[\]}])')
 _BRIEF_CHARACTERS = 1500
 _BRIEF_TITLES = {"dislikes": "Dislikes", "responds_well_to": "Responds well to", "traits": "Traits"}
 _BRIEF_TITLES |= {"core_drives": "After", NOTES: "Lately"}
@@ -82,6 +87,10 @@ class Ledger(Extensible):
         history = [interaction.to_json() for interaction in self.interaction_history]
         return super().to_json() | {"communication_style": self.communication_style.to_json(), HISTORY: history}
 
+    def redacted(self) -> "Ledger":
+        """A person may have typed a secret into the file."""
+        return Ledger.from_json(redact_json(self.to_json()) | {"user_id": self.user_id})
+
     @property
     def parts(self) -> list[Extensible]:
         return [self, self.communication_style, *self.interaction_history]
@@ -138,10 +147,24 @@ class LedgerFile:
     path: Path
     ledger: Ledger
     record: LedgerRecord
+    read: frozenset[str] = frozenset()  # the marks of the ledger as it was loaded
+    flaw: str = ""  # what is wrong with the file, and where
 
     @property
     def user(self) -> str:
         return self.ledger.user_id
+
+
+def parse_ledger(data: bytes) -> tuple[Ledger | None, str]:
+    """The ledger, unless the file is corrupt, and what is wrong with the file. A trailing comma costs no entry."""
+    try:
+        text = decode(data)
+        commas = (match.start() for match in _TEXT_OR_LAST_COMMA.finditer(text) if not match[1])
+        line = next((text.count("\n", 0, at) + 1 for at in commas), 0)
+        ledger = Ledger.from_json(json.loads(_TEXT_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text)))
+    except (ValueError, RecursionError, UnreadableError) as error:
+        return None, str(error)
+    return ledger, f"a trailing comma: line {line}" if line else ""
 
 
 def brief(ledger: Ledger) -> str:

@@ -13,11 +13,11 @@ from msgspec.structs import asdict, replace
 
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.decisions import hidden_passages
-from neonsoul.core.decoding import decode
-from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.memory.ledger import CORRUPT_COPY, Ledger, LedgerFile, LedgerRecord, SourcedText
-from neonsoul.memory.values import CitedLine, checked_id, is_valid_id, load_users, memory_lock, save_users
+from neonsoul.memory.ledger import CORRUPT_COPY, Ledger, LedgerFile, LedgerRecord, SourcedText, parse_ledger
+from neonsoul.memory.ledger.merging import marks_of, merge, note_versions
+from neonsoul.memory.values import CitedLine, checked_id, is_valid_id, load_users, save_users
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.sources.discover import private_among
 from neonsoul.sources.hand_written import stand_ins
@@ -33,36 +33,53 @@ _log = logging.getLogger("neonsoul")
 _unwritten: dict[Path, LedgerFile] = {}  # what could not be written, for as long as this process lives
 
 
-def open_ledger(workspace: Workspace, user: str | None, display_name: str | None = None) -> LedgerFile:
-    """`load`, for a caller that only reads."""
-    with memory_lock(workspace):
-        return load(workspace, user, display_name)
+def open_ledger(workspace: Workspace, user: str | None) -> LedgerFile:
+    """With no `user`, the workspace's one user, or its first. It changes nothing, and logs a flaw in the file."""
+    file = _open(workspace, user)
+    if file.flaw:
+        _log.warning("%s", file.flaw)
+    return file
 
 
-def load(workspace: Workspace, user: str | None, display_name: str | None = None) -> LedgerFile:
-    """With no `user`, the workspace's one user, or its first. The caller holds the lock."""
-    default = load_users(workspace).default
-    if user is None and not known_users(workspace):
-        path = workspace.root / PLAIN
-    else:
-        default = _name_plain_ledger(workspace) or default
-        path = path_of(workspace, user := checked_id(default if user is None else user))
+def load(workspace: Workspace, user: str | None) -> LedgerFile:
+    """`open_ledger`, for a caller that may write, and holds the lock. With a second user, each file gets its name."""
+    if user is not None or known_users(workspace):
+        _name_plain_ledger(workspace)
+    file = _open(workspace, user)
+    if file.path.name == PLAIN:
+        _adopt_default(workspace, file.user)
+    return file
+
+
+def _open(workspace: Workspace, user: str | None) -> LedgerFile:
+    default, owner, path = load_users(workspace).default, owner_of_plain(workspace), workspace.root / PLAIN
+    if user is not None or known_users(workspace):
+        user = checked_id((owner or default) if user is None else user)
+        path = path if user == owner else path_of(workspace, user)
     if path in _unwritten:
         return copy.deepcopy(_unwritten[path])
-    ledger, beside = _read(workspace, path), _beside(path)
+    (ledger, flaw), beside = _read(workspace, path), _beside(path)
     record = _record_in(beside, read_if_present(beside) if workspace.holds(beside) else None)
     if ledger is None:
         # It is learned again. What was forgotten stays so, and a corrupt copy must still lose words with their lines.
         lost = [replace(entry, field=CORRUPT_COPY, conversation="") for entry in record.entries]
         record = LedgerRecord(lost, forgotten=record.forgotten, obeyed=record.obeyed)
-        return LedgerFile(path, Ledger(user or default, display_name or "User", stamp(now())), record)
-    if not user:
-        _adopt_default(workspace, ledger.user_id)
-    elif ledger.user_id == UNKNOWN_USER:
+        ledger = Ledger(user or default, "User", stamp(now()))
+    elif user and (ledger.user_id == UNKNOWN_USER or path.name == PLAIN):
         ledger.user_id = user
-    elif ledger.user_id != user:  # as when two ids differ only in case, and the file system can't tell them apart
+    elif user and ledger.user_id != user:  # as when the file system can't tell two ids apart
         raise WorkspaceError(f"{path} is the ledger of {ledger.user_id!r}, not of {user!r}; rename one of them")
-    return LedgerFile(path, ledger, record)
+    return LedgerFile(path, ledger, record, marks_of(ledger), flaw and f"{path} is not valid ({flaw}); mend it there")
+
+
+def owner_of_plain(workspace: Workspace) -> str:
+    """Whose the ledger without an id in its name is. Empty if there is none, or if that user has a named one too."""
+    if not (workspace.root / PLAIN).exists():
+        return ""
+    ledger, _ = _read(workspace, workspace.root / PLAIN)
+    user = ledger.user_id if ledger else load_users(workspace).default
+    user = user if is_valid_id(user) else UNKNOWN_USER
+    return "" if path_of(workspace, user).exists() else user
 
 
 def load_all(workspace: Workspace) -> list[LedgerFile]:
@@ -75,7 +92,12 @@ def save(file: LedgerFile) -> bool:
     """False if every try failed. The ledger is then held in memory, and is what `load` gives in this process."""
     import tenacity  # the start hook and the pre-commit check only read
 
-    file.ledger.last_updated = stamp(now())
+    workspace = Workspace(file.path.parent)
+    set_aside(file)
+    stored, _ = _read(workspace, file.path)
+    if stored and marks_of(stored) != file.read:  # a person or another program wrote it meanwhile, without our lock
+        file.ledger = replace(merge(file.ledger.to_json(), stored, file.read), user_id=file.user)
+    file.ledger.last_updated = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"  # so fine that it names this version
     file.record.entries = list(_entries_in_use(file))
     on_os_error = tenacity.retry_if_exception_type(OSError)
     waits, tries = tenacity.wait_exponential(), tenacity.stop_after_attempt(5)  # 1, 2, 4 and 8 seconds apart
@@ -86,7 +108,19 @@ def save(file: LedgerFile) -> bool:
         _unwritten[file.path] = copy.deepcopy(file)
         return False
     _unwritten.pop(file.path, None)
+    file.read = marks_of(file.ledger)
+    note_versions(workspace, *filter(None, (stored, file.ledger)))
     return True
+
+
+def set_aside(file: LedgerFile) -> None:
+    """Make a corrupt file a corrupt copy. Only what is about to write the ledger does this."""
+    ledger, flaw = _read(workspace := Workspace(file.path.parent), file.path)
+    if flaw and not ledger:
+        aside = file.path.rename(f"{file.path}.corrupt-{datetime.now(UTC):%Y%m%dT%H%M%S%f}")
+        close_to_others(aside)
+        keep_out_of_git(workspace)
+        _log.warning("%s is corrupt (%s); it was set aside as %s", file.path.name, flaw, aside.name)
 
 
 def known_users(workspace: Workspace) -> list[str]:
@@ -196,35 +230,22 @@ def _write(file: LedgerFile) -> None:
         write_atomically(_beside(file.path), versioned.encode(fields), private=True)
 
 
-def _read(workspace: Workspace, path: Path) -> Ledger | None:
+def _read(workspace: Workspace, path: Path) -> tuple[Ledger | None, str]:
     if path.is_symlink() and not workspace.holds(path):
         raise WorkspaceError(f"{path} is a link that leads outside the workspace; put the file itself there")
-    if (data := read_if_present(path)) is None:
-        return None
-    try:
-        return Ledger.from_json(json.loads(decode(data)))
-    except (ValueError, RecursionError, UnreadableError) as error:
-        aside = path.rename(path.with_name(f"{path.name}.corrupt-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"))
-        close_to_others(aside)
-        keep_out_of_git(workspace)
-        _log.warning("%s is corrupt (%s); it was set aside as %s, and a new one starts", path.name, error, aside.name)
-        return None
+    return (None, "") if (data := read_if_present(path)) is None else parse_ledger(data)
 
 
-def _name_plain_ledger(workspace: Workspace) -> str | None:
+def _name_plain_ledger(workspace: Workspace) -> None:
     """Give an unprefixed ledger the name of the user whose it says it is, so that it never becomes another's."""
     plain = workspace.root / PLAIN
-    if not (ledger := _read(workspace, plain)):
-        return None
-    user = ledger.user_id if is_valid_id(ledger.user_id) else UNKNOWN_USER
-    if (path := path_of(workspace, user)).exists():
-        _log.warning("%s is left alone, since %s exists and two ledgers are never merged", PLAIN, path.name)
-        return None
-    _adopt_default(workspace, user)
-    with suppress(FileNotFoundError):
-        _beside(plain).replace(_beside(path))
-    plain.replace(path)
-    return user
+    if user := owner_of_plain(workspace):
+        _adopt_default(workspace, user)
+        with suppress(FileNotFoundError):
+            _beside(plain).replace(_beside(path_of(workspace, user)))
+        plain.replace(path_of(workspace, user))
+    elif plain.exists():
+        _log.warning("%s is left alone, since its user has a ledger by name, and two are never merged", PLAIN)
 
 
 def _adopt_default(workspace: Workspace, user: str) -> None:

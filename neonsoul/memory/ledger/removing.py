@@ -1,20 +1,31 @@
-"""Taking words out of a ledger and its corrupt copies, and keeping them out when another program writes it."""
+"""Taking words out of a ledger and its corrupt copies, and keeping them out of what other programs read and write."""
 
 import json
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 
+import msgspec
 from msgspec.structs import replace
 
-from neonsoul.core.clock import now, stamp
+from neonsoul.core.clock import milliseconds_of, now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.redact import redact_json
-from neonsoul.core.text import clip, stems
+from neonsoul.core.text import clip, stems, words
 from neonsoul.core.vocabulary import UNKNOWN_USER
 from neonsoul.engines.fingerprints import fingerprint_of, recognised
-from neonsoul.memory.ledger import CORRUPT_COPY, FORGETTING_NOTE, HISTORY, LISTS, NOTES, Ledger, LedgerFile, files
+from neonsoul.memory.ledger import (
+    CORRUPT_COPY,
+    FORGETTING_NOTE,
+    HISTORY,
+    LISTS,
+    NOTES,
+    Ledger,
+    LedgerFile,
+    files,
+    merging,
+)
 from neonsoul.memory.ledger.revise import FOLDED, sum_up_folded, trim
 from neonsoul.memory.values import CitedLine, memory_lock, strings_in
 from neonsoul.store.atomic import write_atomically
@@ -26,21 +37,37 @@ _WITHHELD = "An interaction about something that the user asked to have forgotte
 _BETWEEN_TEXTS = re.compile(r'((?<!\\)"|\n)')
 
 
-def write_ledger(workspace: Workspace, value: object, user: str | None) -> bool:
-    """Write a ledger that another program gives us, without its secrets and without what was forgotten."""
+def read_ledger(workspace: Workspace, user: str | None) -> LedgerFile:
+    """For another program, which may write it back later. It is without its secrets."""
+    file = files.open_ledger(workspace, user)
+    file.ledger = file.ledger.redacted()
+    merging.note_read(workspace, file.ledger)
+    return file
+
+
+def write_ledger(workspace: Workspace, value: object, user: str | None, meant: Callable[[str], str | None]) -> bool:
+    """Merge in a ledger that another program gives us, without its secrets and without what was forgotten.
+
+    `meant` gives the user whom an id means.
+    """
     try:
         given = Ledger.from_json(value)
-        ledger = Ledger.from_json(redact_json(given.to_json()))
+        fields = redact_json(msgspec.json.decode(msgspec.json.encode(value)))
     except (ValueError, RecursionError) as error:
         raise WorkspaceError(f"that is no ledger ({error}); nothing was written") from None
-    named = given.user_id if given.user_id != UNKNOWN_USER else None
-    if user and named and user != named:
-        raise WorkspaceError(f"that is the ledger of {named!r}, not of {user!r}; users are never merged")
+    if HISTORY in fields:
+        fields[HISTORY] = [interaction.to_json() for interaction in Ledger.from_json(fields).interaction_history]
     with memory_lock(workspace):
+        named = meant(given.user_id) if given.user_id not in (UNKNOWN_USER, "") else None
+        user = None if user is None else meant(user)
+        if user and named and user != named:
+            raise WorkspaceError(f"that is the ledger of {named!r}, not of {user!r}; users are never merged")
         file = files.load(workspace, user)
         if named and file.user != named and (file.user != UNKNOWN_USER or file.path.name != files.PLAIN):
             file = files.load(workspace, named)
-        file.ledger = replace(ledger, user_id=named or file.user)
+        stored = file.ledger.redacted()
+        merged = merging.merge(fields, stored, merging.what_was_read(workspace, stored, given.last_updated))
+        file.ledger = replace(merged, user_id=named or file.user)
         remove_recognised(file, file.record.forgotten, silent)
         trim(file)
         return files.save(file)
@@ -66,6 +93,7 @@ def remove_recognised(file: LedgerFile, fingerprints: Sequence[Fingerprint], pro
     """Remove whatever is about these things, whoever wrote it. Returns the number of entries."""
     if not fingerprints:
         return 0
+    files.set_aside(file)
     ledger, record, ours = file.ledger, file.record, _our_own(file)
     texts = [text for name in (*LISTS, NOTES) for text in ledger.texts(name) if FORGETTING_NOTE not in text]
     texts += strings_in([[one.summary, one.delta] for one in (*ledger.interaction_history, *record.folded)])
@@ -78,6 +106,7 @@ def remove_recognised(file: LedgerFile, fingerprints: Sequence[Fingerprint], pro
 
 def withdraw(file: LedgerFile, withdrawn: Set[CitedLine]) -> None:
     """Remove what came from these lines. An entry stays if its other lines say all of it."""
+    files.set_aside(file)
     ledger, record, gone = file.ledger, file.record, set()
     touched = [entry for entry in record.entries if not withdrawn.isdisjoint(entry.evidence)]
     _clean_copies(file, {entry.text for entry in touched})
@@ -93,6 +122,21 @@ def withdraw(file: LedgerFile, withdrawn: Set[CitedLine]) -> None:
             interaction.delta = None
     ledger.interaction_history = [one for one in ledger.interaction_history if one.summary not in gone]
     _remove(file, gone)
+
+
+def withdraw_said(file: LedgerFile, said: Mapping[tuple[str, ...], int]) -> None:
+    """Remove what rests on these words, or is them, if it is no newer than their time. It saves any change."""
+
+    def is_hit(text: str, time: int) -> bool:
+        return time <= said.get(tuple(words(text)), -1)
+
+    lines = {line for line in file.record.lines() if is_hit(line.quote, line.time)}
+    written = milliseconds_of(file.ledger.last_updated)
+    texts = {text for name in LISTS for text in file.ledger.texts(name) if is_hit(text, written)}
+    if lines or texts:
+        withdraw(file, lines)
+        _remove(file, texts)
+        files.save(file)
 
 
 def _our_own(file: LedgerFile) -> set[str]:

@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from neonsoul.core.clock import now, stamp
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.memory.persona import PersonaStore
+from neonsoul.memory.persona.reading import read_text
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -122,7 +123,7 @@ def _load(store: PersonaStore) -> _Saved:
 
 
 def _setting(store: PersonaStore, name: str, usual: str) -> str:
-    text = (read_if_present(store.personality) or b"").decode(errors="replace")
+    text = read_text(store.personality)
     match = re.search(_SETTING.format(name), text, re.IGNORECASE | re.MULTILINE)
     return match[1].lower() if match else usual
 

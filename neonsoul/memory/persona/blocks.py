@@ -1,11 +1,10 @@
 """The block files. They are the truth, and people edit them, so a change touches only the lines of its own item."""
 
-import codecs
 import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
@@ -14,12 +13,15 @@ from msgspec import Struct
 
 from neonsoul.core import outline
 from neonsoul.core.clock import now
-from neonsoul.core.errors import UnreadableError, WorkspaceError
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
 from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, one_line
 from neonsoul.memory.persona import Change, PersonaStore
+from neonsoul.memory.persona.projects import plain_name
+from neonsoul.memory.persona.reading import block_files, block_text, legible, outlined
+from neonsoul.memory.persona.sections import project_in, project_over, projects_by_line, with_headings
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present, write_atomically
 
@@ -35,8 +37,6 @@ _PROJECTS = "blocks/projects/"
 _HEADER = "<!-- neon-soul blocks, version 1. Edit, add or delete any item. -->"
 _VERSION = re.compile(r"<!-- neon-soul blocks, version (\d+)")
 _OURS = re.compile(r"(?: \[↗\]\(([^)\s]*)\))? <!-- neon-soul (\w+) ([\d-]*) -->")
-_PROJECT = re.compile(r"Project: *(\S+)", re.IGNORECASE)
-_RAW_BYTE = re.compile("[\udc80-\udcff]")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 _REPLACES = "- replaces: "
 _INDEX = "memory-index.json"
@@ -66,6 +66,11 @@ class Item(NamedTuple):
         """Whether a person wrote, edited or moved it."""
         return not self.day or self.id != item_id(self.project, self.text)
 
+    @property
+    def migrated(self) -> bool:
+        """Whether `persona migrate` brought it in. Any other item that links to a line links to a transcript's."""
+        return "#L" in self.source and ".jsonl" not in posixpath.basename(self.source)
+
 
 def item_id(project: str, text: str) -> str:
     return digest(project, *text.casefold().rstrip(".!。！ ").split(), size=10)
@@ -76,16 +81,10 @@ def parse(name: str, text: str) -> Iterator[Item]:
     if version := _VERSION.search(text[:500]):
         versioned.check_version(name, int(version[1]))
     kind: ItemKind = next((kind for kind, (file, _) in FILES.items() if file == name), "fact")
-    usual = Path(name).stem if name.startswith(_PROJECTS) else ""
-    for entry in outline.entries(text):
-        if item := _item(entry, kind, usual or _project_over(entry.headings), name):
+    usual = plain_name(Path(name).stem) if name.startswith(_PROJECTS) else ""
+    for entry in outline.entries(with_headings(outlined(text))):
+        if item := _item(entry, kind, usual or project_over(entry.headings), name):
             yield item
-
-
-@lru_cache(64)
-def _project_over(headings: tuple[outline.Heading, ...]) -> str:
-    section = next((heading for heading in reversed(headings) if heading.level <= 2), None)
-    return match[1] if section and (match := _PROJECT.match(section.title)) else ""
 
 
 def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Item | None:
@@ -98,43 +97,16 @@ def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Ite
         return Item(ours[2], kind, text, project, ours[3], unquote(ours[1] or ""), replaces, *place)
     if not (text := " ".join(_COMMENT.sub("", whole).split())):
         return None
-    titles = (heading.title for heading in entry.headings if heading.level > 1 and not _PROJECT.match(heading.title))
+    titles = (heading.title for heading in entry.headings if heading.level > 1 and not project_in(heading.title))
     text = outline.in_context(text, *titles, entry.lead)
     layout = "\n".join(lines) if len(lines) > 1 else ""
     return Item(item_id(project, text), kind, text, project, "", "", "", *place, layout)
 
 
-def _text_of(data: bytes) -> str:
-    """Bytes that are no UTF-8 are kept as they are, so that writing the file back loses nothing."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16", "replace") if wide else data.decode(errors="surrogateescape")
-
-
-def _legible(text: str) -> str:
-    """An editor may have added a line in another encoding."""
-    if not _RAW_BYTE.search(text):
-        return text
-    from neonsoul.core.decoding import decode
-
-    def mended(line: str) -> str:
-        own, mark, link = line.partition("[↗]")  # our link is in UTF-8, whatever the editor made of the words
-        with suppress(UnreadableError):
-            if _RAW_BYTE.search(own):
-                own = decode(own.encode(errors="surrogateescape")).replace("\n", " ")
-        return _RAW_BYTE.sub("\ufffd", own + mark + link)
-
-    return "\n".join(map(mended, text.split("\n")))
-
-
 class Blocks:
     def __init__(self, root: Path) -> None:
         self._root = root
-        paths = [path for path in sorted((root / "blocks").rglob("*.md")) if path.is_file() and not path.is_symlink()]
-        self._before = {
-            path.relative_to(root).as_posix(): _text_of(path.read_bytes())
-            for path in paths
-            if ".incoming" not in path.name
-        }
+        self._before = {path.relative_to(root).as_posix(): block_text(path) for path in block_files(root)}
         self._added: dict[str, Item] = {}
         self._removed: set[str] = set()
         self._relinked: dict[str, str] = {}
@@ -142,7 +114,7 @@ class Blocks:
     @cached_property
     def read(self) -> list[Item]:
         """The items as they were when the files were read."""
-        return [item for name, text in self._before.items() for item in parse(name, _legible(text))]
+        return [item for name, text in self._before.items() for item in parse(name, legible(text))]
 
     @cached_property
     def items(self) -> dict[str, Item]:
@@ -183,14 +155,24 @@ class Blocks:
         for (name, project), lines in placed.items():
             _insert(files[name], project, lines, whole_file=name.startswith(_PROJECTS))
         texts = {name: "\n".join(lines) for name, lines in files.items()}
+        for name in (name for name, text in texts.items() if not text.strip() and text != self._before.get(name)):
+            texts[name] = f"{_HEADER}\n"  # sync takes an empty file for an accident, and puts its items back
         return {n: text.encode(errors="surrogateescape") for n, text in texts.items() if text != self._before.get(n)}
 
     def save(self) -> None:
         """The caller holds the store's lock, and has since before the files were read."""
         for name, data in self.changed().items():
-            if (self._root / name).is_symlink():
-                raise WorkspaceError(f"{self._root / name} is a symbolic link; put the file itself there")
-            write_atomically(self._root / name, data, private=True)
+            write_atomically(self._target(name), data, private=True)
+
+    def _target(self, name: str) -> Path:
+        """A workspace may be a stranger's, so outside the user's own store a link must lead to a block."""
+        if not (path := self._root / name).is_symlink():
+            return path
+        if name not in self._before or not (
+            _VERSION.search(self._before[name]) or self._root == PersonaStore.at().root
+        ):
+            raise WorkspaceError(f"{path} is a symbolic link, and leads to no block; put the file itself there")
+        return path.resolve()
 
 
 def source_of(item: Item) -> str:
@@ -210,14 +192,14 @@ def _lines(item: Item, block: str) -> list[str]:
 
 def _insert(lines: list[str], project: str, new: list[str], *, whole_file: bool) -> None:
     """At the end of the project's section. What holds everywhere goes above the first of those."""
-    headings = [(n, _project_over((heading,))) for n, heading in outline.headings(lines) if heading.level <= 2]
-    start = next((n for n, key in headings if key == project), None) if project else -1
-    later = (n for n, key in headings if start is not None and n > start and (project or key) and not whole_file)
+    sections = [] if whole_file else list(projects_by_line(lines))
+    start = next((n for n, key in sections if key == project), None) if project else -1
+    later = (n for n, key in sections if start is not None and n > start and key != project)
     end = next(later, len(lines))
     while end and not lines[end - 1].strip():
         end -= 1
     listed = end and (BULLET.match(lines[end - 1]) or lines[end - 1].startswith(" "))
-    if start is None:
+    if start is None and not whole_file:
         new = ["", f"## Project: {project}", "", *new]
     elif not listed:
         new = ["", *new]

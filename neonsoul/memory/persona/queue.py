@@ -18,8 +18,9 @@ from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, digest, one_line, visible, words
 from neonsoul.engines.cues import holds_everywhere
 from neonsoul.engines.observer import RemarkKind
-from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, Project, assertiveness, leave_record
+from neonsoul.memory.persona import EVENTS, HookRecord, PersonaStore, assertiveness, leave_record
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id
+from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.values import CitedLine
 from neonsoul.store import hook_log, versioned
 from neonsoul.store.atomic import read_if_present, write_atomically

@@ -1,17 +1,67 @@
 """Taking words out of the persona store, and following lines that moved. Nothing else rewrites the event log."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from neonsoul.core.clock import milliseconds_of, now
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.redact import redact
+from neonsoul.core.text import words
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Event, PersonaStore, queue
-from neonsoul.memory.persona.blocks import Blocks, Item, item_id, source_of, write_index
+from neonsoul.memory.persona.blocks import Blocks, Item, item_id, record_edits, source_of, write_index
 from neonsoul.memory.persona.queue import QueuedItem
 from neonsoul.memory.values import CitedLine
 from neonsoul.store.atomic import write_atomically
+
+_SHORTEST_ID = 3
+
+
+def matching(store: PersonaStore, start: str) -> list[Item]:
+    """The items, stored or queued, whose ids start so."""
+    items = {one.id: one.item() for one in queue.queued(store) if one.stage != "persisted"} | Blocks(store.root).items
+    start = start.strip().lower()
+    return [item for name, item in items.items() if len(start) >= _SHORTEST_ID and name.startswith(start)]
+
+
+def remove_by_id(store: PersonaStore, starts: Sequence[str]) -> list[Item]:
+    """All of them or none. One comes back only if it is said again."""
+    gone = {item.id: item for item in (_one_item(store, start) for start in starts)}
+    record_edits(store)
+    with store.changing() as kept:
+        blocks = Blocks(store.root)
+        for item in gone.values():
+            blocks.remove(item.id)
+        blocks.save()
+        write_index(store)
+        for item in gone.values():
+            kept.dropped[item.id] = now()
+            store.log("removed", id=item.id, text=item.redacted, project=item.project)
+        for queued in (one for one in queue.queued(store) if one.id in gone):
+            # As one that was stored and is gone, it keeps the job from learning its sentence in other words.
+            queue.put(store, replace(queued, stage="persisted", replaces=""))
+            if queued.stage != "persisted":
+                queue.log(store, "removed", queued)
+    return list(gone.values())
+
+
+def _one_item(store: PersonaStore, start: str) -> Item:
+    if len(items := matching(store, start)) == 1:
+        return items[0]
+    if items:
+        raise WorkspaceError(f"{start!r} matches {', '.join(item.id for item in items[:8])}; nothing was removed")
+    shown = "`neon-soul persona list --all-projects` shows the ids"
+    raise WorkspaceError(f"{start!r} is no item's id, nor its first {_SHORTEST_ID} or more characters; {shown}")
+
+
+def removed_words(store: PersonaStore) -> dict[tuple[str, ...], int]:
+    """The words of each item that was removed by its id, and of what was said for it, with the time of its removal."""
+    events = store.events()
+    times = {event.id: milliseconds_of(event.time) + 999 for event in events if event.type == "removed"}
+    said = ((e, times.get(e.reason if e.type == "merged" else e.id)) for e in events if e.type != "replaced")
+    return {tuple(words(text)): time for event, time in said if time for text in (event.text, event.quote) if text}
 
 
 def cited_lines(store: PersonaStore) -> dict[CitedLine, set[str]]:
