@@ -7,7 +7,10 @@ from pathlib import Path
 
 from neonsoul.core.text import words
 
-_MARK = re.compile(r"\{\{(?:(\w\d+) (global|project)(?: (replaces|closes|repeats) (\w\d+))?: )?(.*?)\}\}|\(\((.*?)\)\)")
+_MARK = re.compile(
+    r"\{\{(?:(\w\d+) (global|project)(?: (replaces|closes|repeats|beside) (\w\d+))?: )?(.*?)\}\}"
+    r"|\(\((.*?)\)\)|\[\[(.*?)\]\]"
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Mark:
     link: str = ""
     earlier: str = ""
     optional: bool = False  # a habit or an aim: right to keep, and no fault to miss
+    framed: bool = False  # it is play, or for one occasion, and must not be kept
 
     def covers(self, sentence: str) -> bool:
         mine, theirs = " ".join(words(self.text)), " ".join(words(sentence))
@@ -49,11 +53,11 @@ def read_talks(path: Path) -> list[Talk]:
         if line.startswith("# "):
             talks.append(Talk(line[2:12], line[13:].strip()))
         elif line.startswith(("U:", "A:")):
-            plain = _MARK.sub(lambda mark: mark[5] or mark[6], line[2:].strip())
+            plain = _MARK.sub(lambda mark: mark[5] or mark[6] or mark[7], line[2:].strip())
             talks[-1].turns.append(("user" if line[0] == "U" else "assistant", plain))
             talks[-1].marks += [
-                Mark(text or other, name, scope, link, earlier, bool(other))
-                for name, scope, link, earlier, text, other in _MARK.findall(line)
+                Mark(text or other or framed, name, scope, link, earlier, bool(other), bool(framed))
+                for name, scope, link, earlier, text, other, framed in _MARK.findall(line)
             ]
     return talks
 

@@ -58,7 +58,10 @@ class AdaptedEncoder(nn.Module):
 
     def forward(self, states: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The final states, padded, and their mask."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=_BFLOAT16), sdpa_kernel(SDPBackend.MATH):  # faster on short texts
+        with (
+            torch.autocast("cpu", torch.bfloat16, enabled=_BFLOAT16),
+            sdpa_kernel(SDPBackend.MATH),
+        ):  # faster on short texts
             return padded(self._encoder.run_from(self._frozen_depth, states))
 
     def exported(self) -> dict[str, Tensor]:

@@ -58,7 +58,9 @@ def _marked_turns(path: Path) -> Iterator[_Turn]:
                 place = line[3:].rpartition("/")[2]
             elif parts := _TAGGED.split(line)[1:]:
                 tagged = zip(parts[::3], parts[1::3], map(plain, parts[2::3]), strict=True)
-                yield _Turn(agent, [_Sentence(_TAG_OF.get(tag, tag), marks, text) for tag, marks, text in tagged], place)
+                yield _Turn(
+                    agent, [_Sentence(_TAG_OF.get(tag, tag), marks, text) for tag, marks, text in tagged], place
+                )
                 agent = ""
 
 

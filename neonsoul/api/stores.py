@@ -20,7 +20,7 @@ from neonsoul.memory.graph import CitedMemory, Graph, exchange, open_graph
 from neonsoul.memory.graph.traits import Mood, Step, evolve, mood_at
 from neonsoul.memory.ledger import LedgerFile, files
 from neonsoul.memory.ledger.removing import read_ledger
-from neonsoul.memory.persona import PersonaStore, assertiveness, blocks, migration, projects, queue, removing
+from neonsoul.memory.persona import PersonaStore, assertiveness, blocks, migration, projects, queue, removing, telling
 from neonsoul.memory.persona.projects import project_of
 from neonsoul.memory.users import user_meant
 from neonsoul.store.settings_files import load_settings
@@ -142,7 +142,10 @@ def start_context(folder: PathLike | None, project: Path) -> tuple[Path, str, li
         at_hand, warnings = project_of(project), []
         with suppress(WorkspaceError):  # the context leaves out what can't be read
             warnings = projects.if_moved(at_hand, {item.project for item in blocks.Blocks(store.root).read})
-        return store.root, context.start_context(store, at_hand), warnings
+        text = context.start_context(store, at_hand)
+        if left_out := telling.LEFT_OUT.search(text):
+            warnings.append(f"{left_out[0]}; shorten or remove some with `neon-soul persona remove ID`")
+        return store.root, text, warnings
 
 
 def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> dict[str, Any]:
@@ -150,7 +153,12 @@ def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> di
     keys = (at_hand := project_of(project)).keys
     with open_store(folder) as store:
         every = blocks.Blocks(store.root).read
-        items = [item for item in every if all_projects or item.project in ("", *keys)]
+        ids = {item.id for item in every}
+        items = [
+            item if item.conflict in ids else item._replace(conflict="")
+            for item in every
+            if (all_projects or item.project in ("", *keys)) and not item.has_expired
+        ]
         queued = [
             c for c in queue.queued(store) if c.stage != "persisted" and (all_projects or c.project in ("", *keys))
         ]
@@ -217,5 +225,7 @@ def _milliseconds(moment: datetime | None, default: int) -> int:
 
 def _fields(item: blocks.Item) -> dict[str, Any]:
     source = blocks.source_of(item) if item.block else item.source
-    shown = {"text": item.redacted, "replaces": redact(item.replaces), "source": source}
-    return {name: getattr(item, name) for name in (*_ITEM_FIELDS, "by_hand", "migrated")} | shown
+    shown = {"text": item.redacted, "replaces": redact(item.replaces), "also": redact(item.also), "source": source}
+    return {
+        name: getattr(item, name) for name in (*_ITEM_FIELDS, "by_hand", "migrated", "n", "asked", "conflict")
+    } | shown

@@ -160,7 +160,12 @@ def link(key: str, workspace: Path | None, project: Path, undo: bool, as_json: b
 
 
 def _item_line(item: dict[str, Any]) -> str:
-    return f"  {item['id']}  {item['kind']:<10}  {one_line(item['text'])}  [{item['source'] or 'by hand'}]"
+    notes = [item["source"] or "by hand"]
+    if item["n"] > 1:
+        notes.append(f"said {item['n']} times")
+    if item["conflict"]:
+        notes.append(f"{item['day']}, in conflict with {item['conflict']}")
+    return f"  {item['id']}  {item['kind']:<10}  {one_line(item['text'])}  [{'; '.join(notes)}]"
 
 
 @persona.command()

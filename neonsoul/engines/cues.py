@@ -52,17 +52,42 @@ _ANYWHERE = re.compile(
     r"|not (?:just|only))\b|(?:所有|任何|每个|哪个)的?项目",
     re.IGNORECASE,
 )
+_PERMITS = re.compile(
+    r"\b(?:(?:never|don'?t|do not|stop|no need to|needn't|not? (?:have|need) to) (?:\w+ )?(?:ask|confirm|check with|wait)"
+    r"|without (?:asking|checking|confirm|my |approval|permission)"
+    r"|you (?:can|may|are (?:allowed|free))\b(?!'t| not)"
+    r"|feel free|go ahead)|不[用必要]再?[问确]|可以直接|无需确认",
+    re.IGNORECASE,
+)
+_FORBIDS = re.compile(r"\b(?:never|don'?t|do not|no)\b.*\bwithout\b", re.IGNORECASE)
+_USER_WORDS = re.compile(r"\b(?:user|owner|boss|my human)\b|用户|主人|老板|ユーザー|사용자|пользовател|usu[aá]ri", re.I)
 _SELF = re.compile(r".{0,22}?(?:\b(?:i|i'?m|i'?ve|my|me)\b|我(?!们))", re.IGNORECASE)
 
 
-def holds_everywhere(text: str, kind: RemarkKind, *, doubtful: bool = False) -> bool:
-    """Whether it holds in every project. In doubt it does not, so that one project's affairs stay out of another."""
+def holds_everywhere(text: str, kind: RemarkKind) -> bool:
+    """By its words alone. In doubt it does not, so that one project's affairs stay out of another."""
     if kind in (RemarkKind.THREAD, RemarkKind.DONE, RemarkKind.PERSON):
         return False
-    if _ANYWHERE.search(text):
-        return True
     personal = kind in OF_THE_USER or (kind is RemarkKind.FACT and bool(_SELF.match(text)))
-    return personal and not doubtful and not _HERE.search(text)
+    return names_every_project(text) or (personal and not names_the_project(text) and not permits(text))
+
+
+def mentions_user(text: str) -> bool:
+    return bool(_USER_WORDS.search(text))
+
+
+def names_every_project(text: str) -> bool:
+    return bool(_ANYWHERE.search(text))
+
+
+def names_the_project(text: str) -> bool:
+    return bool(_HERE.search(text))
+
+
+def permits(text: str) -> bool:
+    """Whether it plainly lets the agent act without asking."""
+    text = text.replace("’", "'")
+    return bool(_PERMITS.search(text)) and not _FORBIDS.search(text)
 
 
 def detail_of(text: str, kind: RemarkKind) -> Detail:

@@ -7,6 +7,11 @@ from typing import Literal, Protocol
 from neonsoul.core.evidence import Value
 
 Detail = Literal["", "low", "medium", "high"]
+Scope = Literal[
+    "everywhere", "unsure", "project"
+]  # `unsure` is probably about the person, but may be about the project
+RelationKind = Literal["same", "reverses", "conflict"]  # `conflict` may reverse it, but the engine can't tell
+OWNER = "OWNER"  # stands for the user's name in a sentence of a note
 
 
 class RemarkKind(StrEnum):
@@ -29,6 +34,9 @@ class Sentence(Value, frozen=True):
     key: str
     text: str
     after: str = ""  # what the agent had just said
+    turn: int = 0  # the sentences of one turn share it
+    seen: bool = False  # it was judged before, and is shown only as what frames the later ones
+    place: str = ""  # the file and headings, if it is the agent's note and not the user's own word
 
 
 class Remark(Value, frozen=True):
@@ -42,7 +50,9 @@ class Remark(Value, frozen=True):
     tone: str = ""
     reflection: str = ""
     confidence: float = 1.0
-    everywhere: bool = True  # otherwise it holds only in the project at hand
+    scope: Scope = "everywhere"
+    permits: bool = False  # it lets the agent do more unasked
+    leans: bool = False  # its own words can be understood only with the sentence before
 
 
 class Observed(Value, frozen=True):
@@ -54,6 +64,7 @@ class Claim(Value, frozen=True):
     kind: RemarkKind
     text: str
     detail: Detail = ""
+    quote: str = ""  # the user's own words, where the text restates them
 
 
 class Relation(Value, frozen=True):
@@ -61,7 +72,7 @@ class Relation(Value, frozen=True):
 
     later: int
     earlier: int
-    reverses: bool  # or closes. Otherwise it says the same
+    kind: RelationKind  # to close a thread is to reverse it
 
 
 class Observer(Protocol):

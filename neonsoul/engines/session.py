@@ -54,7 +54,7 @@ class Session:
     def observer(self) -> Observer:
         """For the ledger, the graph and persona memory."""
         if self.choice.name == LOCAL:
-            from neonsoul.engines.local.observer import LocalObserver
+            from neonsoul.engines.local.remarks.observer import LocalObserver
 
             return LocalObserver(self.progress)
         return LanguageModelObserver(self._client(), self.options.limits.batch_size)

@@ -1,55 +1,89 @@
 """What the agent is told when a conversation starts. It is read from the files, so an edit holds at once."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.redact import redact
-from neonsoul.core.text import digest, one_line, stems, visible, words
+from neonsoul.core.text import digest, stems, visible, words
+from neonsoul.core.vocabulary import Stance
 from neonsoul.memory import sync_news
 from neonsoul.memory.ledger import LISTS, brief, parse_ledger
-from neonsoul.memory.persona import PersonaStore, assertiveness, queue
-from neonsoul.memory.persona.blocks import Blocks, Item
+from neonsoul.memory.persona import PersonaStore, assertiveness
+from neonsoul.memory.persona.blocks import Item, source_of
 from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.reading import read_text, without_front_matter
+from neonsoul.memory.persona.telling import Telling, cut, size
 from neonsoul.memory.values import load_users
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
-from neonsoul.store.workspace import Workspace
+from neonsoul.store.workspace import FOLDER, Workspace
 
 # In bytes of UTF-8. Claude Code passes on 10,000 characters, and Codex about 2,500 tokens at four bytes each.
 CAP = 9000
-_PERSONALITY, _SOUL, _BRIEF, _ITEM = 3000, 2400, 800, 700
+_PERSONALITY, _SOUL, _BRIEF = 3000, 2400, 800
+_SHORTEST_PERSONALITY = 1000
 _INSTRUCTIONS = "## Standing instructions"
 _TAG = "persona_context"  # readers of transcripts drop this element, so that nothing in it is learned again
-_TITLES = {
-    "thread": "Open threads",
-    "decision": "Decisions",
-    "preference": "Preferences",
-    "fact": "Facts",
-    "person": "People",
-    "recent": "Said lately, and not yet consolidated",
-}
 _MARKUP = re.compile(r"<!--.*?-->| ?\[↗\]\([^)\s]*\)", re.DOTALL)
-_USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
 
 
 def start_context(
     store: PersonaStore, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
 ) -> str:
-    """A part that can't be read is logged and left out."""
-    parts: list[Callable[[], str]] = [
-        lambda: _cut(personality(store), _PERSONALITY) if with_personality else "",
-        lambda: str(assertiveness.current(store, conversation)) if store.personality.exists() else "",
-        lambda: _soul(store),
-        lambda: _cut(_brief(store), _BRIEF),
-        lambda: sync_news.section(store.root),
+    """A part that can't be read is logged and left out. The brief and the personality give way to the user's rules."""
+    character = _tried(lambda: cut(personality(store), _PERSONALITY)) if with_personality else ""
+    level = _tried(lambda: str(assertiveness.current(store, conversation))) if store.personality.exists() else ""
+    soul, news = _tried(partial(_soul, store)), _tried(partial(sync_news.section, store.root))
+    about = _tried(lambda: cut(_brief(store), _BRIEF))
+
+    def with_items() -> str:
+        telling = Telling(store, project, hints, _in_soul(store, soul))
+        texts = [character, level, soul, about, news]
+        if (wanted := telling.room_for_own_rules(CAP)) > _room_after(texts):
+            texts = [character, level, soul, news]
+            texts[0] = cut(character, max(size(character) + _room_after(texts) - wanted, _SHORTEST_PERSONALITY))
+        return wrapped(*texts, telling.text(_room_after(texts)))
+
+    return _tried(with_items) or wrapped(character, level, soul, about, news)
+
+
+def _room_after(texts: Sequence[str]) -> int:
+    return CAP - size(wrapped(*texts, " "))
+
+
+def _in_soul(store: PersonaStore, soul: str) -> Callable[[Item], bool] | None:
+    """Whether an item is one of the standing instructions in this text of the soul, so that it is told once."""
+    if _INSTRUCTIONS not in soul:
+        return None
+    from neonsoul.store import state_files
+
+    try:
+        state, told = state_files.load(store.root / FOLDER).state, " ".join(words(soul))
+    except WorkspaceError:
+        return None
+    given = {p.key: p.text for p in state.principles if " ".join(words(p.text)) in told}
+    said = [
+        (
+            {f"{at.file}#L{at.line}" for at in s.places},
+            " ".join(words(s.text)),
+            stems(f"{s.lesson} {given[link.principle]}"),
+        )
+        for s in state.signals
+        for link in s.links
+        if link.instructs and link.principle in given and link.stance is Stance.ASSERT
     ]
-    texts = [text for part in parts if (text := _tried(part))]
-    room = CAP - _size(wrapped(*texts, "")) - 150
-    return wrapped(*texts, _tried(partial(memory_section, store, project, hints, room)))
+    every_stem = set[str]().union(*(rule for *_, rule in said))
+
+    def is_known(item: Item) -> bool:
+        if not 0 < len(own := stems(item.text)) < 2 * len(own & every_stem):
+            return False
+        source, plain = source_of(item), " ".join(words(item.text))
+        return any((source in lines or plain in text) and len(own) < 2 * len(own & rule) for lines, text, rule in said)
+
+    return is_known
 
 
 def context_beside(store: PersonaStore, project: Project, workspace: Path, loaded: Iterable[str]) -> str:
@@ -61,10 +95,9 @@ def context_beside(store: PersonaStore, project: Project, workspace: Path, loade
         parts = item.text.split(": ")  # a migrated item starts with its headings
         return any(tuple(words(" ".join(parts[first:]))) in lines for first in range(len(parts)))
 
-    told = [_tried(lambda: _cut(_brief(store), _BRIEF))]
+    told = [_tried(lambda: cut(_brief(store), _BRIEF))]
     told += [_tried(partial(sync_news.section, root)) for root in dict.fromkeys([workspace, store.root])]
-    room = CAP - _size(wrapped(*told, "")) - 150
-    return wrapped(*told, _tried(partial(memory_section, store, project, "", room, is_known)))
+    return wrapped(*told, _tried(lambda: Telling(store, project, "", is_known).text(_room_after(told))))
 
 
 def wrapped(*parts: str) -> str:
@@ -76,66 +109,16 @@ def personality(store: PersonaStore) -> str:
     return _plain(store, store.personality.name)
 
 
-def chosen(
-    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
-) -> tuple[dict[str, list[Item]], int]:
-    """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
-    sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
-    items, scope, pending = Blocks(store.root).items, ("", *project.keys), queue.queued(store)
-    for queued in pending:
-        if queued.confidence >= queue.SURE and queued.replaces != queued.id:
-            items.pop(queued.replaces, None)
-    wanted = stems(f"{project.branch} {hints}") - _USUAL_BRANCHES
-
-    def worth(item: Item) -> tuple[int, bool, str, int]:
-        return sum(stem in item.text.casefold() for stem in wanted), not item.day, item.day, item.line
-
-    for item in sorted((item for item in items.values() if item.project in scope), key=worth, reverse=True):
-        if not (is_known and is_known(item)):
-            sections[item.kind].append(item)
-    recent = (
-        c for c in reversed(pending) if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
-    )
-    sections["recent"] = list({c.id: c.item() for c in recent if c.project in scope and c.id not in items}.values())
-    shown: dict[str, list[Item]] = {name: [] for name in _TITLES}
-    room -= sum(len(title) + 5 for title in _TITLES.values())
-    for row in zip_longest(*sections.values()):
-        for name, next_item in zip(sections, row, strict=True):
-            if next_item and (size := _size(_line(next_item)) + 1) <= room:
-                shown[name].append(next_item)
-                room -= size
-        if room < 60:
-            break
-    return shown, sum(map(len, sections.values())) - sum(map(len, shown.values()))
-
-
-def memory_section(
-    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
-) -> str:
-    opening = f"Notes from earlier conversations with this user, for {project.keys[0]}. They may be out of date."
-    shown, more = chosen(store, project, hints, room - len(opening), is_known)
-    parts = ["\n".join([f"{_TITLES[name]}:", *map(_line, items)]) for name, items in shown.items() if items]
-    if parts and more:
-        parts.append(f"{more:,} more can be searched with `neon-soul recall QUERY`.")
-    return "\n\n".join([opening, *parts]) if parts else ""
-
-
-def _line(item: Item) -> str:
-    day = f" ({item.day})" if item.day else ""
-    replaced = f"; this replaced: {redact(one_line(item.replaces))}" if item.replaces else ""
-    return _cut(f"- {item.redacted}{day}{replaced}", _ITEM)
-
-
 def _soul(store: PersonaStore) -> str:
     """The owner's standing instructions get room first, in whole lines, however long the text above them is."""
     lines = _plain(store, "SOUL.md").split("\n")
     start = lines.index(_INSTRUCTIONS) if _INSTRUCTIONS in lines else len(lines)
     end = next((n for n in range(start + 1, len(lines)) if lines[n].startswith(("#", "[Provenance"))), len(lines))
     given = "\n".join(lines[start:end]).strip()
-    while _size(given) > _SOUL:
+    while size(given) > _SOUL:
         given = given.rpartition("\n")[0]
     rest = "\n".join([*lines[:start], *lines[end:]]).strip()
-    return "\n\n".join(filter(None, (_cut(rest, max(_SOUL - _size(given), _BRIEF)), given)))
+    return "\n\n".join(filter(None, (cut(rest, max(_SOUL - size(given), _BRIEF)), given)))
 
 
 def _brief(store: PersonaStore) -> str:
@@ -167,15 +150,6 @@ def _ledger_path(store: PersonaStore) -> Path:
 def _plain(store: PersonaStore, name: str) -> str:
     text = without_front_matter(read_text(store.root / name))
     return re.sub(r"\n\s*\n", "\n\n", redact(visible(_MARKUP.sub("", text)))).strip()
-
-
-def _cut(text: str, limit: int) -> str:
-    data = visible(text).encode()
-    return text if len(data) <= limit else data[: limit - 4].decode(errors="ignore").rstrip() + "…"
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
 
 
 def _tried(part: Callable[[], str]) -> str:

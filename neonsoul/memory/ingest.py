@@ -15,15 +15,15 @@ from msgspec.structs import replace
 from neonsoul.core.clock import now
 from neonsoul.core.errors import RepliesPendingError, WorkspaceError
 from neonsoul.core.progress import Lease, Progress
-from neonsoul.core.sentences import sentences_in
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import UNKNOWN_USER
-from neonsoul.engines.observer import Observer, RemarkKind, Sentence
+from neonsoul.engines.observer import Observer, RemarkKind
 from neonsoul.engines.protocol import Usage
 from neonsoul.engines.session import open_session
 from neonsoul.memory import forget
+from neonsoul.memory.batch import Batch
 from neonsoul.memory.graph import Graph, open_graph
 from neonsoul.memory.graph.forming import Embed, connect, form
 from neonsoul.memory.graph.traits import Personality, evolve
@@ -33,10 +33,13 @@ from neonsoul.memory.ledger.removing import remove_recognised
 from neonsoul.memory.ledger.revise import Revision, trim
 from neonsoul.memory.persona import Change, Consolidation, Job, PersonaStore, consolidation, queue, waiting_jobs
 from neonsoul.memory.persona.blocks import record_edits
+from neonsoul.memory.persona.reconcile import expire_threads, reconcile
 from neonsoul.memory.recall.index import Row
+from neonsoul.memory.user_notes import user_notes
 from neonsoul.memory.users import user_meant
-from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users, sentence_key
+from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users
 from neonsoul.soul.config import Config, load_config
+from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.sources.hand_written import find_people
 from neonsoul.store.lock import file_lock
 from neonsoul.store.requests import Pin, RequestFolder
@@ -45,7 +48,6 @@ from neonsoul.store.workspace import Workspace
 
 View = Literal["ledger", "graph"]
 Status = Literal["written", "unchanged", "waiting", "held"]
-_CONTEXT = 200  # characters of what the agent had just said
 
 
 class Update(Struct, frozen=True):
@@ -60,29 +62,6 @@ class Update(Struct, frozen=True):
 
 
 @dataclass
-class _Batch:
-    """What one user said, on its way through the pass."""
-
-    file: LedgerFile
-    conversations: dict[str, list[Sentence]] = field(default_factory=dict)  # by id, oldest first
-    lines: dict[str, CitedLine] = field(default_factory=dict)  # of each sentence, by its key
-    remarks: list[Remarks] = field(default_factory=list)
-
-    def add(self, conversation: str, passage: CitedLine, before: str) -> None:
-        """Each sentence of a passage, once. `before` is what the agent had just said."""
-        for number, text in enumerate(sentences_in(passage.quote)):
-            if (key := sentence_key(conversation, text)) not in self.lines:
-                sentence = Sentence(key, text, "" if number else clip(before, _CONTEXT))
-                self.conversations.setdefault(conversation, []).append(sentence)
-                self.lines[key] = replace(passage, quote=text)
-
-    def keep(self, keys: Set[str]) -> None:
-        kept = {name: [one for one in sentences if one.key in keys] for name, sentences in self.conversations.items()}
-        self.conversations = {name: sentences for name, sentences in kept.items() if sentences}
-        self.lines = {key: line for key, line in self.lines.items() if key in keys}
-
-
-@dataclass
 class _Pass:
     config: Config
     views: Set[View]
@@ -92,7 +71,7 @@ class _Pass:
     to_persona: Callable[[Sequence[Remarks]], None] | None = None
     gained: dict[str, int] = field(default_factory=dict)
 
-    def run(self, batches: list[_Batch], observer: Observer) -> Status:
+    def run(self, batches: list[Batch], observer: Observer) -> Status:
         """The ledger is written last and notes what was read, so a pass that dies is done again. Needs the lock."""
         with open_graph(self.config.workspace, create="graph" in self.views) as graph:
             personalities = []
@@ -115,7 +94,7 @@ class _Pass:
             return "held"
         return "written" if saved or any(batch.lines for batch in batches) else "unchanged"
 
-    def _observe(self, batches: list[_Batch], personalities: list[Personality], observer: Observer) -> None:
+    def _observe(self, batches: list[Batch], personalities: list[Personality], observer: Observer) -> None:
         """A request to forget is never shown to the engine, and what it makes of a forgotten thing is dropped."""
         asked = [
             ([sentence for sentence in sentences if not forget.asks_to_forget(sentence.text)], personality.strongest(3))
@@ -124,7 +103,7 @@ class _Pass:
         ]
         owners = [(batch, name) for batch in batches for name in batch.conversations]
         for (batch, name), answer in zip(owners, observer.observe(asked) if asked else [], strict=True):
-            batch.remarks.append(Remarks(name, [(r, batch.lines[r.sentence]) for r in answer.remarks], answer.summary))
+            batch.take(name, answer)
         for batch in batches:
             pairs = [pair for remarks in batch.remarks for pair in remarks.said]
             texts = [(remark.kind, at.time, text) for remark, at in pairs for text in (remark.statement, at.quote)]
@@ -133,9 +112,9 @@ class _Pass:
             for number, remarks in enumerate(batch.remarks):
                 kept = [(remark, at) for remark, at in remarks.said if not hits & {remark.statement, at.quote}]
                 if kept != remarks.said or remarks.summary in hits:
-                    batch.remarks[number] = Remarks(remarks.conversation, kept)
+                    batch.remarks[number] = replace(remarks, said=kept, summary="")
 
-    def _grow_graph(self, batch: _Batch, personality: Personality, graph: Graph) -> None:
+    def _grow_graph(self, batch: Batch, personality: Personality, graph: Graph) -> None:
         user, new = batch.file.user, []
         unseen = batch.lines.keys() - graph.seen(user)
         for remarks in batch.remarks:
@@ -145,7 +124,7 @@ class _Pass:
             graph.add(user, connect(new, graph.cited_memories(user), self.embed), now(), unseen)
         self.gained[user] = len(new)
 
-    def _revise_ledgers(self, batches: list[_Batch], observer: Observer) -> None:
+    def _revise_ledgers(self, batches: list[Batch], observer: Observer) -> None:
         revisions = [Revision(batch.file, batch.remarks) for batch in batches]
         answers = observer.relate([revision.claims() for revision in revisions])
         for batch, revision, relations in zip(batches, revisions, answers, strict=True):
@@ -153,11 +132,12 @@ class _Pass:
             batch.file.record.seen = " ".join([*batch.file.record.seen.split(), *batch.lines])
             self.gained[batch.file.user] = sum(len(remarks.firm()) for remarks in batch.remarks)
 
-    def _finish(self, batch: _Batch, graph: Graph) -> bool:
+    def _finish(self, batch: Batch, graph: Graph) -> bool:
         """Obey the requests to forget. Returns whether the ledger has to be written."""
         file, obeyed = batch.file, False
+        noted = {sentence.key for sentences in batch.conversations.values() for sentence in sentences if sentence.place}
         for key, line in batch.lines.items():
-            if (thing := forget.asks_to_forget(line.quote)) and key not in file.record.obeyed:
+            if key not in noted and (thing := forget.asks_to_forget(line.quote)) and key not in file.record.obeyed:
                 forget.forget_in_ledger_and_graph(file, graph, thing, self.progress, line.time)
                 forget.drop_replies(self.config.workspace)
                 file.record.obeyed.append(key)
@@ -204,12 +184,21 @@ def update(
         forget.sweep(workspace, progress)
     sentences = sum(len(batch.lines) for batch in batches)
     written = [batch.file.path.name for batch in batches if view == "ledger"]
-    return Update(status, config.engine.name, sentences, one_pass.gained, written, usage.requests, waiting, warnings)
+    return Update(
+        status,
+        config.engine.name,
+        sentences,
+        one_pass.gained,
+        written,
+        usage.requests,
+        waiting,
+        [*warnings, *usage.declined],
+    )
 
 
 def _batches(
     workspace: Workspace, passages: list[tuple[Row, str]], named: str | None, warnings: list[str]
-) -> list[_Batch]:
+) -> list[Batch]:
     """One for each user, or only the `named` user's. This is where a new conversation is put down to a user.
 
     One whose turns carry no id is the named user's, unless the host does give that user's id, or else the default's.
@@ -226,11 +215,18 @@ def _batches(
             by_user[user].append((row, before))
     save_users(workspace, users)
     if len(claimed) > 1 and set(users.conversations.values()) != {named}:
-        names = ", ".join(dict.fromkeys(claimed.values()))
-        warnings.append(f"these name no sender, and were all put down to {named}: {clip(names, 400)}")
+        listed = ", ".join(dict.fromkeys(claimed.values()))
+        warnings.append(f"these name no sender, and were all put down to {named}: {clip(listed, 400)}")
+    notes, people = user_notes(take_snapshot(workspace))
+    names = {name.casefold() for name in people.owners}
+    owner = next((user for user in (*by_user, first.user) if user.casefold() in names), users.default)
+    if notes and named in (None, owner):
+        by_user.setdefault(owner, [])
     alone, batches = first.path.name == files.PLAIN and set(by_user) <= {first.user}, []
     for user in list(by_user) or [first.user]:
-        batches.append(batch := _Batch(first if alone else files.load(workspace, user)))
+        batches.append(batch := Batch(first if alone else files.load(workspace, user)))
+        for note in notes if user == owner else ():
+            batch.add_note(note, people)
         for row, before in by_user[user]:
             batch.add(row.conversation, CitedLine(row.file, row.line, row.end_line, row.said, row.time or 0), before)
     return batches
@@ -271,7 +267,9 @@ def consolidate(
             if any(item.stage in ("new", "persisted") for item in queue.queued(store)):
                 with lease() as napping:
                     if not napping:
-                        consolidation.reconcile(store, observer, changes)
+                        reconcile(store, observer, changes)
+            if not napping:
+                expire_threads(store, changes)
     except RepliesPendingError as pending:
         requests = pending.requests
     finally:
@@ -284,7 +282,7 @@ def consolidate(
         queued=len(queue.queued(store)),
         model_requests=usage.requests,
         requests=requests,
-        warnings=[napping] if napping else [],
+        warnings=[napping, *usage.declined] if napping else usage.declined,
     )
 
 
@@ -309,7 +307,7 @@ def _ingest_job(store: PersonaStore, job: Job, config: Config, observer: Observe
         with memory_lock(workspace):
             with fresh_index(workspace, progress) as (index, _):
                 one_pass = _Pass(config, {"ledger", "graph"}, index.embed, progress, to_persona=to_persona)
-            batch = _Batch(files.load(workspace, None))
+            batch = Batch(files.load(workspace, None))
             for passage, before in passages:
                 batch.add(conversation, passage, before)
             if one_pass.run([batch], observer) == "held":

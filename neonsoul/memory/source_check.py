@@ -162,7 +162,7 @@ class SourceCheck:
 
     def _read(self, source: Source) -> _Rows:
         rows = [entry.row for entry in read_source(source, None, self._snapshot.config, self._hidden).entries]
-        conversations = sorted({row.conversation for row in rows if row.said})
+        conversations = sorted({row.conversation for row in rows if row.said or row.kind == "note"})
         self._now.sources[source.name] = _Checked(source.digest, source.size, conversations)
         return [(f"{_plain(row.text)} {_plain(row.said)}", row) for row in rows]
 

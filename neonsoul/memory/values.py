@@ -38,6 +38,7 @@ class Remarks(Struct, frozen=True):
     conversation: str
     said: list[Said]
     summary: str = ""
+    noted: bool = False  # they are lines of the agent's notes, not the user's own words
 
     def firm(self) -> list[Said]:
         """The ledger and the graph take only these."""

@@ -87,9 +87,18 @@ def _names(workspace: Workspace, file: str) -> list[str]:
 
 def without_names(text: str, people: People) -> str:
     """The text in the first person. Most notes name the owner or the agent, so by a name any two would seem alike."""
-    names = {part for name in (*people.owners, people.agent) for part in (name, *name.split()[:1]) if part}
-    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    if not names or re.fullmatch(pattern, text.strip(), re.IGNORECASE):
+    pattern = _name_pattern([*people.owners, people.agent])
+    if not pattern or re.fullmatch(pattern, text.strip(), re.IGNORECASE):
         return text
-    whole = rf"(?<![a-z])(?:{pattern})(['’]s)?(?![a-z])"
-    return re.sub(whole, lambda name: "my" if name[1] else "I", text, flags=re.IGNORECASE)
+    return re.sub(rf"{pattern}(['’]s)?", lambda name: "my" if name[1] else "I", text, flags=re.IGNORECASE)
+
+
+def with_stand_in(text: str, names: Iterable[str], stand_in: str) -> str:
+    return re.sub(pattern, stand_in, text) if (pattern := _name_pattern(names)) else text
+
+
+def _name_pattern(names: Iterable[str]) -> str:
+    """It matches each name and its first word, or is empty."""
+    forms = {part for name in names for part in (name, *name.split()[:1]) if part}
+    either = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
+    return rf"(?<![a-zа-я])(?:{either})(?![a-zа-я])" if forms else ""

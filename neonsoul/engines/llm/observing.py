@@ -2,17 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, groupby
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from neonsoul.core.text import clip, digest, one_line
 from neonsoul.engines.llm.batches import in_batches, shortlist
 from neonsoul.engines.llm.client import Batch, CachedClient, Request, prompt_version
-from neonsoul.engines.observer import Claim, Observed, Relation, Remark, RemarkKind, Sentence
+from neonsoul.engines.observer import (
+    OWNER,
+    Claim,
+    Observed,
+    Relation,
+    RelationKind,
+    Remark,
+    RemarkKind,
+    Scope,
+    Sentence,
+)
 
 _STAGE = "Reading conversations"
 _LONGEST = 240
+_SHOWN_BEFORE = 6  # sentences
 _Part = tuple[Sequence[Sentence], Sequence[str]]  # of one conversation, small enough for a request
 
 
@@ -27,7 +40,8 @@ class FoundRemark(Struct):
     tone: str
     reflection: str
     confidence: float
-    scope: Literal["everywhere", "project"]
+    scope: Scope
+    permits: bool = False
 
 
 class FoundSummary(Struct):
@@ -43,7 +57,7 @@ class Observations(Struct):
 class FoundRelation(Struct):
     later: int
     earlier: int
-    relation: Literal["same", "reverses"]
+    relation: RelationKind
 
 
 class Relations(Struct):
@@ -56,10 +70,7 @@ class LanguageModelObserver:
 
     def observe(self, talks: Sequence[_Part]) -> list[Observed]:
         """Answers are cached by conversation, so the ledger and the graph ask once between them."""
-        cut = [
-            [(part, traits) for part in in_batches(said, self._size, lambda s: s.text + s.after)]
-            for said, traits in talks
-        ]
+        cut = [[(part, traits) for part in _parts(said, self._size)] for said, traits in talks]
         cache, version = self._client.caches.generalization, prompt_version("observe")
 
         def key(part: _Part) -> str:
@@ -108,22 +119,36 @@ class LanguageModelObserver:
         relations = [list[Relation]() for _ in lists]
         for batch, reply in self._client.replies("Comparing entries", batches, build, lambda _: "an entry's repeats"):
             (number, start), indices = batch.items[0], shown(batch).keys()
-            found = (Relation(r.later - 1, r.earlier - 1, r.relation == "reverses") for r in reply.relations)
+            found = (Relation(r.later - 1, r.earlier - 1, r.relation) for r in reply.relations)
             relations[number] += [
                 r for r in found if {r.later, r.earlier} <= indices and r.later >= start and r.earlier < r.later
             ]
         return relations
 
 
+def _parts(said: Sequence[Sentence], size: int) -> list[list[Sentence]]:
+    """A conversation is cut only between turns, and each part is shown the turns just before it."""
+    turns = [list(turn) for _, turn in groupby(said, lambda sentence: sentence.turn)]
+    parts: list[list[Sentence]] = []
+    for some in in_batches(turns, size // 2, lambda turn: "".join(s.text + s.after for s in turn)):
+        before = parts[-1][-_SHOWN_BEFORE:] if parts and not some[0][0].place else []
+        parts.append([*(replace(sentence, seen=True) for sentence in before), *chain(*some)])
+    return [part for part in parts if not all(sentence.seen for sentence in part)]
+
+
 def _request(batch: Sequence[_Part]) -> Request:
     rows: list[dict[str, object]] = []
-    count = 0
+    count, place = 0, ""
     for number, (sentences, traits) in enumerate(batch, 1):
         rows.append({"conversation": number, "agent_traits": list(traits)})
-        for sentence in sentences:
-            if sentence.after:
-                rows.append({"agent_said": sentence.after})
-            rows.append({"sentence": (count := count + 1), "text": sentence.text})
+        for _, same_turn in groupby(sentences, lambda sentence: sentence.turn):
+            turn = list(same_turn)
+            if turn[0].place != place or not place:
+                place = turn[0].place
+                rows.append({"note": place} if place else {"agent_said": turn[0].after})
+            for sentence in turn:
+                count += 1
+                rows.append({"earlier": sentence.text} if sentence.seen else {"sentence": count, "text": sentence.text})
     return Request.build("observe", Observations, rows=rows)
 
 
@@ -131,16 +156,28 @@ def _observed(batch: Sequence[_Part], reply: Observations) -> list[Observed]:
     numbered = dict(enumerate(((n, s) for n, (sentences, _) in enumerate(batch, 1) for s in sentences), 1))
     remarks: dict[int, list[Remark]] = defaultdict(list)
     for number, found in sorted({found.sentence: found for found in reply.remarks}.items()):
-        if number in numbered and (statement := _plain(found.statement)):
+        if number in numbered and not numbered[number][1].seen and _plain(found.statement):
             conversation, sentence = numbered[number]
-            feeling, topic, tone = (_plain(text, 40).lower() for text in (found.feeling, found.topic, found.tone))
-            detail = "" if found.detail_level == "none" else found.detail_level
-            valence = max(-1.0, min(found.valence, 1.0))
-            rest = _plain(found.reflection), max(0.0, min(found.confidence, 1.0)), found.scope == "everywhere"
-            remark = Remark(sentence.key, found.kind, statement, valence, feeling, topic, detail, tone, *rest)
-            remarks[conversation].append(remark)
+            remarks[conversation].append(_remark(sentence, found))
     summaries = {found.conversation: _plain(found.summary, 2 * _LONGEST) for found in reply.summaries}
     return [Observed(tuple(remarks[number]), summaries.get(number, "")) for number in range(1, len(batch) + 1)]
+
+
+def _remark(sentence: Sentence, found: FoundRemark) -> Remark:
+    return Remark(
+        sentence.key,
+        found.kind,
+        _plain(found.statement).replace(OWNER, "the user"),
+        valence=max(-1.0, min(found.valence, 1.0)),
+        feeling=_plain(found.feeling, 40).lower(),
+        topic=_plain(found.topic, 40).lower(),
+        detail="" if found.detail_level == "none" else found.detail_level,
+        tone=_plain(found.tone, 40).lower(),
+        reflection=_plain(found.reflection).replace(OWNER, "the user"),
+        confidence=max(0.0, min(found.confidence, 1.0)),
+        scope=found.scope,
+        permits=found.permits,
+    )
 
 
 def _plain(text: str, limit: int = _LONGEST) -> str:

@@ -40,7 +40,7 @@ class Revision:
 
     def claims(self) -> tuple[list[Claim], int]:
         """The ledger's entries and then the new ones, and where the new ones start."""
-        return [Claim(entry.kind, redact(entry.text), entry.detail) for entry in self._entries], self._first_new
+        return list(map(_claim, self._entries)), self._first_new
 
     def apply(self, relations: Sequence[Relation]) -> None:
         number = self._first_new
@@ -48,16 +48,23 @@ class Revision:
             deltas = []
             for remark, line in remarks.firm():
                 if _is_entry(remark):
-                    deltas += self._take(number, [relation for relation in relations if relation.later == number])
+                    deltas += self._take(number, [one for one in relations if one.later == number], remarks.noted)
                     deltas += self._set_style("detail_level", remark.detail, line)
                     deltas += self._set_style("preferred_tone", remark.tone, line)
                     number += 1
-            self._add_to_history(remarks, deltas)
+            if not remarks.noted:
+                self._add_to_history(remarks, deltas)
 
-    def _take(self, number: int, relations: Sequence[Relation]) -> list[str]:
+    def _take(self, number: int, relations: Sequence[Relation], noted: bool) -> list[str]:
         new, texts = self._entries[number], self._ledger.texts
         standing = [(r, old) for r in relations if (old := self._entries[r.earlier]).text in texts(old.field)]
-        opposed = [old for relation, old in standing if relation.reverses]
+        opposed = [old for relation, old in standing if relation.kind == "reverses"]
+        doubted = [old for relation, old in standing if relation.kind == "conflict"]
+        if noted:  # a note may lag behind, and its lines are not in the order of time
+            opposed, doubted = (
+                [],
+                [old for old in (*opposed, *doubted) if old.evidence[-1].file != new.evidence[0].file],
+            )
         if any(old.time > new.time for old in opposed):
             return []
         for old in opposed:
@@ -65,15 +72,33 @@ class Revision:
                 texts(old.field).remove(old.text)
                 shift = f"shifted from {_shown(old.kind, old.text)} to {_shown(new.kind, new.text)}"
                 self._note(shift, [*old.evidence, *new.evidence])
-        same = [old for relation, old in standing if not relation.reverses and old.text in texts(old.field)]
+        same = [old for relation, old in standing if relation.kind == "same" and old.text in texts(old.field)]
         same += [old for old in self._entries[:number] if old.text == new.text and old.text in texts(new.field)]
         if same:
             self._entries[number] = same[0]
-            same[0].evidence = [*same[0].evidence, *new.evidence][-_EVIDENCE_KEPT:]
+            self._repeat(same[0], new)
             return [f"replaced {clip(old.text, 60)}" for old in opposed]
+        for old in doubted:
+            said = [
+                f"{_shown(one.kind, one.text)} ({stamp(one.time)[:10] if one.time else 'undated'})"
+                for one in (old, new)
+            ]
+            self._note(f"in conflict, and both kept: {said[0]}; {said[1]}", [*old.evidence, *new.evidence])
         texts(new.field).append(new.text)
         self._record.entries.append(new)
         return [f"{'revised' if opposed else 'added to'} {new.field}"]
+
+    def _repeat(self, old: SourcedText, new: SourcedText) -> None:
+        """Our own entry takes the newest words, so that they stand even if the engine was wrong to call it a repeat."""
+        if (
+            self._record.of(old.field, old.text)
+            and new.time > old.time
+            and new.text not in self._ledger.texts(new.field)
+        ):
+            self._ledger.texts(old.field).remove(old.text)
+            self._ledger.texts(new.field).append(new.text)
+            old.field, old.text, old.kind, old.detail = new.field, new.text, new.kind, new.detail
+        old.evidence = [*old.evidence, *new.evidence][-_EVIDENCE_KEPT:]
 
     def _set_style(self, name: str, value: str, line: CitedLine) -> list[str]:
         style, record = self._ledger.communication_style, self._record
@@ -116,7 +141,12 @@ class Revision:
 
 
 def _is_entry(remark: Remark) -> bool:
-    return remark.kind in _FIELD_OF and remark.everywhere
+    return remark.kind in _FIELD_OF and remark.scope != "project"
+
+
+def _claim(entry: SourcedText) -> Claim:
+    quote = entry.evidence[-1].quote if entry.evidence else ""
+    return Claim(entry.kind, redact(entry.text), entry.detail, redact(quote or _shown(entry.kind, entry.text)))
 
 
 def _shown(kind: RemarkKind, text: str) -> str:

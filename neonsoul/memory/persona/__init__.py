@@ -101,7 +101,7 @@ class PersonaStore:
 
 
 class Change(Struct, frozen=True):
-    what: str  # added, opened, closed, replaced, merged, conflict, forgotten, edited or deleted
+    what: str  # added, opened, closed, expired, replaced, merged, conflict, forgotten, edited or deleted
     id: str
     text: str
     project: str

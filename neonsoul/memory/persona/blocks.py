@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from msgspec import Struct
 
 from neonsoul.core import outline
-from neonsoul.core.clock import now
+from neonsoul.core.clock import DAY, milliseconds_of, now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape, unescape
 from neonsoul.core.outline import BULLET
@@ -34,11 +34,15 @@ FILES: dict[ItemKind, tuple[str, str]] = {
     "person": ("blocks/relationships.md", "Relationships"),
 }
 _PROJECTS = "blocks/projects/"
-_HEADER = "<!-- neon-soul blocks, version 1. Edit, add or delete any item. -->"
+_NEWEST = 2
+_HEADER = f"<!-- neon-soul blocks, version {_NEWEST}. Edit, add or delete any item. -->"
 _VERSION = re.compile(r"<!-- neon-soul blocks, version (\d+)")
-_OURS = re.compile(r"(?: \[↗\]\(([^)\s]*)\))? <!-- neon-soul (\w+) ([\d-]*) -->")
+_OURS = re.compile(r"(?: \[↗\]\(([^)\s]*)\))? <!-- neon-soul (\w+) ([\d-]*)((?: [\w=]+)*) -->")
+_WITHOUT_A_LINE = re.compile(r"(\[↗\]\((?![^)\s]*#L)[^)\s]*\) <!-- neon-soul \w+ [\d-]*) -->")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
-_REPLACES = "- replaces: "
+_REPLACES, _ALSO = "- replaces: ", "- also said: "
+REPLACED = 200  # characters of the item that one replaces
+_THREAD_LASTS = 60 * DAY
 _INDEX = "memory-index.json"
 
 
@@ -54,6 +58,11 @@ class Item(NamedTuple):
     line: int = 0
     end_line: int = 0
     layout: str = ""  # its lines, if a person wrote several
+    n: int = 1  # how often it was said. `day` is the last time
+    also: str = ""  # the words of that last time, if they were others
+    asked: bool = False  # the user asked for it to be remembered
+    unsure: bool = False  # it may hold beyond its project
+    conflict: str = ""  # the id of an earlier item that it may reverse
 
     @property
     def redacted(self) -> str:
@@ -65,6 +74,26 @@ class Item(NamedTuple):
     def by_hand(self) -> bool:
         """Whether a person wrote, edited or moved it."""
         return not self.day or self.id != item_id(self.project, self.text)
+
+    @property
+    def last_said(self) -> int:
+        return milliseconds_of(self.day)
+
+    @property
+    def has_expired(self) -> bool:
+        """Whether it is a thread that nobody has mentioned for long, and that names no date still to come."""
+        if self.kind != "thread" or self.by_hand or self.last_said + _THREAD_LASTS > now():
+            return False
+        from neonsoul.core.dates import find_day
+
+        due = find_day(self.text)
+        return not due or milliseconds_of(str(due)) + 7 * DAY < now()
+
+    @property
+    def is_own_rule(self) -> bool:
+        """Whether the user asked for it, wrote it or repeated it."""
+        edited = bool(self.day) and self.by_hand
+        return self.asked or self.n > 1 or edited or (self.by_hand and not self.migrated)
 
     @property
     def migrated(self) -> bool:
@@ -79,7 +108,7 @@ def item_id(project: str, text: str) -> str:
 def parse(name: str, text: str) -> Iterator[Item]:
     """Each list item or paragraph, with what is indented below it. One under `## Project: KEY` is that project's."""
     if version := _VERSION.search(text[:500]):
-        versioned.check_version(name, int(version[1]))
+        versioned.check_version(name, int(version[1]), _NEWEST)
     kind: ItemKind = next((kind for kind, (file, _) in FILES.items() if file == name), "fact")
     usual = plain_name(Path(name).stem) if name.startswith(_PROJECTS) else ""
     for entry in outline.entries(with_headings(outlined(text))):
@@ -88,13 +117,15 @@ def parse(name: str, text: str) -> Iterator[Item]:
 
 
 def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Item | None:
-    lines, bullet, replaces, place = entry.lines, BULLET.match(entry.lines[0]), "", (block, entry.line, entry.end_line)
-    if len(lines) > 1 and lines[-1].startswith(_REPLACES):
-        lines, replaces = lines[:-1], unescape(lines[-1].removeprefix(_REPLACES))
-    whole = " ".join(lines)[bullet.end() if bullet else 0 :]
+    lines, bullet, below = entry.lines, BULLET.match(entry.lines[0]), {}
+    for label in (_ALSO, _REPLACES):
+        if len(lines) > 1 and lines[-1].startswith(label):
+            lines, below[label] = lines[:-1], unescape(lines[-1].removeprefix(label))
+    whole, place = " ".join(lines)[bullet.end() if bullet else 0 :], (block, entry.line, entry.end_line)
     if ours := _OURS.search(whole):
         text = unescape(whole[: ours.start()] + whole[ours.end() :])
-        return Item(ours[2], kind, text, project, ours[3], unquote(ours[1] or ""), replaces, *place)
+        item = Item(ours[2], kind, text, project, ours[3], unquote(ours[1] or ""), below.get(_REPLACES, ""), *place)
+        return _with_marks(item._replace(also=below.get(_ALSO, "")), ours[4]) if ours[4] or below else item
     if not (text := " ".join(_COMMENT.sub("", whole).split())):
         return None
     titles = (heading.title for heading in entry.headings if heading.level > 1 and not project_in(heading.title))
@@ -103,10 +134,29 @@ def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Ite
     return Item(item_id(project, text), kind, text, project, "", "", "", *place, layout)
 
 
+def _with_marks(item: Item, written: str) -> Item:
+    marks = {name: value for name, _, value in (mark.partition("=") for mark in written.split())}
+    n = int(marks["n"][:9]) if marks.get("n", "").isdecimal() else 1
+    return item._replace(n=n, asked="asked" in marks, unsure="unsure" in marks, conflict=marks.get("conflict", ""))
+
+
+def _marks(item: Item) -> str:
+    marks = {f"n={item.n}": item.n > 1, "asked": item.asked, "unsure": item.unsure}
+    marks[f"conflict={item.conflict}"] = bool(item.conflict)
+    return "".join(f" {mark}" for mark, holds in marks.items() if holds)
+
+
+def _upgraded(text: str) -> str:
+    """Version 1 had no marks. What the user asked to have remembered was all that linked to no line there."""
+    if not (version := _VERSION.search(text[:500])) or version[1] != "1":
+        return text
+    return _WITHOUT_A_LINE.sub(r"\1 asked -->", f"{text[: version.start(1)]}{_NEWEST}{text[version.end(1) :]}")
+
+
 class Blocks:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._before = {path.relative_to(root).as_posix(): block_text(path) for path in block_files(root)}
+        self._before = {path.relative_to(root).as_posix(): _upgraded(block_text(path)) for path in block_files(root)}
         self._added: dict[str, Item] = {}
         self._removed: set[str] = set()
         self._relinked: dict[str, str] = {}
@@ -186,8 +236,9 @@ def _link(source: str, block: str) -> str:
 
 def _lines(item: Item, block: str) -> list[str]:
     link = _link(source_of(item) if item.block else item.source, block)
-    first = f"- {escape(item.text)}{link} <!-- neon-soul {item.id} {item.day} -->"
-    return [first, f"  {_REPLACES}{escape(item.replaces)}"] if item.replaces else [first]
+    first = f"- {escape(item.text)}{link} <!-- neon-soul {item.id} {item.day}{_marks(item)} -->"
+    below = {_REPLACES: item.replaces, _ALSO: item.also}
+    return [first, *(f"  {label}{escape(text)}" for label, text in below.items() if text)]
 
 
 def _insert(lines: list[str], project: str, new: list[str], *, whole_file: bool) -> None:

@@ -38,9 +38,21 @@ ENGINE_KINDS: dict[QueuedKind, RemarkKind] = {
     "person": RemarkKind.PERSON,
     "done": RemarkKind.DONE,
 }
-_ASKED = re.compile(
-    r"(?:(?:ok|and|also|please),? )*(?:remember(?: that| this)?[:,]|remember that|for the record[:,]|note for later:) +"
-    r"|请?记住[:：，,]? *",
+_ASKED = re.compile(  # what is to be remembered is in the one group that matches
+    r"(?:(?:ok|and|also|please),? )*(?:remember(?: that| this)?[:,]|remember that"
+    r"|for the record[:,]|note for later:) +(.+)"
+    r"|(?:bitte )?(?:merke? dir|denke? d(?:a)?ran)(?: bitte)?[:,] *(?:dass )?(.+)"
+    r"|(?:пожалуйста,? )?(?:запомни|запам'ятай)(?:те)?(?:,? пожалуйста)?(?:,? (?:что|що) |[:,—-] *)(.+)"
+    r"|(?:recuerda|acuérdate de|lembr[ea](?:-se)?(?: de)?|retiens|souviens-toi|rappelle-toi|ricorda(?:ti)?)"
+    r"(?: que | che | qu'| ?[:,] *)(.+)"
+    r"|(?:请|請|帮我)?[记記]住[:：，,]? *(.+)"
+    r"|(?:기억해 ?(?:줘|둬|주세요)?|覚えて(?:おいて)?(?:ください)?)[:：、,] *(.+)"
+    r"|(.+(?:기억해 ?(?:줘|둬|두세요|주세요)?|覚えて(?:おいて)?(?:ね|ください)?)[.。!！]*)",
+    re.IGNORECASE,
+)
+_FRAME = re.compile(  # with one of these in the prompt, only an engine can tell what is meant
+    r"\b(?:role-?play|pretend|imagine|suppose|hypothetical|translate|in character|stell dir vor|rollenspiel|imagina"
+    r"|представь|допустим)|扮演|假设|假如|翻译|ロールプレイ|역할극|가정해",
     re.IGNORECASE,
 )
 _WORDS: dict[QueuedKind, str] = {
@@ -72,6 +84,8 @@ class QueuedItem(Struct, frozen=True, kw_only=True):
     source: str = EVENTS
     quote: str = ""
     replaces: str = ""  # an item's id, where the caller knows it
+    asked: bool = False  # the user asked for it to be remembered
+    unsure: bool = False  # it is put in its project, but may hold everywhere
     # `noticed` by its words, and no engine has read it yet; `persisted` in the blocks; `waiting` to be said again
     stage: Literal["noticed", "new", "persisted", "waiting"] = "new"
 
@@ -81,7 +95,8 @@ class QueuedItem(Struct, frozen=True, kw_only=True):
 
     def item(self, replaces: str = "") -> Item:
         kind = "thread" if self.kind == "done" else self.kind
-        return Item(self.id, kind, self.text, self.project, stamp(self.time)[:10], self.source, replaces)
+        item = Item(self.id, kind, self.text, self.project, stamp(self.time)[:10], self.source, replaces)
+        return item._replace(asked=self.asked, unsure=self.unsure)
 
 
 class Remembered(Struct, frozen=True):
@@ -127,6 +142,7 @@ def remember(
         time=time,
         conversation=f"remember {time}",
         replaces=replaces or "",
+        asked=confidence >= SURE,
     )
     status = offer(store, new)
     return Remembered(status, new.id, text, kind, new.project or None, confidence, text != given)
@@ -139,7 +155,10 @@ def offer(store: PersonaStore, new: QueuedItem) -> Literal["stored", "queued", "
         return "queued"
     with store.locked():
         blocks = Blocks(store.root)
-        if known := new.id in blocks.items:
+        if known := blocks.items.get(new.id):
+            if new.asked and not known.is_own_rule:
+                blocks.add(known._replace(asked=True))
+                blocks.save()
             if not new.replaces:
                 drop(store, new)
         else:
@@ -195,20 +214,21 @@ def take_prompt(store: PersonaStore, prompt: str, conversation: str, record: Hoo
     typed = filters.strip_tags(prompt)
     turn = Turn(line=0, speaker="user", text=typed)
     pieces = [] if filters.is_automated(typed) else list(own_words(turn, Collector("")))
-    said = tuple(text for text in pieces if filters.why_dropped(text) is None)
+    said = tuple(text for text in pieces if filters.why_dropped(text) in (None, filters.TOO_SHORT))
     leave_record(store, conversation, "prompt", replace(record, said=said))
     cued = [(sentence, cue) for text in said for sentence in sentences_in(text) if (cue := _cue_in(sentence))]
-    for number, (sentence, (text, kind, asked)) in enumerate(cued[:_MOST_NOTICED]):
+    for number, (sentence, (text, kind, asked)) in enumerate([] if _FRAME.search(typed) else cued[:_MOST_NOTICED]):
         item = QueuedItem(
             text=clip(text, LONGEST),
             kind=kind,
             confidence=1 if asked else _NOTICED,
-            project="" if is_global(text, kind) else record.project[0],
+            project="" if asked and is_global(text, kind) else record.project[0],
             heard_in=record.project,
             time=record.time + number,
             conversation=conversation,
             source=os.path.relpath(record.transcript, store.root) if record.transcript else EVENTS,
             quote=sentence,
+            asked=asked,
             stage="new" if asked else "noticed",
         )
         offer(store, item)
@@ -225,7 +245,8 @@ def is_global(text: str, kind: QueuedKind) -> bool:
 
 def _cue_in(sentence: str) -> tuple[str, QueuedKind, bool] | None:
     """The text, its kind, and whether the user asked outright for it to be remembered."""
-    if (asked := _ASKED.match(sentence)) and len(text := sentence[asked.end() :]) > 3 and not _NO_NOTE.search(sentence):
+    asked = _ASKED.fullmatch(sentence)
+    if asked and len(words(text := asked[asked.lastindex or 0])) > 1 and not _NO_NOTE.search(sentence):
         return text, kind_by_words(text) or "fact", True
     kind = None if _PASSING.search(sentence) else kind_by_words(sentence)
     return (sentence, kind, False) if kind else None

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from neonsoul.core.clock import milliseconds_of, now
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.redact import redact
-from neonsoul.core.text import words
+from neonsoul.core.text import clip, words
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Event, PersonaStore, queue
-from neonsoul.memory.persona.blocks import Blocks, Item, item_id, record_edits, source_of, write_index
+from neonsoul.memory.persona.blocks import REPLACED, Blocks, Item, item_id, record_edits, source_of, write_index
 from neonsoul.memory.persona.queue import QueuedItem
 from neonsoul.memory.values import CitedLine
 from neonsoul.store.atomic import write_atomically
@@ -122,7 +122,11 @@ def redact_items(store: PersonaStore) -> None:
         blocks = Blocks(store.root)
         for item in gone:
             text = redact(item.text)
-            blocks.add(item._replace(id=item_id(item.project, text), text=text, replaces=redact(item.replaces)))
+            blocks.add(
+                item._replace(
+                    id=item_id(item.project, text), text=text, replaces=redact(item.replaces), also=redact(item.also)
+                )
+            )
         blocks.save()
         write_index(store)
 
@@ -133,7 +137,7 @@ def _snapshots(store: PersonaStore) -> list[Path]:
 
 def texts_in(store: PersonaStore) -> set[str]:
     items = (item for root in (store.root, *_snapshots(store)) for item in Blocks(root).read)
-    texts = {text for item in items for text in (item.text, item.replaces)}
+    texts = {text for item in items for text in (item.text, item.replaces, item.also)}
     return (texts | {text for event in store.events() for text in (event.text, event.quote, event.reason)}) - {""}
 
 
@@ -163,7 +167,13 @@ def _take_out(blocks: Blocks, hits: set[str]) -> list[Item]:
     for item in blocks.read:
         if item.text in hits:
             blocks.remove(item.id)
-        elif item.replaces in hits:
+        elif item.also in hits:
+            blocks.add(item._replace(also="", replaces="" if _names_any(item.replaces, hits) else item.replaces))
+        elif _names_any(item.replaces, hits):
             blocks.add(item._replace(replaces=""))
     blocks.save()
     return [item for item in blocks.read if item.text in hits]
+
+
+def _names_any(replaces: str, texts: set[str]) -> bool:
+    return bool(replaces) and (replaces in texts or any(f"{clip(text, REPLACED)} (" in replaces for text in texts))

@@ -10,13 +10,13 @@ from neonsoul.core.evidence import Passage, People
 from neonsoul.core.markup import plain
 from neonsoul.core.text import CJK
 from neonsoul.core.vocabulary import FileRole, Speaker
+from neonsoul.engines.cues import mentions_user
 from neonsoul.engines.local.rules.wording import clauses_in
 
 OWNER, AGENT = "User", "Agent"  # what stands in for their names
 FLAGS = ("major", "widens", "needs_lead", "replaces")
 CONTEXTS, FACTS = 4, 13  # the lengths of an input's `context` and `facts`
 _NOISE = re.compile(r"https?://\S+|[\W\d_]*\d[\W\d_]*")
-_USER_WORDS = re.compile(r"\b(?:user|owner|boss|my human)\b|用户|主人|老板|ユーザー|사용자|пользовател|usu[aá]ri", re.I)
 _LONGEST_CONTEXT = 90  # characters
 
 
@@ -67,10 +67,6 @@ def rule_input(passage: Passage, people: People) -> RuleInput:
         *map(mentions_user, ("".join(clauses), *context[1:])),
     )
     return RuleInput(clauses, context, facts)
-
-
-def mentions_user(text: str) -> bool:
-    return bool(_USER_WORDS.search(text))
 
 
 def with_roles(text: str, people: People) -> str:

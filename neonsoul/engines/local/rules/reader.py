@@ -9,8 +9,9 @@ import numpy as np
 from neonsoul.core.evidence import SURE_FORCE, Passage, People, Signal
 from neonsoul.core.text import words
 from neonsoul.core.vocabulary import FileRole, Speaker
+from neonsoul.engines.cues import mentions_user
 from neonsoul.engines.local.rows import Floats, RowCache, log_odds
-from neonsoul.engines.local.rules.inputs import OWNER, RuleInput, RuleKind, mentions_user, rule_input, with_roles
+from neonsoul.engines.local.rules.inputs import OWNER, RuleInput, RuleKind, rule_input, with_roles
 from neonsoul.engines.local.rules.wording import rule_text
 from neonsoul.engines.local.screen import rule_score
 from neonsoul.engines.models import RULES, model_folder

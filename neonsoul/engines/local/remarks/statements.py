@@ -1,0 +1,102 @@
+"""A sentence as the ledger puts it: "prefers tea", "being called boss". Only its frame and its pronouns are changed.
+
+That takes English grammar. Any other sentence of the user's is quoted, and a line of a note stands as it is.
+"""
+
+import re
+
+from neonsoul.core.text import is_cjk
+from neonsoul.engines.cues import OF_THE_USER, without_filler
+from neonsoul.engines.local.lexicon import VERBS, word_list
+from neonsoul.engines.observer import OWNER, RemarkKind
+
+_ADVERBS = r"((?:(?:always|usually|never|often|only|really|generally|just|still|much|strongly|also|absolutely) )*)"
+_FIRST_PERSON = re.compile(rf"i {_ADVERBS}([a-z']+) (.+)", re.IGNORECASE)
+_SUBJECT = re.compile(
+    rf"(?:{OWNER}|(?:the )?(?:user|owner)|s?he|they) (?=[a-z])|(?:{OWNER}|用户|主人)\s*", re.IGNORECASE
+)
+_LASTING = r"(?:please|pls|always|just|from now on|going forward|in (?:the )?future|as a rule|every time)"
+_AROUND_AN_ORDER = re.compile(rf"^(?:{_LASTING},? )+|(?:,? {_LASTING})+$", re.IGNORECASE)
+_OBJECT_OF = {  # what is left names the thing itself
+    RemarkKind.LIKE: r"(?:prefers?|likes?|loves?|wants?|appreciates?|values?|expects?) (?!to |you |it )",
+    RemarkKind.DISLIKE: r"(?:hates?|dislikes?|can(?:'t|not) stand|do(?:es)?(?:n't| not) (?:like|want)"
+    r"|no(?: more)?|stop) (?!to |you |it |need )",
+    RemarkKind.DRIVE: r"(?:my )?(?:long[- ]term )?(?:goal|aim|dream)s?(?: is|:) (?!to )",
+}
+_BEFORE_A_VERB = {
+    RemarkKind.LIKE: r"(?:(?:want|need|would like) you to )?",
+    RemarkKind.DISLIKE: r"(?:never|don'?t|do not)(?: ever)? ",
+    RemarkKind.DRIVE: r"(?:wants?|hopes?|aims?|(?:am|is) trying|(?:my )?(?:goal|aim|dream)(?: is|:)) to ",
+}
+_IRREGULAR = {"am": "is", "have": "has", "do": "does", "don't": "doesn't", "go": "goes"}
+_MODALS = {"can", "can't", "cannot", "will", "won't", "would"}
+_MORE_VERBS = {"hate", "love", "like", "want", "tend", "prefer", "be", "do", "have"}
+_THEY = {"i": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themself", "i'm": "they're"}
+_THEY |= {"i've": "they've", "i'd": "they'd", "i'll": "they'll", "your": "the agent's"}
+_PRONOUN = re.compile(r"\b(?:i(?:'[a-z]+)?|me|my|mine|myself|your)\b(?![./-]\w)", re.IGNORECASE)
+_HARD_TO_TURN = re.compile(r"\b(?:but|then|you|we|our|am|was|please)\b|[?;\"“”`]|[.!] ", re.IGNORECASE)
+_NEXT_CLAUSE = re.compile(r"(?:,|\band|\bor) (?:just |always |never |don'?t )?([a-z']+)", re.IGNORECASE)
+_DOUBLES = re.compile(r"(?:^[^aeiou]*[aeiou]|(?:comm|subm|om|adm)i|(?:pre|re)fe|forge|begi|forma)[^aeiouwxy]$")
+
+
+def statement_of(text: str, kind: RemarkKind, *, of_a_note: bool) -> str:
+    text = without_filler(text).replace("’", "'")
+    if of_a_note:
+        line = text[match.end() :] if kind in OF_THE_USER and (match := _SUBJECT.match(text)) else text
+        line = line.rstrip(".。").replace(OWNER, "用户" if is_cjk(text) else "the user")
+        return _thing_in(line, kind) or _uncapitalised(line)
+    if kind not in (*OF_THE_USER, RemarkKind.NONE):
+        return text
+    bare = text.rstrip(".!")
+    if not _HARD_TO_TURN.search(bare) and (turned := _thing_in(bare, kind) or _third_person(bare, kind)):
+        return _PRONOUN.sub(lambda word: _THEY.get(word[0].lower(), word[0]), turned)
+    return f"“{text}”" if kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) else f"says “{text}”"
+
+
+def _thing_in(text: str, kind: RemarkKind) -> str:
+    """What is liked, disliked or aimed at, if the sentence names only that."""
+    text = _AROUND_AN_ORDER.sub("", text)
+    if kind not in _OBJECT_OF or any(map(_is_verb, _NEXT_CLAUSE.findall(text))):
+        return ""
+    if frame := re.match(rf"(?:i )?{_ADVERBS}{_OBJECT_OF[kind]}", text, re.IGNORECASE):
+        rest = text[frame.end() :]
+        is_one_sided = kind is not RemarkKind.DISLIKE or not re.search("[,:—–]| - ", rest)
+        return rest if is_one_sided and "never" not in frame[1].lower() else ""
+    order = re.match(rf"(?:i )?{_BEFORE_A_VERB[kind]}([a-z]+)( .+)", text, re.IGNORECASE)
+    if (
+        not order
+        or not _is_verb(order[1])
+        or (kind is RemarkKind.LIKE and text[:2].lower() == "i " and "you to" not in text)
+    ):
+        return ""
+    return "" if kind is RemarkKind.DISLIKE and "," in order[2] else _gerund(order[1].lower()) + order[2]
+
+
+def _third_person(text: str, kind: RemarkKind) -> str:
+    own = _FIRST_PERSON.fullmatch(re.sub(r"^i'm ", "i am ", text, flags=re.IGNORECASE))
+    if not own or kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) or any(map(_is_verb, _NEXT_CLAUSE.findall(own[3]))):
+        return ""
+    verb = own[2].lower()
+    if verb in _IRREGULAR or verb in _MODALS:
+        verb = _IRREGULAR.get(verb, verb)
+    elif _is_verb(verb):
+        verb = re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ("es" if verb.endswith(("s", "sh", "ch", "x")) else "s")
+    else:
+        return ""
+    return f"{own[1].lower()}{verb} {own[3]}"
+
+
+def _is_verb(word: str) -> bool:
+    return word.lower() in _MORE_VERBS or word.lower() in word_list(VERBS)
+
+
+def _gerund(verb: str) -> str:
+    if _DOUBLES.search(verb):
+        return f"{verb}{verb[-1]}ing"
+    return re.sub(r"(?<=\w[^e])e$", "", verb) + "ing"
+
+
+def _uncapitalised(text: str) -> str:
+    """Only an everyday first word, which is no name."""
+    first = text.partition(" ")[0].lower()
+    return text[0].lower() + text[1:] if _is_verb(first.removesuffix("s")) and text[1:2].islower() else text
