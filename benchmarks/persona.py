@@ -32,7 +32,7 @@ def play(talks: list[Talk], folder: Path, model: str | None) -> list[str]:
             if not (start := folder / f"start-{number}.json").exists():
                 project, transcript = project_of(folder / talk.project), talk.write(folder / f"{number}.jsonl")
                 shown = Telling(store, project).choose(CAP).shown
-                start.write_text(json.dumps([item.id for items in shown.values() for item in items]))
+                start.write_text(json.dumps({item.id: [item.text] for items in shown.values() for item in items}))
                 record = HookRecord(evening, project.keys, str(transcript))
                 leave_record(store, conversation_of(str(number)), "end", record)
             if not (end := folder / f"end-{number}.json").exists():
@@ -43,74 +43,83 @@ def play(talks: list[Talk], folder: Path, model: str | None) -> list[str]:
     return []
 
 
-def scores(talks: list[Talk], folder: Path) -> Iterator[tuple[str, bool, str]]:
-    """Each figure's name, with one outcome and the sentence that it is about."""
-    events = [event for event in PersonaStore(folder / "store").events() if event.type in ("stored", "merged")]
-    quotes: dict[str, dict[str, str]] = defaultdict(dict)  # by item, and by the words in which it was said
-    for event in events:
-        if event.type == "stored" and event.reason:  # it moved out of its project
-            quotes[event.id] |= quotes[event.reason]
-        else:
-            quotes[event.reason or event.id][event.text] = event.quote
-    marks = {mark.id: (mark, talk) for talk in talks for mark in talk.marks if mark.id}
+Outcome = tuple[str, bool, str]  # a figure's name, one outcome, and the sentence that it is about
+Items = dict[str, list[str]]  # by id: the text, its other wording, and the id that it is in conflict with
 
-    def holding(mark: Mark, items: dict[str, list[str]]) -> set[str]:
-        """The items that show this sentence's own words."""
-        return {name for name, texts in items.items() if any(mark.covers(quotes[name].get(t, "")) for t in texts[:2])}
 
-    def from_mark(name: str, mark: Mark) -> bool:
-        return any(map(mark.covers, quotes[name].values()))
+class Scorer:
+    def __init__(self, talks: list[Talk], folder: Path) -> None:
+        self._talks, self._folder = talks, folder
+        self._marks = {mark.id: (mark, talk) for talk in talks for mark in talk.marks if mark.id}
+        self._quotes: dict[str, dict[str, str]] = defaultdict(dict)  # by item, and by the words in which it was said
+        events = PersonaStore(folder / "store").events()
+        self._retired = {event.id for event in events if event.type in ("replaced", "closed")}
+        for event in (event for event in events if event.type in ("stored", "merged")):
+            if event.type == "stored" and event.reason:  # it moved out of its project
+                self._quotes[event.id] |= self._quotes[event.reason]
+            else:
+                self._quotes[event.reason or event.id][event.text] = event.quote
 
-    before: dict[str, list[str]] = {}
-    for number, talk in enumerate(talks):
-        after = json.loads((folder / f"end-{number}.json").read_text())
-        for mark in talk.marks:
-            new = holding(mark, after)
-            old = {name for name in before if mark.earlier and from_mark(name, marks[mark.earlier][0])}
-            marked = any(after[name][2] in old for name in new)
-            if mark.framed:
-                yield "remarks in play or for one occasion, kept", bool(new), mark.text
-            elif mark.link == "replaces":
-                yield "reversals whose new statement is lost", not new, mark.text
-                yield "reversals whose old statement is retired or marked", marked or not old & after.keys(), mark.text
-                yield "  of which it had never been kept", not old, mark.text
-            elif mark.link == "beside":
-                yield (
-                    "pairs that can both hold, with one retired or merged",
-                    bool(old - after.keys() or old & new),
-                    mark.text,
-                )
-                yield "pairs that can both hold, marked as in conflict", marked, mark.text
-            elif mark.link in ("repeats", "closes") and old:
-                done = bool(old & new) if mark.link == "repeats" else not old & after.keys()
-                yield (
-                    "repeats that are counted" if mark.link == "repeats" else "threads that are closed",
-                    done,
-                    mark.text,
-                )
-            if mark.id[:1] in ("p", "d") and mark.link != "repeats":
-                yield "preferences kept" if mark.id[0] == "p" else "decisions kept", bool(new), mark.text
-            if mark.scope == "global" and new:
-                later = (n for n in range(number + 1, len(talks)) if talks[n].project != talk.project)
-                if (other := next(later, None)) is not None:
-                    shown = json.loads((folder / f"start-{other}.json").read_text())
-                    yield "personal items told in the other project", any(from_mark(n, mark) for n in shown), mark.text
+    def outcomes(self) -> Iterator[Outcome]:
+        before: Items = {}
+        for number, talk in enumerate(self._talks):
+            after = self._saved("end", number)
+            for mark in talk.marks:
+                yield from self._of_mark(mark, before, after)
+            yield from self._of_changes(talk, before, after)
+            yield from self._of_opening(number)
+            before = after
+
+    def _saved(self, moment: str, number: int) -> Items:
+        saved: Items = json.loads((self._folder / f"{moment}-{number}.json").read_text())
+        return saved
+
+    def _is_from(self, name: str, mark: Mark) -> bool:
+        return any(map(mark.covers, self._quotes[name].values()))
+
+    def _of_mark(self, mark: Mark, before: Items, after: Items) -> Iterator[Outcome]:
+        new = {n for n, texts in after.items() if any(mark.covers(self._quotes[n].get(t, "")) for t in texts[:2])}
+        old = {name for name in before if mark.earlier and self._is_from(name, self._marks[mark.earlier][0])}
+        marked, gone = any(after[name][2] in old for name in new), bool(old) and not old & after.keys()
+        figures = {
+            "replaces": {
+                "reversals whose new statement is lost": not new,
+                "reversals whose old statement is retired": gone,
+                "reversals whose old statement is retired or marked": gone or marked,
+                "reversals whose old statement had not been kept": not old,
+            },
+            "beside": {
+                "pairs that can both hold, with one retired": gone,
+                "pairs that can both hold, merged into one item": bool(old & new),
+                "pairs that can both hold, marked as in conflict": marked,
+            },
+            "repeats": {"repeats that are counted": bool(old & new)},
+            "closes": {"threads that are closed": gone},
+        }.get(mark.link, {})
+        if mark.framed:
+            figures["remarks in play or for one occasion, kept"] = bool(new)
+        elif mark.id[:1] in ("p", "d") and mark.link != "repeats":
+            figures["preferences kept" if mark.id[0] == "p" else "decisions kept"] = bool(new)
+        return ((name, outcome, mark.text) for name, outcome in figures.items())
+
+    def _of_changes(self, talk: Talk, before: Items, after: Items) -> Iterator[Outcome]:
+        lasting = [mark for one in self._talks for mark in one.marks if not mark.framed]
         for name in after.keys() - before.keys():
-            worth = any(from_mark(name, mark) for one in talks for mark in one.marks if not mark.framed)
-            yield "stored items that are worth storing", worth, after[name][0]
-        gone = {mark.earlier for mark in talk.marks if mark.link in ("replaces", "closes")}
-        retired = {e.id for e in PersonaStore(folder / "store").events() if e.type in ("replaced", "closed")}
-        for name in (before.keys() - after.keys()) & retired:
-            yield (
-                "retired items that were right to retire",
-                any(from_mark(name, marks[n][0]) for n in gone),
-                before[name][0],
-            )
-        for name in json.loads((folder / f"start-{number}.json").read_text()):
-            sources = [(mark, said) for mark, said in marks.values() if from_mark(name, mark)]
-            foreign = bool(sources) and all(m.scope == "project" and t.project != talk.project for m, t in sources)
+            yield "stored items that are worth storing", any(self._is_from(name, m) for m in lasting), after[name][0]
+        over = [self._marks[mark.earlier][0] for mark in talk.marks if mark.link in ("replaces", "closes")]
+        for name in (before.keys() - after.keys()) & self._retired:
+            yield "retired items that were right to retire", any(self._is_from(name, m) for m in over), before[name][0]
+
+    def _of_opening(self, number: int) -> Iterator[Outcome]:
+        project, shown = self._talks[number].project, self._saved("start", number)
+        for name in shown:
+            sources = [(mark, talk) for mark, talk in self._marks.values() if self._is_from(name, mark)]
+            foreign = bool(sources) and all(m.scope == "project" and t.project != project for m, t in sources)
             yield "opening items that are another project's", foreign, sources[0][0].text if sources else ""
-        before = after
+        standing = self._saved("end", number - 1) if number else {}
+        for mark, talk in self._marks.values():
+            if mark.scope == "global" and talk.project != project and any(self._is_from(n, mark) for n in standing):
+                yield "personal items told in another project", any(self._is_from(n, mark) for n in shown), mark.text
 
 
 def main() -> None:
@@ -123,7 +132,7 @@ def main() -> None:
         if requests := play(talks, folder, model):
             waiting += requests
             continue
-        for name, outcome, _ in scores(talks, folder):
+        for name, outcome, _ in Scorer(talks, folder).outcomes():
             outcomes[name].append(outcome)
     if waiting:
         sys.exit("\n".join(["Waiting for replies to:", *waiting]))

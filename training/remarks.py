@@ -86,7 +86,7 @@ def _in_context(turns: list[_Turn], rng: random.Random) -> Iterator[tuple[InCont
 
 
 def _loss(scores: Tensor, labels: Tensor) -> Tensor:
-    tags, marks, valence = scores.split([len(TAGS), len(MARKS), 1], 1)
+    tags, marks, valence = torch.split(scores, [len(TAGS), len(MARKS), 1], 1)
     known = labels[:, 1:] != _UNKNOWN
     mark_loss = binary_cross_entropy_with_logits(marks, labels[:, 1:-1].clamp(min=0), reduction="none") * known[:, :-1]
     valence_loss = (valence[:, 0] - labels[:, -1]) ** 2 * known[:, -1]

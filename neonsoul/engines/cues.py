@@ -53,7 +53,7 @@ _ANYWHERE = re.compile(
     re.IGNORECASE,
 )
 _PERMITS = re.compile(
-    r"\b(?:(?:never|don'?t|do not|stop|no need to|needn't|not? (?:have|need) to) (?:\w+ )?(?:ask|confirm|check with|wait)"
+    r"\b(?:(?:never|don'?t|do not|stop|needn't|not? (?:have|need) to) (?:\w+ )?(?:ask|confirm|check with|wait)"
     r"|without (?:asking|checking|confirm|my |approval|permission)"
     r"|you (?:can|may|are (?:allowed|free))\b(?!'t| not)"
     r"|feel free|go ahead)|不[用必要]再?[问确]|可以直接|无需确认",

@@ -117,10 +117,11 @@ def _prompt(call: _Call) -> str:
     news = sync_news.is_news(call.store.root)  # the start hook did not wait for the pull
     if not (news or told[0]):
         return ""
-    from neonsoul.memory.context import CAP, memory_section, wrapped
+    from neonsoul.memory.context import CAP, wrapped
+    from neonsoul.memory.persona.telling import Telling
 
     if news:
-        told += [sync_news.section(call.store.root), memory_section(call.store, call.project, "", CAP // 2)]
+        told += [sync_news.section(call.store.root), Telling(call.store, call.project).text(CAP // 2)]
     return wrapped(*told)
 
 

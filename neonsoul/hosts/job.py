@@ -58,6 +58,21 @@ def _consolidate(store: PersonaStore, job: Job) -> None:
         refresh.spend(store, usage.requests)
 
 
+def _update_views(workspace: Workspace, store: PersonaStore) -> None:
+    """The ledger and the graph in an agent's own workspace, if it keeps them. `local` spends no requests."""
+    from neonsoul.memory.graph import graph_path
+
+    kept = {"ledger": any(workspace.root.glob("soul_ledger*.json")), "graph": graph_path(workspace).exists()}
+    if workspace.root == store.root or not any(kept.values()):
+        return
+    from neonsoul.memory.ingest import update
+
+    if kept["ledger"]:
+        update(workspace, "ledger", None, None, Options(model="local"), silent)
+    if kept["graph"]:
+        update(workspace, "graph", None, None, Options(model="local"), silent)
+
+
 @contextmanager
 def _contained(where: str) -> Iterator[None]:
     def stop() -> None:
@@ -79,6 +94,9 @@ def main() -> None:
         work(store)
     except (OSError, WorkspaceError) as error:
         hook_log.record("job", error)
+    for root in sys.argv[2:]:
+        with _contained("job"):
+            _update_views(Workspace.find(root), store)
     for root in dict.fromkeys(sys.argv[1:]):
         with _contained("sync"):
             for warning in on_event(Workspace.find(root)):

@@ -95,7 +95,7 @@ def context_beside(store: PersonaStore, project: Project, workspace: Path, loade
         parts = item.text.split(": ")  # a migrated item starts with its headings
         return any(tuple(words(" ".join(parts[first:]))) in lines for first in range(len(parts)))
 
-    told = [_tried(lambda: cut(_brief(store), _BRIEF))]
+    told = [_tried(lambda: cut(_brief(PersonaStore(workspace)) or _brief(store), _BRIEF))]
     told += [_tried(partial(sync_news.section, root)) for root in dict.fromkeys([workspace, store.root])]
     return wrapped(*told, _tried(lambda: Telling(store, project, "", is_known).text(_room_after(told))))
 

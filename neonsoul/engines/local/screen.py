@@ -15,9 +15,10 @@ import numpy as np
 from neonsoul.core.evidence import Passage, People
 from neonsoul.core.text import CJK
 from neonsoul.core.vocabulary import FileRole, Speaker
+from neonsoul.engines.cues import mentions_user
 from neonsoul.engines.local.lexicon import is_known_language, masked
 from neonsoul.engines.local.rows import load_arrays
-from neonsoul.engines.local.rules.inputs import RuleInput, mentions_user, rule_input
+from neonsoul.engines.local.rules.inputs import RuleInput, rule_input
 from neonsoul.engines.local.values.provenance import owner_corrects
 from neonsoul.engines.models import WEIGHTS
 

@@ -104,8 +104,8 @@ class Telling:
     def _line(self, item: Item) -> str:
         when = f"said {item.n} times, last on {item.day}" if item.n > 1 else item.day
         notes = [f"{item.redacted} ({when})" if when else item.redacted]
-        for rival in self._rivals.get(item.id, ()):
-            notes.append(f"in conflict with: {cut(rival.redacted, 200)} ({rival.day or 'undated'})")
+        rivals = self._rivals.get(item.id, ())
+        notes += [f"in conflict with: {cut(rival.redacted, 200)} ({rival.day or 'undated'})" for rival in rivals]
         if item.also:
             notes.append(f"also said as: {redact(one_line(item.also))}")
         if item.replaces:

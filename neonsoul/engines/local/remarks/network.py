@@ -110,7 +110,7 @@ def compare_claims(
 ) -> dict[tuple[int, int], Floats]:
     """The probabilities of `RELATIONS` between each new claim and the nearest of its rivals, by their indices."""
     encoder, head = _load(CLAIMS, model_folder(CLAIMS.base, progress))
-    states, chances = _states(encoder, texts), {}
+    states, chances = _states(encoder, texts), dict[tuple[int, int], Floats]()
     means = nn.functional.normalize(torch.stack([states[text].mean(0) for text in texts]), dim=-1)
     for later, earlier in rivals.items():
         nearest = [earlier[n] for n in (means[list(earlier)] @ means[later]).argsort(descending=True)[:_NEAREST]]
