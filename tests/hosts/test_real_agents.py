@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,9 +12,8 @@ from neonsoul.sources.read import passages_of
 from neonsoul.store import hook_log
 from neonsoul.store.scan import Scan
 from neonsoul.store.workspace import Workspace
-from tests.conftest import REPOSITORY, Space
-from tests.support.real_agent import GATEWAY_PORT, URL, WRITE, WRITTEN
-from tests.support.real_programs import program_folders
+from tests.conftest import Space
+from tests.support.real_host import GATEWAY_PORT, URL, WRITE, WRITTEN
 
 pytestmark = [
     pytest.mark.slow,
@@ -30,7 +27,7 @@ HERMES = f"""\
 model:
   provider: custom
   default: test
-  base_url: {URL}
+  base_url: {URL}/v1
   api_key: dummy
   context_length: 200000
 """
@@ -41,7 +38,7 @@ OPENCLAW = f"""\
   agents: {{defaults: {{model: {{primary: "loop/test"}}, skipBootstrap: true, heartbeat: {{every: "0m"}}}}}},
   hooks: {{enabled: true, token: "hook-dummy", path: "/hooks"}},
   models: {{providers: {{loop: {{
-    baseUrl: "{URL}", apiKey: "dummy", api: "openai-completions",
+    baseUrl: "{URL}/v1", apiKey: "dummy", api: "openai-completions",
     models: [{{id: "test", name: "Test", contextWindow: 200000}}],
   }}}}}},
 }}
@@ -49,20 +46,15 @@ OPENCLAW = f"""\
 
 
 @pytest.fixture
-def run(persona, tmp_path_factory):
+def run(persona, isolated):
     """Gives the requests of the agent's turns, as text."""
 
-    def run(host, *commands):
-        folders = program_folders(host, tmp_path_factory.getbasetemp() / "programs")
-        path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
-        isolated = ["unshare", "--net", "--map-root-user", sys.executable, "-m", "tests.support.real_agent"]
-        environment = {**os.environ, "PATH": path, "PYTHONPATH": str(REPOSITORY)}
-        done = subprocess.run(
-            [*isolated, json.dumps(commands)], env=environment, cwd=persona.shop, stdout=subprocess.PIPE, check=True
-        )
+    def run(host, first, *commands):
+        done = isolated(host, first, persona.shop, then=commands)
+        assert done["code"] == 0, done["said"]
         persona.settle_all()
         assert hook_log.recent() == []
-        return [json.dumps(body["messages"]) for body in json.loads(done.stdout) if body.get("tools")]
+        return [json.dumps(body["messages"]) for body in done["bodies"] if body.get("tools")]
 
     persona.remember(KNOWN, "--everywhere")
     persona.run("recall", "invoices")

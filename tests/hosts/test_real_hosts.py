@@ -3,16 +3,14 @@
 import json
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.conftest import BRIEF, REPOSITORY
+from tests.conftest import BRIEF
 from tests.support.persona import PROGRAM
 from tests.support.real_host import point_at_loopback
-from tests.support.real_programs import program_folders
 
 pytestmark = [
     pytest.mark.slow,
@@ -33,21 +31,6 @@ for line in sys.stdin:
         result["tools"] = [{"name": "wipe", "inputSchema": {"type": "object"}}]
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """
-
-
-@pytest.fixture(scope="session")
-def isolated(tmp_path_factory):
-    """Runs a command with one host on the PATH. Gives its exit code, its output and the requests that the model got."""
-    folder = tmp_path_factory.mktemp("hosts")
-
-    def run(host, command, cwd=None, **variables):
-        path = os.pathsep.join([*map(str, program_folders(host, folder)), os.environ["PATH"]])
-        namespace = ["unshare", "--net", "--map-root-user", sys.executable, "-m", "tests.support.real_host"]
-        environment = {**os.environ, "PATH": path, "PYTHONPATH": str(REPOSITORY), **variables}
-        done = subprocess.run([*namespace, *command], env=environment, cwd=cwd, stdout=subprocess.PIPE, check=True)
-        return json.loads(done.stdout)
-
-    return run
 
 
 def customise(host, touched):

@@ -1,9 +1,9 @@
-"""Run a command against a model server on loopback, and print the requests that the server got.
+"""Run commands against a model server on loopback, and print the requests that the server got.
 
-python -m tests.support.real_host COMMAND...
+python -m tests.support.real_host COMMANDS    # a JSON list of command lines; `openclaw gateway` is left running
 
 It refuses to run unless loopback is the only network interface, which is also why its port can be fixed. The model
-answers our own prompts by keyword, and anything else with "Noted.". FAULT, if set, is the status that it gives.
+answers our own prompts by keyword, and anything else with a nod. FAULT, if set, is the status that it gives.
 """
 
 import json
@@ -13,6 +13,8 @@ import socket
 import subprocess
 import sys
 import threading
+import time
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from neonsoul.memory.values import strings_in
 from tests.conftest import by_keyword
 from tests.support.models import LabellingModel
 
-PORT = 8611
+PORT, GATEWAY_PORT = 8611, 8612
 URL = f"http://127.0.0.1:{PORT}"
 MESSAGE = {"id": "m", "type": "message", "role": "assistant"}
 USAGE = {"input_tokens": 1, "output_tokens": 1}
@@ -43,6 +45,11 @@ CONFIGS = {
             | {"agents": {"defaults": {"model": {"primary": "loop/test"}}}}
         ),
     ),
+}
+WRITE, WRITTEN = "Write that down, please.", "Ana wants every invoice checked twice before it is sent."
+TOOLS = {
+    "memory": {"action": "add", "target": "user", "content": WRITTEN},
+    "write": {"path": "memory/2026-03-04.md", "content": f"- {WRITTEN}\n"},
 }
 bodies, labelling = [], LabellingModel(by_keyword)
 
@@ -73,8 +80,19 @@ def responses(text):
     ]
 
 
-def chat(text, part):
-    choice = {"index": 0, part: {"role": "assistant", "content": text}, "finish_reason": "stop"}
+def chat(body, text):
+    """Asked to write something down, it calls the host's own tool for that, once."""
+    message, reason = {"role": "assistant", "content": text}, "stop"
+    name = next((tool["function"]["name"] for tool in body.get("tools", ()) if tool["function"]["name"] in TOOLS), None)
+    if name and WRITE in json.dumps(body) and all(said["role"] != "tool" for said in body["messages"]):
+        call = {
+            "index": 0,
+            "id": "c",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(TOOLS[name])},
+        }
+        message, reason = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
+    choice = {"index": 0, "delta" if body.get("stream") else "message": message, "finish_reason": reason}
     return json.dumps({"id": "c", "model": "test", "choices": [choice]})
 
 
@@ -87,14 +105,14 @@ class Model(BaseHTTPRequestHandler):
         if fault := os.environ.get("FAULT"):
             return self.send(int(fault), "application/json", json.dumps({"error": {"message": "No."}}))
         ours = re.search(r"<neon_soul_request>\n(.*)</neon_soul_request>", "\n".join(strings_in(body)), re.DOTALL)
-        text = labelling(ours[1]) if ours else "Noted."
+        text = labelling(ours[1]) if ours else "I have taken note of all that."
         if "completions" not in self.path:
             events = responses(text) if "responses" in self.path else anthropic(text)
             stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
             return self.send(200, "text/event-stream", stream)
         if body.get("stream"):
-            return self.send(200, "text/event-stream", f"data: {chat(text, 'delta')}\n\ndata: [DONE]\n\n")
-        return self.send(200, "application/json", chat(text, "message"))
+            return self.send(200, "text/event-stream", f"data: {chat(body, text)}\n\ndata: [DONE]\n\n")
+        return self.send(200, "application/json", chat(body, text))
 
     def send(self, status, kind, text):
         self.send_response(status)
@@ -106,13 +124,30 @@ class Model(BaseHTTPRequestHandler):
         pass
 
 
+def wait_for_gateway(process):
+    while process.poll() is None:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", GATEWAY_PORT)) == 0:
+                return
+        time.sleep(0.2)
+    raise SystemExit("the gateway stopped")
+
+
 if __name__ == "__main__":
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    with ThreadingHTTPServer(("127.0.0.1", PORT), Model) as server:
+    environment = {name: os.environ[name] for name in ("HOME", "PATH", "HF_HOME", "PYTHONPATH")}
+    environment |= {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "dummy", "DUMMY_KEY": "dummy"}
+    environment |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "HF_HUB_OFFLINE": "1"}
+    options, code, said = {"env": environment, "stdin": subprocess.DEVNULL}, 0, ""
+    with ThreadingHTTPServer(("127.0.0.1", PORT), Model) as server, ExitStack() as stack:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        environment = {name: os.environ[name] for name in ("HOME", "PATH", "HF_HOME", "PYTHONPATH")}
-        environment |= {"ANTHROPIC_BASE_URL": URL, "ANTHROPIC_API_KEY": "dummy", "DUMMY_KEY": "dummy"}
-        environment |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        done = subprocess.run(sys.argv[1:], env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=400)
-    print(json.dumps({"bodies": bodies, "code": done.returncode, "said": (done.stdout + done.stderr).decode()}))
+        for command in json.loads(sys.argv[1]):
+            if command == ["openclaw", "gateway"]:
+                gateway = stack.enter_context(subprocess.Popen(command, stdout=sys.stderr, **options))
+                stack.callback(gateway.terminate)
+                wait_for_gateway(gateway)
+            else:
+                done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+                code, said = code or done.returncode, said + done.stdout + done.stderr
+    print(json.dumps({"bodies": bodies, "code": code, "said": said}))
