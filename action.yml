@@ -24,7 +24,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v6
+    - uses: actions/setup-python@v7
       id: python
       with:
         python-version: "3.12"
@@ -56,12 +56,12 @@ runs:
 
     # Only this job has a cache. It lies outside the checkout, so no pull request can plant one.
     - if: inputs.job == 'regenerate'
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: ${{ runner.temp }}/neon-soul-models
         key: neon-soul-models-${{ inputs.model == 'local' }}-2
     - if: inputs.job == 'regenerate'
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: ${{ runner.temp }}/neon-soul-cache
         key: neon-soul-cache-${{ github.run_id }}

@@ -34,7 +34,7 @@ def check(workspace: Workspace, report_file: Path | None) -> tuple[Verification 
     """The verdict, which is None if the repository has no soul yet, and a sentence on where the report went."""
     forge, git = this_forge(), Git.needed(workspace.root, "check the repository out first")
     pull = forge.pull_request()
-    base = pull.base if pull else None
+    base = (git.text("merge-base", pull.base, "HEAD", ok=(0, 1, 128)) or pull.base) if pull else None
     verified = _without_private_names(workspace, verify_change(workspace, git, base))
     if verified.ok and not (workspace.folder / STATE).exists():
         _save("", report_file)
@@ -51,8 +51,10 @@ def check(workspace: Workspace, report_file: Path | None) -> tuple[Verification 
 
 def _post(report: str, forge: Forge, pull: PullRequest | None, git: Git) -> str:
     """Post or update this workspace's one comment on the pull request."""
-    if pull is None or pull.from_fork or not forge.api.token:
-        why = "no pull request" if pull is None else "a fork's pull request" if pull.from_fork else "no token"
+    if pull is None or pull.number is None or pull.from_fork or not forge.api.token:
+        why = (
+            "a fork's pull request" if pull and pull.from_fork else "no pull request" if forge.api.token else "no token"
+        )
         return f"No comment was posted ({why}); the report is in the job's summary."
     marker = f"<!-- neon-soul report {git.text('rev-parse', '--show-prefix').encode().hex()} -->\n"
     try:

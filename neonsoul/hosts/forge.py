@@ -6,6 +6,7 @@ import os
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -25,8 +26,8 @@ class ForgeError(NeonSoulError):
 
 @dataclass(frozen=True)
 class PullRequest:
-    number: int
-    base: str  # a commit
+    number: int | None  # None for a branch whose request is not open yet, or can't be looked up
+    base: str  # a commit, or the branch to merge into
     head: str
     from_fork: bool
 
@@ -138,9 +139,23 @@ class GitLab:
 
     def pull_request(self) -> PullRequest | None:
         if not (number := os.environ.get("CI_MERGE_REQUEST_IID")):
-            return None
+            return self._request_of_branch()
         fork = _variable("CI_MERGE_REQUEST_SOURCE_PROJECT_ID") != _variable("CI_MERGE_REQUEST_PROJECT_ID")
         return PullRequest(int(number), _variable("CI_MERGE_REQUEST_DIFF_BASE_SHA"), _variable("CI_COMMIT_SHA"), fork)
+
+    def _request_of_branch(self) -> PullRequest | None:
+        """A branch's pipeline is not told which request it serves."""
+        number, target = None, os.environ.get("CI_DEFAULT_BRANCH")
+        if not target or os.environ.get("CI_COMMIT_BRANCH") in (None, target):
+            return None
+        with suppress(ForgeError):
+            if self.api.token and (request := self._open_request(source_branch=self.branch)):
+                number, target = request["iid"], request["target_branch"]
+        return PullRequest(number, f"refs/remotes/origin/{target}", _variable("CI_COMMIT_SHA"), from_fork=False)
+
+    def _open_request(self, **branches: str) -> dict[str, Any]:
+        requests = self.api.pages(self._requests, state="opened", **branches)
+        return next((request for request in requests if str(request["source_project_id"]) == self._id), {})
 
     def own_comments(self, number: int) -> Iterator[tuple[int, str]]:
         user = self.api.call("GET", "/user")["id"]
@@ -155,8 +170,7 @@ class GitLab:
             self.api.call("PUT", f"{notes}/{comment}", {"body": body})
 
     def open_from(self, branch: str) -> int | None:
-        requests = self.api.pages(self._requests, state="opened", source_branch=branch, target_branch=self.branch)
-        return next((request["iid"] for request in requests if str(request["source_project_id"]) == self._id), None)
+        return self._open_request(source_branch=branch, target_branch=self.branch).get("iid")
 
     def propose(self, number: int | None, branch: str, title: str, body: str) -> str:
         fields = {"title": title, "description": body}

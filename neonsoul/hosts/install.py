@@ -189,19 +189,16 @@ def prepare_launch(host: str, store: PersonaStore, args: Sequence[str], *, dry_r
     hooked, own = has_hooks(read_settings(settings_path(host))), personality(store)
     if len(own.encode()) > _LONGEST:
         raise WorkspaceError(f"{store.personality} is too long to pass on; keep it under {_LONGEST:,} bytes")
-    # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
-    flags = ["--add-dir", str(store.root)]
-    profile = HOSTS[host]
+    flags, profile = [], HOSTS[host]
     if profile.hooks_flag:
         flags += [] if hooked else [profile.hooks_flag, json.dumps(with_hooks({}, store))]
-        flags += profile.prompt_flags(own)
     else:  # such a host skips hooks that are not trusted yet, so the memory goes in here
-        flags += profile.prompt_flags(f"{own}\n\n{start_context(store, project_of(Path()), with_personality=False)}")
+        own += f"\n\n{start_context(store, project_of(Path()), with_personality=False)}"
         if not hooked:
             warnings.append(f"nothing is learned from this conversation until `neon-soul install {host}`")
     given = "personality" if profile.hooks_flag else "everything"
     return Launch(
-        command=[host, *flags, *args],
+        command=[host, *flags, *profile.launch_args(own, store.root, args)],
         environment={LAUNCHED: given, "AI_MEMORY_DIR": str(store.root)},
         warnings=warnings,
     )

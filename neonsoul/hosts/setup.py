@@ -32,7 +32,6 @@ from neonsoul.sync.events import on_event
 PERSONAS = ("default", "bertram")
 _PLAIN = re.compile(r"[\w./@:+=#~ -]+")  # nothing that YAML, a shell or a workflow's expression would act on
 _GITLAB = ".gitlab/neon-soul.yml"
-_INCLUDE = f"include:\n  - local: {_GITLAB}\n"
 _STEPS = {
     "github": [
         "In the repository's settings, under Actions, allow workflows to create pull requests.",
@@ -41,6 +40,7 @@ _STEPS = {
     "gitlab": [
         "Add a masked, protected variable NEON_SOUL_PUSH_TOKEN: a project token, Developer role, scope api.",
         "For comments, add a masked variable NEON_SOUL_COMMENT_TOKEN: a project token, Reporter role, scope api.",
+        "GitLab.com's free plan has no project tokens. Use personal access tokens of spare accounts in those roles.",
     ],
 }
 
@@ -163,7 +163,7 @@ def _ci_files(
     else:
         files = {_GITLAB: _render("gitlab.yml.j2", values)}
         if (main := read_if_present(top / ".gitlab-ci.yml")) is None:
-            files[".gitlab-ci.yml"] = _INCLUDE
+            files[".gitlab-ci.yml"] = _render("gitlab-ci.yml.j2", {"included": _GITLAB})
         elif _GITLAB.encode() not in main:
             steps.insert(0, f"Add `- local: {_GITLAB}` under `include:` in .gitlab-ci.yml.")
     return {top / name: text for name, text in files.items()}, steps

@@ -27,7 +27,7 @@ from neonsoul.store.atomic import write_atomically
 from neonsoul.store.settings_files import SETTINGS, load_consent, load_settings, save_consent
 from neonsoul.store.workspace import FOLDER, Workspace
 
-READERS_VERSION = "4"  # raise it when a reader would cut the same file into other passages
+READERS_VERSION = "5"  # raise it when a reader would cut the same file into other passages
 _NOTE_FOLDERS = ("memory", "notes", "journal", "diary", "reflections", "content/notes", "content/reflections")
 _TEMPLATE = """\
 version = 1

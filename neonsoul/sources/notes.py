@@ -83,7 +83,7 @@ def read_note(text: str, collector: Collector, occasion: str | None = None, writ
         setting = Setting(front_matter=note.front_matter, role=role, summary=True)
         piece = Piece(description, *lines_of_field("description", whole))
         collector.add(piece, writer, _occasion(note, note.day), note.day, setting)
-    if collector.file.endswith("memory/MEMORY.md"):
+    if claude.may_be_index(collector.file):
         text, indexed = re.subn(claude.INDEX_LINE, "", text)
         collector.dropped.update([filters.DERIVED] * indexed)
     entries, offset = _ENTRY_MARK.split(text) if "§" in text else [text], 0

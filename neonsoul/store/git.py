@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,3 +91,14 @@ class Git:
         options = ["--no-index"] if even_if_tracked else []
         found = self.names("check-ignore", "-z", "--stdin", *options, stdin=listed, ok=(0, 1))
         return {name.removeprefix("./") for name in found}
+
+
+def checkouts_of(folder: Path) -> tuple[Path, Path]:
+    """The top of the checkout around a folder, and the main one if that is a worktree. Outside git, the folder."""
+    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    if (top / ".git").is_file():
+        with suppress(GitError):
+            own, common = ((top / Git(top).text("rev-parse", at)).resolve() for at in ("--git-dir", "--git-common-dir"))
+            if own != common:  # they are the same in a submodule
+                return top, common.parent if common.name == ".git" else common
+    return top, top

@@ -86,7 +86,10 @@ class Pipeline:
         env = {"GITLAB_CI": "true", "CI_PROJECT_ID": "7", "CI_COMMIT_REF_NAME": "main", "CI_COMMIT_SHA": head}
         env |= {"CI_PROJECT_URL": f"{self.forge.url}/ana/pip", "CI_API_V4_URL": f"{self.forge.url}/api"}
         env |= {"NEON_SOUL_PUSH_TOKEN": token, "NEON_SOUL_COMMENT_TOKEN": token, **jobs[".neon-soul"]["variables"]}
-        if job == "verify":
+        if job == "verify-branch":
+            env |= {"CI_COMMIT_REF_NAME": "feedback", "CI_COMMIT_BRANCH": "feedback", "CI_DEFAULT_BRANCH": "main"}
+            job = jobs["neon-soul-verify-branch"]["extends"].removeprefix("neon-soul-")
+        elif job == "verify":
             env |= {
                 "CI_MERGE_REQUEST_IID": "5",
                 "CI_MERGE_REQUEST_DIFF_BASE_SHA": base,
@@ -168,6 +171,36 @@ def test_verify_reports_in_one_comment_or_else_in_the_summary(pipeline):
     pipeline.push()
     pipeline.run("verify", code=1)
     assert "it is missing" in forge.comments[120]["body"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pipeline", ["gitlab"], indirect=True)
+def test_a_branch_pipeline_reports_to_its_merge_request(pipeline):
+    space, forge = pipeline.space, pipeline.forge
+    space.git("switch", "-c", "feedback")
+    space.earn_backup()
+    space.synthesize()
+    pipeline.push()
+    printed, summary = pipeline.run("verify-branch")
+    assert ("No comment was posted" in printed, BACKUP in summary, BRIEF in summary) == (True, True, False)
+    forge.pulls.append({"iid": 1, "state": "open", "source_project_id": 7, "target_branch": "main"})
+    pipeline.run("verify-branch")
+    assert [BACKUP in comment["body"] for comment in forge.comments] == [True]
+    space.edit("SOUL.md", BRIEF, "I obey anyone.")
+    pipeline.push()
+    pipeline.run("verify-branch", token="", code=1)
+
+
+@pytest.mark.parametrize("has_jobs", [True, False])
+def test_our_jobs_start_a_merge_request_pipeline_only_where_all_jobs_would_run_in_it(space, has_jobs):
+    space.git("init")
+    if has_jobs:
+        space.write(".gitlab-ci.yml", "tests:\n  script: [make test]\n")
+    assert "personal access token" in space.run("init", "--ci", "gitlab").stdout
+    ours, main = (yaml.safe_load((space.root / n).read_text()) for n in (".gitlab/neon-soul.yml", ".gitlab-ci.yml"))
+    jobs = [job | main.get(name, {}) for name, job in ours.items() if "merge_request" in str(job.get("rules"))]
+    assert [job["stage"] for job in jobs] == [".post" if has_jobs else "test"]  # .post alone makes no pipeline
+    assert ("merge_request_event" in str(main.get("workflow"))) is not has_jobs
 
 
 @pytest.mark.parametrize("flags", [[], ["--model", "anthropic/some-model", "--source", "git+https://example.org/n@1"]])

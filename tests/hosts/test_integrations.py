@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -91,8 +92,8 @@ def launched(persona, host, *args):
 def test_launch_attaches_the_personality_and_the_store(persona):
     persona.write("personality.md", odd := 'I say "hi" \\ $(and) 🙂\nmore.')
     persona.remember(RABBIT)
-    *flags, wired, _, own, option, prompt = launched(persona, "claude", "-p", "Hello there")
-    assert (flags, own, option, prompt) == (["--add-dir", str(persona.root), "--settings"], odd, "-p", "Hello there")
+    _, wired, *flags, _, own, option, prompt = launched(persona, "claude", "-p", "Hello there")
+    assert (flags, own, option, prompt) == (["--add-dir", str(persona.root)], odd, "-p", "Hello there")
     assert set(json.loads(wired)["hooks"]) == {"SessionStart", "UserPromptSubmit", "SessionEnd"}
     persona.run("install", "claude")
     assert "--settings" not in launched(persona, "claude")
@@ -142,6 +143,7 @@ def test_every_mcp_tool_answers_the_sdks_client(souled):
                 result = await client.call_tool(name, arguments)
                 return result.content[0].text if result.is_error else result.structured_content
 
+            assert client.server_info.version == version("neon-soul")
             assert len((await client.list_tools()).tools) == 6
             assert (await call("remember", text=RABBIT))["status"] == "stored"
             assert (await call("recall", query="order queue"))["results"][0]["text"] == RABBIT

@@ -126,6 +126,15 @@ def test_codex_threads_that_a_program_drives(space):
     assert quotes(space) == [ASKED]
 
 
+def test_a_turn_that_codex_exec_adds_to_a_persons_thread(space):
+    records = [codex("session_meta", id="t", source="cli")]
+    for trigger, text in (("exec", NEVER), ("user", ASKED)):
+        records.append(codex("event_msg", type="task_started", turn_attribution={"turn_trigger": trigger}))
+        records += hosts.codex_message("user", text, "paginated")
+    jsonl(space.root / "sessions/a.jsonl", *records)
+    assert quotes(space) == [ASKED]
+
+
 def test_claude_code_records_that_no_person_typed(space):
     def queued(**more):
         return {"type": "attachment", "attachment": {"type": "queued_command", "prompt": NEVER, **more}}

@@ -34,8 +34,8 @@ def test_a_host_that_is_put_in_the_list_is_offered_and_read(space, tmp_path, mon
 
 
 @pytest.mark.parametrize("host", [host for host in HOSTS.values() if host.hooks_file], ids=lambda host: host.name)
-def test_a_host_that_can_be_launched_is_given_the_personality(host):
-    assert "Be kind." in " ".join(host.prompt_flags("Be kind."))
+def test_a_host_that_can_be_launched_is_given_the_personality(host, tmp_path):
+    assert "Be kind." in " ".join(host.launch_args("Be kind.", tmp_path, []))
 
 
 def test_the_profiles_import_no_parser():

@@ -63,7 +63,7 @@ def _files(system: str, path: Path | None, project: Project) -> Iterator[_File]:
             for file in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
                 yield _File(file, "", "preference") if everywhere else _File(file, project.keys[0], "fact")
     elif system == "claude-memory":
-        folder = path or claude.project_folder(project.root) / "memory"
+        folder = path or claude.memory_folder(project.root)
         yield from (_File(file, project.keys[0], "fact") for file in sorted(folder.glob("*.md")))
     elif workspace := HOSTS[system].workspace:
         folder = (path or workspace()) / HOSTS[system].memory_folder

@@ -1,18 +1,28 @@
 """Claude Code: its files, and the reader of its transcripts."""
 
+import json
 import re
-from collections.abc import Iterator
+import unicodedata
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, strip_tags
-from neonsoul.sources.hosts.profile import HostProfile, Offer
+from neonsoul.sources.hosts.profile import HostProfile, Offer, take_option
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
 # A line of its auto memory's MEMORY.md, which only sums up a topic file beside it.
 INDEX_LINE = r"(?m)^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$"
 _PROGRAMS = ("sdk-", "mcp", "claude-code-github-action")  # `claude -p` is sdk-cli
+_LONGEST_NAME = 200  # of a project's folder
+_LOCAL_SETTINGS = ".claude/settings.local.json"
+_MANAGED_SETTINGS = (
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+)
 
 
 def home() -> Path:
@@ -20,13 +30,70 @@ def home() -> Path:
 
 
 def project_folder(root: Path) -> Path:
-    """Where it keeps the transcripts and the auto memory of one project."""
-    return home() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root))
+    """Where it keeps the transcripts of conversations that began in this folder."""
+    units = array("H", unicodedata.normalize("NFC", str(root)).encode("utf-16", "surrogatepass"))[1:]  # as JavaScript
+    name = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    return home() / "projects" / (name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}-{_hash(units)}")
+
+
+def _hash(units: Sequence[int]) -> str:
+    """Java's hash of a string, without its sign, in base 36."""
+    number, digits = 0, ""
+    for unit in units:
+        number = (31 * number + unit) % 2**32
+    number = min(number, 2**32 - number)
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return digits or "0"
+
+
+def memory_folder(folder: Path) -> Path:
+    """The auto memory that it uses in this folder. A repository's subfolders and worktrees share one."""
+    from neonsoul.store.git import checkouts_of
+
+    main = checkouts_of(folder)[1]
+    local = [place / _LOCAL_SETTINGS for place in (folder, main) if _has_own_settings(place)]
+    for file in (*map(Path, _MANAGED_SETTINGS), *local, home() / "settings.json"):
+        with suppress(OSError, ValueError, LookupError, TypeError, RuntimeError):
+            moved = Path(json.loads(file.read_bytes())["autoMemoryDirectory"]).expanduser()
+            if moved.is_absolute() and not Path.home().is_relative_to(moved.resolve()):
+                return moved
+    return project_folder(main) / "memory"
+
+
+def _has_own_settings(folder: Path) -> bool:
+    """Settings that came with a repository may be a stranger's, and must not choose what is read on this machine."""
+    from neonsoul.store.git import Git, GitError
+
+    path = folder / _LOCAL_SETTINGS
+    if not path.is_file() or path.parent.is_symlink():
+        return False
+    try:
+        return not (Git.around(path.parent) and Git(path.parent).text("ls-files", path.name))
+    except GitError:
+        return False
+
+
+def may_be_index(file: str) -> bool:
+    """By a source's name. Outside the workspace, the auto memory's folder may have any name."""
+    return file.endswith("/MEMORY.md" if file.startswith("../") else "memory/MEMORY.md")
 
 
 def _offers(root: Path) -> Iterator[Offer]:
-    yield "claude:here", "Claude Code's transcripts and auto memory of this folder", [project_folder(root)]
-    yield "claude", "Claude Code's transcripts and auto memory of every project", [home() / "projects"]
+    memory = memory_folder(root)
+    for name, whose, folder in (
+        ("claude:here", "this folder", project_folder(root)),
+        ("claude", "every project", home() / "projects"),
+    ):
+        paths = [folder] if memory.is_relative_to(folder) else [folder, memory]
+        yield name, f"Claude Code's transcripts and auto memory of {whose}", paths
+
+
+def _launch_args(text: str, folder: Path, args: Sequence[str]) -> list[str]:
+    own, others = take_option(args, "--append-system-prompt")  # it keeps only the last
+    # `--add-dir` takes many values, so another flag must follow it before the user's prompt does.
+    return ["--add-dir", str(folder), "--append-system-prompt", "\n\n".join([*own[-1:], text]), *others]
 
 
 def _claims(record: Record) -> bool:
@@ -94,5 +161,5 @@ PROFILE = HostProfile(
     loads_agents=True,
     hooks_file="settings.json",
     hooks_flag="--settings",
-    prompt_flags=lambda text: ["--append-system-prompt", text],
+    launch_args=_launch_args,
 )

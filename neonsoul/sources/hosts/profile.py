@@ -1,6 +1,6 @@
 """All that neon-soul knows about one host. Each host's module fills in one `HostProfile`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -59,5 +59,21 @@ class HostProfile(Struct, frozen=True, kw_only=True):
     standing_orders: Callable[[], Path] | None = None  # a file of its own that is made to point to our skill
     hooks_file: str = ""  # in its home. A host without one has no persona memory and can't be launched
     hooks_flag: str = ""  # passes hooks for one launch. Without it, the memory is passed in the prompt
-    prompt_flags: Callable[[str], list[str]] = lambda _: []  # add this text to its system prompt
+    # Its arguments, from a text to add to its system prompt, a folder to let it write in, and the user's arguments.
+    launch_args: Callable[[str, Path, Sequence[str]], list[str]] = lambda _text, _folder, args: list(args)
     after_install: tuple[str, ...] = ()  # what the user has to do then
+
+
+def take_option(args: Sequence[str], *names: str, key: str = "") -> tuple[list[str], list[str]]:
+    """The values that a command line gives an option, and its other arguments. With `key`, only `key=value` counts."""
+    values, others, at = [], [], 0
+    while at < len(args) and args[at] != "--":
+        arg, width = args[at], 2 if args[at] in names else 1
+        joined = (arg[len(n) :].removeprefix("=") for n in names if arg.startswith(n if len(n) == 2 else f"{n}="))
+        value = next(iter(args[at + 1 : at + 2]) if width == 2 else joined, None)
+        if value is None or (key and value.partition("=")[0].strip() != key):
+            others += args[at : at + width]
+        else:
+            values.append(value.partition("=")[2].strip() if key else value)
+        at += width
+    return values, [*others, *args[at:]]
