@@ -44,8 +44,8 @@ def recall(query: tuple[str, ...], as_json: bool, **choices: Any) -> None:
 def _recall_lines(recalled: api.Recall) -> Iterator[str]:
     for result in recalled.results:
         labels = (result.date, result.memory, result.speaker if result.kind == "transcript" else "")
-        yield "  ".join(filter(None, (f"{result.file}:{result.line}", *labels)))
-        yield f"    {one_line(result.text)}"
+        yield "  ".join(filter(None, (f"{result.file}:{result.line}", *labels, one_line(result.context))))
+        yield from (f"    {one_line(line)}" for line in result.text.split("\n"))
     if not recalled.passages:
         yield "No memory was found; `neon-soul doctor` shows what is read."
     elif not recalled.results:

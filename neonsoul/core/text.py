@@ -28,10 +28,6 @@ if in into is it its just ll m me my no not of on or our re s she should so t th
 they this those to too us ve very was we were what when where which who whom why will with would you your
 """
 STOP_WORDS = frozenset(_EMPTY.split())
-_ASKING = re.compile(
-    "[为為]?什[么麼]|怎[么麼][样樣]?|如何|哪[些里裡个個儿]?|是否|是不是|有[没沒]有|多少|[我你他][们們]"
-)
-_PARTICLES = frozenset("的了是吗嗎呢吧")
 if TYPE_CHECKING:
     import tiktoken
 
@@ -99,10 +95,10 @@ def digest(*parts: str, size: int = 12) -> str:
     return hashlib.sha256("\x1f".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:size]
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, runs: re.Pattern[str] = _RUN) -> list[str]:
     """Words without the commonest. Chinese and Japanese have no spaces, so each pair of characters is a term."""
     kept: list[str] = []
-    for run in _RUN.finditer(unicodedata.normalize("NFKC", text).casefold()):
+    for run in runs.finditer(unicodedata.normalize("NFKC", text).casefold()):
         if run[1]:
             kept += [first + second for first, second in pairwise(run[1])] or [run[1]]
         elif run[0] not in STOP_WORDS:
@@ -110,13 +106,11 @@ def terms(text: str) -> list[str]:
     return kept
 
 
-def query_terms(query: str) -> list[str]:
-    """Without Chinese question words and particles, which are rare enough in notes to outweigh the subject."""
-    return [term for term in terms(_ASKING.sub(" ", query)) if not _PARTICLES & set(term)] or terms(query)
-
-
 def stems(text: str) -> set[str]:
-    """The terms cut short, so that most forms of a word are one."""
+    """The terms cut short, so that most forms of a word are one.
+
+    Forgotten things are stored as hashes of these, so the result must never change. Search uses `stemming` instead.
+    """
     return {term.removesuffix("s")[:6] for term in terms(text)}
 
 

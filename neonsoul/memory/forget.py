@@ -249,9 +249,10 @@ def _passages(snapshot: Snapshot, guest: str | None) -> dict[Passage, int]:
     users, times = load_users(snapshot.workspace), dict[Passage, int]()
     for source in (source for source in snapshot.listing.sources if source.kind is not SourceKind.BLOCK):
         try:
-            rows = [entry.row for entry in read_source(source, None, snapshot.config, set()).entries]
+            read = read_source(source, None, snapshot.config, set())
         except UnreadableError:
             continue
+        rows = [*(entry.row for entry in read.entries), *read.unlisted]
         theirs = {row.conversation for row in rows if row.said and users.speaker(row.sender, row.conversation) == guest}
         own = (row for row in rows if row.conversation in theirs and row.kind != "note" and row.sender in ("", guest))
         times |= {passage_of(row): row.time or 0 for row in (own if guest else rows)}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from neonsoul.core import stemming
 from neonsoul.core.dates import find_day
 from neonsoul.core.decisions import hidden_passages, standing
 from neonsoul.core.errors import UnreadableError
@@ -17,7 +18,7 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Settings
 from neonsoul.memory.graph import Memory, graph_path, open_graph
 from neonsoul.memory.persona import PersonaStore
-from neonsoul.memory.recall.index import Entry, Index, Row, SourceEntries, drop_index, open_index
+from neonsoul.memory.recall.index import VERSION, Entry, Index, Row, SourceEntries, drop_index, open_index
 from neonsoul.memory.values import CitedLine
 from neonsoul.soul.config import Config, load_config, rules_of
 from neonsoul.sources.discover import Listing, discover
@@ -74,11 +75,9 @@ def read_source(source: Source, cursor: scans.Cursor | None, config: Config, hid
     """Without the passages whose keys are `hidden`. The readers are loaded only now that a source has changed."""
     from neonsoul.memory.recall.entries import entries_of, passage_of
 
-    if source.kind is SourceKind.BLOCK:
-        read = SourceEntries(list(_block_entries(source)))
-    else:
-        read = entries_of(source, cursor, config.workspace, config.settings)
-    return read._replace(entries=[e for e in read.entries if not hidden or passage_of(e.row).key not in hidden])
+    if source.kind is not SourceKind.BLOCK:
+        return entries_of(source, cursor, config.workspace, config.settings, hidden)
+    return SourceEntries([e for e in _block_entries(source) if not hidden or passage_of(e.row).key not in hidden])
 
 
 def _block_entries(source: Source) -> Iterator[Entry]:
@@ -116,7 +115,7 @@ def _hidden(workspace: Workspace) -> frozenset[str]:
 
 def _rules(folder: Path, settings: Settings, hidden: Set[str]) -> str:
     """The inode ties an index to this copy of the folder, so one that came with a checkout is never believed."""
-    return f"{rules_of(settings, hidden)} {folder.stat().st_ino}"
+    return f"{VERSION} {stemming.VERSION} {rules_of(settings, hidden)} {folder.stat().st_ino}"
 
 
 def _worn_out(index: Index, rules: str) -> bool:
@@ -143,12 +142,12 @@ def _refresh_source(index: Index, source: Source, read: _Read) -> None:
     if digest == source.digest:  # another process was quicker
         return
     try:
-        entries, resumed, cursor = read(source, msgspec.json.decode(stopped, type=scans.Cursor | None))
+        entries, resumed, cursor, _ = read(source, msgspec.json.decode(stopped, type=scans.Cursor | None))
         warning = ""
     except UnreadableError as error:
         entries, resumed, cursor, warning = [], True, None, str(error)
     if not resumed:
-        index.remove(source.name, staying={entry.row.text for entry in entries})
+        index.remove(source.name, staying={line for entry in entries for line in entry.row.lines})
     index.add(source.name, entries)
     values = (source.name, source.digest, msgspec.json.encode(cursor).decode(), warning)
     index.sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", values)

@@ -21,6 +21,7 @@ from neonsoul.memory.values import Users, load_users
 from neonsoul.store.workspace import Workspace
 
 _LONGEST_QUERY = 2000
+_FEW_WORDS = 5
 _PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|\S")
 
 
@@ -53,20 +54,35 @@ def recall(
         rows = index.rows(considered)
         touched = []
         for row, score in ((rows[i], s) for i, s in zip(considered, scores.tolist(), strict=False) if i in rows):
-            # One result for a turn, and one for a text however often it was copied.
-            marks = {" ".join(words(row.text)), (row.file, row.line, row.kind == "note" and row.text)}
             foreign = user and _whose(row, users) not in (None, user)
             foreign = foreign or (projects is not None and row.project not in ("", *projects))
-            cost = _cost(row)
-            if len(results) < limit and spent + cost <= budget and not marks & seen and not foreign:
-                results.append(_result(row, score))
-                spent, seen = spent + cost, seen | marks
+            if len(results) == limit or foreign or not seen.isdisjoint([*_marks(row), (row.file, row.line)]):
+                continue
+            if result := _fitted(row, score, budget - spent):
+                results.append(result)
+                spent += _cost(result)
+                seen |= _marks(row) | {(row.file, line) for line in range(row.end_line + 1, result.end_line + 1)}
                 if row.memory:
                     touched.append((row.sender, row.memory))
     if touched:
         with open_graph(workspace) as graph:
             graph.touch(touched)
     return Recall(results=results, tokens=spent, passages=live, warnings=warnings)
+
+
+def _marks(row: Row) -> set[object]:
+    """One result for a turn, and one for a text however often it was copied. A few words differ by where they stand."""
+    said = words(f"{row.text} {row.below}")
+    copied = (" ".join(said), row.above if len(said) < _FEW_WORDS else "")
+    return {copied, (row.file, row.line, row.kind == "note" and row.text)}
+
+
+def _fitted(row: Row, score: float, room: int) -> Recalled | None:
+    """With as much of its surroundings as there is room for."""
+    first = row.below.partition("\n")[0]
+    shorter = row._replace(below=f"{first}\n…") if first != row.below else row
+    results = (_result(one, score) for one in (row, shorter, row._replace(above="", below="", last_line=0)))
+    return next((result for result in results if _cost(result) <= room), None)
 
 
 def _sweep(workspace: Workspace) -> None:
@@ -94,9 +110,9 @@ def together(here: Recall, there: Recall, folder: Path, limit: int, budget: int)
     return Recall(results=results, tokens=spent, passages=here.passages + there.passages, warnings=warnings)
 
 
-def _cost(result: Row | Recalled) -> int:
+def _cost(result: Recalled) -> int:
     """In tokens: more than o200k_base gives for ordinary text. The real vocabulary takes half a second to load."""
-    return len(_PIECE.findall(f"{result.file}:{result.line} {result.text}")) + 1
+    return len(_PIECE.findall(f"{result.file}:{result.line} {result.context} {result.text}")) + 1
 
 
 def _connected(workspace: Workspace, index: Index, ids: Ids) -> Ids:
@@ -112,10 +128,11 @@ def _connected(workspace: Workspace, index: Index, ids: Ids) -> Ids:
 
 def _result(row: Row, score: float) -> Recalled:
     return Recalled(
-        text=row.text,
+        text=f"{row.text}\n{row.below}" if row.below else row.text,
+        context=row.above,
         file=row.file,
         line=row.line,
-        end_line=row.end_line,
+        end_line=row.last_line or row.end_line,
         kind=row.kind,
         speaker=row.speaker,
         date=datetime.fromtimestamp(row.time / 1000, UTC).date().isoformat() if row.time else None,

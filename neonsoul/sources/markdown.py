@@ -19,6 +19,7 @@ _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(?=[\w\"'-]+ ?:|#.*\n[\w-]+:)(.{0,20000}?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
 )
 _UNCLOSED_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[a-z][\w-]{0,30}:.*\n){1,50})")
+LABEL_FIELDS = ("title", "name", "alias", "aliases", "tag", "tags", "keywords")
 _LONGEST_LEAD = 300  # characters
 _PLAIN_FENCES = ("", "text", "txt", "plain", "plaintext", "markdown", "md")
 _OUR_BLOCK = r"<!--\s*neon-soul:start.*?(?:<!--\s*neon-soul:end[^>]*>|\Z)"
@@ -65,7 +66,12 @@ def split_front_matter(text: str, warnings: list[str]) -> tuple[dict[str, str], 
         loaded = dict(re.findall(r"^(\w+): *[\"']?([^\"'\n]*)", match[1], re.MULTILINE))
     loaded = loaded if isinstance(loaded, dict) else {}
     pairs = (loaded["metadata"] | loaded if isinstance(loaded.get("metadata"), dict) else loaded).items()
-    fields = {key.lower(): value.strip() for key, value in pairs if isinstance(value, str)}
+    fields = {}
+    for key, value in pairs:
+        if isinstance(value, str):
+            fields[key.lower()] = value.strip()
+        elif isinstance(value, list) and key.lower() in LABEL_FIELDS:
+            fields[key.lower()] = ", ".join(one for one in value if isinstance(one, str))
     return fields, blank_lines(match[0]) + text[match.end() :]
 
 

@@ -17,7 +17,7 @@ from neonsoul.core.text import blank_lines, clip, digest, one_line, skeleton, wo
 from neonsoul.core.vocabulary import FileRole, Provenance, Speaker
 from neonsoul.sources import filters, layout
 from neonsoul.sources.hosts import claude, openclaw
-from neonsoul.sources.markdown import Block, blocks, lines_of_field, split_front_matter
+from neonsoul.sources.markdown import LABEL_FIELDS, Block, blocks, lines_of_field, split_front_matter
 from neonsoul.sources.passages import Collector, occasion_of
 from neonsoul.sources.records import Lines
 from neonsoul.sources.source import NOTE_LINE, refuse_past
@@ -30,6 +30,7 @@ _ENTRY_MARK = re.compile(r"^ *§ *$", re.MULTILINE)
 _FIELDS_SHOWN = ("type", "name", "description")
 _MIN_HEADING_WORDS = 6
 _LONGEST_HEADING, _HEADINGS_SHOWN, _LONGEST_FIELD, _LONGEST_ITEM = 100, 3, 300, 3000
+_LONGEST_CODE = 500
 _DATE_OPENS_ENTRY = 6  # characters of markup that may stand before it
 
 
@@ -71,6 +72,7 @@ def read_note(text: str, collector: Collector, occasion: str | None = None, writ
     whole = redact(cleaned(text))
     fields, text = split_front_matter(whole, collector.warnings)
     _declare(fields, collector)
+    collector.labels = clip(one_line(", ".join(filter(None, map(fields.get, LABEL_FIELDS)))), _LONGEST_ITEM)
     if saved := openclaw.saved_session(text):
         text = openclaw.owners_turns_only(text, collector.dropped)
         occasion = occasion or occasion_of(saved)
@@ -135,10 +137,23 @@ def _read_markdown_block(block: Block, note: _Note) -> None:
     first, last = (block.lines[0][0], block.lines[-1][0]) if block.lines else (1, 0)
     if block.dropped:
         note.collector.drop(block.dropped, first, last)
+        if block.dropped == filters.CODE and block.lead and not note.dropped:
+            _leave(block, note)
     elif any(_DERIVED_HEADING.match(heading.text) for heading in note.above):
         note.collector.drop(filters.DERIVED, first, last)
     elif not block.heading or _says_something(note.above[-1].text):
         _add(block, note)
+    else:
+        _leave(block, note)
+
+
+def _leave(block: Block, note: _Note) -> None:
+    """A short heading, or code that a line introduces."""
+    text = "\n".join(line for _, line in block.lines).replace(BREAK, " ").strip("\n")
+    if not any(_DERIVED_HEADING.match(heading.text) for heading in note.above):
+        piece = Piece(clip(text, _LONGEST_CODE), block.lines[0][0], block.lines[0][0] + text.count("\n"))
+        day = note.day or next((heading.day for heading in reversed(note.above) if heading.day), None)
+        note.collector.leave(piece, note.writer, _occasion(note, day), day, _setting(block, [], note))
 
 
 def _says_something(heading: str) -> bool:

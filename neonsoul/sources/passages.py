@@ -38,6 +38,8 @@ class Collector:
     dates: DateOrder | None = None
     terse: bool = False  # two words make a passage anywhere in it
     passages: list[Passage] = field(default_factory=list)
+    leftovers: list[Passage] = field(default_factory=list)  # of a note: no evidence, but worth recalling. No keys
+    labels: str = ""  # the tags, aliases and title in a note's front matter
     dropped: Counter[str] = field(default_factory=Counter)
     dropped_lines: dict[int, str] = field(default_factory=dict)  # the filter that removed text from each
     warnings: list[str] = field(default_factory=list)
@@ -48,11 +50,17 @@ class Collector:
         reason = filters.why_dropped(piece.text, terse=terse)
         if setting.role is FileRole.PROFILE and _is_template(piece.text, quoted=setting.quoted):
             reason = filters.TEMPLATE
+        if reason == filters.TOO_SHORT:
+            self.leave(piece, speaker, occasion, day, setting)
         if reason:
             self.drop(reason, piece.line, piece.end_line)
             return
         place = Place(self.file, piece.line, piece.end_line, occasion, piece.text, day, self.declared, self.private)
         self.passages.append(Passage.at(place, speaker, setting))
+
+    def leave(self, piece: Piece, speaker: Speaker, occasion: str, day: date | None, setting: Setting) -> None:
+        place = Place(self.file, piece.line, piece.end_line, occasion, piece.text, day)
+        self.leftovers.append(Passage("", place, speaker, setting))
 
     def drop(self, reason: str, line: int, end_line: int) -> None:
         self.dropped[reason] += 1

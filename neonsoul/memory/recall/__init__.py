@@ -6,7 +6,7 @@ from msgspec import Struct
 class Recalled(Struct, frozen=True, kw_only=True):
     """A passage, or a memory of the graph at the line that it came from."""
 
-    text: str
+    text: str  # with what follows it, if it introduces something
     file: str
     line: int
     end_line: int
@@ -15,6 +15,7 @@ class Recalled(Struct, frozen=True, kw_only=True):
     date: str | None
     score: float
     memory: str | None  # its id
+    context: str = ""  # the headings above it and the line that introduces it, joined by " > "
 
 
 class Recall(Struct, frozen=True, kw_only=True):

@@ -22,11 +22,13 @@ from tokenizers import Tokenizer
 from neonsoul.core import clock
 from neonsoul.core.errors import EngineError, WorkspaceError
 from neonsoul.core.progress import Progress
-from neonsoul.core.text import terms, word_count
+from neonsoul.core.stemming import ENGLISH, languages_of, search_terms
+from neonsoul.core.text import word_count
+from neonsoul.memory.recall.keys import passage_keys
 from neonsoul.store.atomic import OWNER_ONLY, private_database
 from neonsoul.store.scan import Cursor
 
-VERSION = 1
+VERSION = 2  # an index of another version is built again
 WIDTH = 160
 LIVE, GROUP, DAY, IMPORTANCE, ASKS, LEAD, USER, PROJECT = range(8)  # the columns of a row of facts
 _FILES = {"vectors": WIDTH, "facts": 8}
@@ -35,10 +37,11 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value);
 CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, digest TEXT, cursor TEXT, warning TEXT);
 CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, source TEXT, file TEXT, line INT, end_line INT, text TEXT,
-    kind TEXT, speaker TEXT, conversation TEXT, time INT, sender TEXT, said TEXT, memory TEXT, project TEXT);
+    kind TEXT, speaker TEXT, conversation TEXT, time INT, sender TEXT, said TEXT, memory TEXT, project TEXT,
+    above TEXT, below TEXT, last_line INT);
 CREATE INDEX IF NOT EXISTS by_source ON passages (source);
 CREATE INDEX IF NOT EXISTS by_memory ON passages (memory) WHERE memory != '';
-CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(words, tokenize = 'ascii');
 """
 Floats = NDArray[np.float32]
 _TABLE, _TOKENIZER = "words.npy", "tokenizer.json"
@@ -58,18 +61,28 @@ class Row(NamedTuple):
     said: str = ""  # the user's own words in it
     memory: str = ""
     project: str = ""  # of a persona item that holds in only one
+    above: str = ""  # its headings, and the line that introduces it
+    below: str = ""  # what it introduces itself
+    last_line: int = 0  # of that
+
+    @property
+    def lines(self) -> list[str]:
+        """All the text that it keeps."""
+        return list(filter(None, [self.text, self.above, *self.below.split("\n")]))
 
 
 class Entry(NamedTuple):
     row: Row
     context: str = ""  # further words to find it by
     importance: float | None = None
+    names: str = ""  # of its note: the file's name, its tags and its aliases
 
 
 class SourceEntries(NamedTuple):
     entries: list[Entry]
     resumed: bool = False  # whether they follow on from those that were read before
     cursor: Cursor | None = None  # where the next reading can start
+    unlisted: Sequence[Row] = ()  # headings and tags, which are no results themselves but can be forgotten
 
 
 def code_of(name: str) -> int:
@@ -118,6 +131,11 @@ class Index:
         """None if the word vectors could not be had."""
         return None if self.get("no vectors") else _load_vectors(self.folder, self.get("generation")).embed
 
+    @property
+    def languages(self) -> list[str]:
+        """Those that any passage was stemmed in."""
+        return self.get("languages").split() or [ENGLISH]
+
     def matrix(self, name: str) -> Floats:
         return _mapped(self.folder / name, self.size, self.get("generation"))
 
@@ -145,7 +163,9 @@ class Index:
     def start_over(self, rules: str, progress: Progress) -> None:
         self.lost_words = True
         for table in ("meta", "sources", "passages", "terms"):
-            self.sql.execute(f"DELETE FROM {table}")
+            self.sql.execute(f"DROP TABLE {table}")
+        for statement in _SCHEMA.split(";"):  # a script would end the transaction
+            self.sql.execute(statement)
         for path in (*map(self.folder.joinpath, _FILES), *self.folder.glob("*.npy")):
             path.unlink(missing_ok=True)  # another process may have the old file mapped
         try:
@@ -157,16 +177,17 @@ class Index:
 
     def add(self, source: str, entries: Sequence[Entry]) -> None:
         first, facts, vectors = self.size, [], np.zeros((len(entries), WIDTH), np.float32)
-        for number, (row, context, importance) in enumerate(entries):
-            wording, lead = terms(row.text), _LEAD.match(row.text)
+        languages = languages_of([entry.row.text for entry in entries])
+        self.put("languages", " ".join(sorted({*self.languages, *languages})))
+        for number, (row, context, importance, names) in enumerate(entries):
+            wording, lead = search_terms(row.text), _LEAD.match(row.text)
             self.sql.execute(f"INSERT INTO passages VALUES (?, ?{', ?' * len(row)})", (first + number, source, *row))
-            singles = [] if row.text.isascii() else [c for c in row.text if c >= "\u3040" and c.isalpha()]
-            searched = " ".join([*wording, *singles, *terms(context)])
+            searched = passage_keys(f"{row.text} {context}", names, languages[number])
             self.sql.execute("INSERT INTO terms (rowid, words) VALUES (?, ?)", (first + number, searched))
             if self.embed:
                 vectors[number] = self.embed(wording[1:] if lead else wording)
             if importance is None:  # a longer passage is likelier to hold a fact
-                importance = min(log(word_count(row.text) + 1) / log(80), 1)
+                importance = min(log(word_count(f"{row.text} {row.below}") + 1) / log(80), 1)
             group, asks = code_of(row.memory or f"{row.file} {row.conversation}"), row.text.endswith(("?", "？"))
             named = code_of(lead[1].casefold() if lead else "")
             whose = code_of(row.sender), code_of(row.project)
@@ -176,10 +197,10 @@ class Index:
         self.put("size", first + len(entries))
 
     def remove(self, source: str, staying: Set[str] = frozenset()) -> None:
-        """`staying` are the texts that are about to be added again."""
-        rows = self.sql.execute("SELECT id, text FROM passages WHERE source = ?", (source,)).fetchall()
-        ids = [(number,) for number, _ in rows]
-        self.lost_words |= any(text not in staying for _, text in rows)
+        """`staying` are the lines that are about to be added again."""
+        ids = self.sql.execute("SELECT id FROM passages WHERE source = ?", (source,)).fetchall()
+        rows = self.rows([number for (number,) in ids]).values()
+        self.lost_words |= any(not staying >= set(row.lines) for row in rows)
         self.sql.executemany("DELETE FROM terms WHERE rowid = ?", ids)
         self.sql.execute("DELETE FROM passages WHERE source = ?", (source,))
         self.sql.execute("DELETE FROM sources WHERE name = ?", (source,))

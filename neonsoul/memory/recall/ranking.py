@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neonsoul.core.dates import find_day
-from neonsoul.core.text import query_terms, words
+from neonsoul.core.stemming import query_terms
+from neonsoul.core.text import words
 from neonsoul.memory.recall.index import ASKS, DAY, GROUP, IMPORTANCE, LEAD, LIVE, Floats, Index, code_of
+from neonsoul.memory.recall.keys import query_keys
 
 Ids = NDArray[np.intp]
 _WORDS, _MEANING = 3.2, 1.3
@@ -63,8 +65,15 @@ def rank(index: Index, query: str, allowed: NDArray[np.bool_], connected: Callab
 
 
 def _by_words(index: Index, wanted: list[str], allowed: NDArray[np.bool_]) -> Floats:
-    """BM25, with the best at 1. A term is only letters and digits, so quoting it keeps it out of the query syntax."""
-    scores, phrases = np.zeros(len(allowed), np.float32), [f'"{term}"' for term in wanted]
+    """The best is 1. A query's language is unknown, so a passage is scored in the one that suits it best."""
+    each = [_bm25(index, query_keys(wanted, language), len(allowed)) for language in index.languages]
+    scores: Floats = np.max(each, axis=0) * allowed
+    return scores / max(float(scores.max()), 1e-12)
+
+
+def _bm25(index: Index, keys: list[str], size: int) -> Floats:
+    """A key holds no quotation mark, so quoting it keeps it out of the query syntax."""
+    scores, phrases = np.zeros(size, np.float32), [f'"{key}"' for key in keys]
     count = f"SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT {_COMMON})"
     telling = [phrase for phrase in phrases if 0 < index.sql.execute(count, (phrase,)).fetchone()[0] < _COMMON]
     if phrases:
@@ -74,8 +83,7 @@ def _by_words(index: Index, wanted: list[str], allowed: NDArray[np.bool_]) -> Fl
         if matches := [pair for pair in matches if pair[0] < len(scores)]:
             rows, values = zip(*matches, strict=True)
             scores[list(rows)] = values
-    scores *= allowed
-    return scores / max(float(scores.max()), 1e-12)
+    return scores
 
 
 def _cosines(index: Index, wanted: list[str]) -> Floats:
