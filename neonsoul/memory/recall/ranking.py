@@ -38,6 +38,8 @@ def rank(index: Index, query: str, allowed: NDArray[np.bool_], connected: Callab
     speakers = set(facts[named, LEAD].tolist())
     about = [term for term in wanted if code_of(term) not in speakers] or wanted
     by_words, cosines = _by_words(index, about or words(query)[:_MOST_TERMS], allowed), _cosines(index, about)
+    if about != wanted and not by_words.any():  # what looked like a speaker may be a label, as in "City: Porto"
+        by_words = _by_words(index, wanted, allowed)
     by_meaning = ((cosines - cosines.mean()) / (4 * cosines.std() + 1e-6)).clip(0)
     period = _period(query)
     timely = (facts[:, DAY] >= period[0]) & (facts[:, DAY] <= period[1]) if period else np.zeros(len(facts), bool)
