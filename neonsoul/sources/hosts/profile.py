@@ -66,7 +66,7 @@ class HostProfile(Struct, frozen=True, kw_only=True):
 
 def take_option(args: Sequence[str], *names: str, key: str = "") -> tuple[list[str], list[str]]:
     """The values that a command line gives an option, and its other arguments. With `key`, only `key=value` counts."""
-    values, others, at = [], [], 0
+    values, others, at = list[str](), list[str](), 0
     while at < len(args) and args[at] != "--":
         arg, width = args[at], 2 if args[at] in names else 1
         joined = (arg[len(n) :].removeprefix("=") for n in names if arg.startswith(n if len(n) == 2 else f"{n}="))
