@@ -81,7 +81,7 @@ def undo(
         item for item in here if (logged.get(item.id) or _system_of(item, places[item], system, files)) == system
     ]
     if system == "claude-memory" and not path:  # another project's memory has items that hold everywhere too
-        folders = {_auto_memory(project).resolve(), *(places[item].parent for item in brought if item.project)}
+        folders = {claude.memory_folder(project.root).resolve(), *(places[item].parent for item in brought if item.project)}
         brought = [item for item in brought if places[item].parent in folders]
     gone = [item for item in brought if not item.by_hand and item.id not in said]
     if gone and not dry_run:
@@ -139,10 +139,6 @@ def _file_of(item: Item) -> str:
     return (source_of(item) if item.block else item.source).rpartition("#L")[0]
 
 
-def _auto_memory(project: Project) -> Path:
-    return claude.project_folder(project.root) / "memory"
-
-
 def _files(system: str, path: Path | None, project: Project) -> Iterator[_File]:
     if system == "claude-md":
         own = [project.root / name for name in (*claude.PROFILE.instruction_files, "CLAUDE.local.md")]
@@ -152,7 +148,7 @@ def _files(system: str, path: Path | None, project: Project) -> Iterator[_File]:
             for file in _with_imports(start.resolve(), None if everywhere else start.resolve().parent, project, 0):
                 yield _File(file, "", "preference") if everywhere else _File(file, project.keys[0], "fact")
     elif system == "claude-memory":
-        folder = path or _auto_memory(project)
+        folder = path or claude.memory_folder(project.root)
         paths = [folder] if folder.is_file() else sorted(folder.glob("*.md"))
         yield from (_File(file, project.keys[0], "fact") for file in paths)
     elif workspace := HOSTS[system].workspace:
