@@ -139,12 +139,12 @@ def test_the_users_own_rules_load_before_all_else_and_none_is_left_out_silently(
     (old := tmp_path / "CLAUDE.md").write_text("".join(f"- Lint rule {n} applies to module {n}.\n" for n in range(900)))
     persona.run("persona migrate", "claude-md", old, "--project", persona.shop)
     persona.write("personality.md", "A long character. " * 400)
-    assert (RULE in persona.context(), "did not fit" in persona.context()) == (True, False)
+    persona.write("blocks/user-profile.md", "".join(f"- Customer number {n} is always called on a Monday.\n" for n in range(130)))
+    assert (RULE in persona.context(), persona.context().count("- Customer"), "did not fit" in persona.context()) == (True, 130, False)
     with (persona.root / "blocks/relationships.md").open("a") as block:
         block.writelines(f"- Supplier number {n} is always paid on the first.\n" for n in range(300))
     shown = persona.run("persona show", "--project", persona.shop)
     assert (RULE in shown.stdout, len(persona.context().encode()) <= 9000) == (True, True)
-    assert shown.stdout.count("- Supplier") > 120
     assert "more rules of the user's own did not fit" in shown.stdout
     assert "did not fit" in shown.stderr
 
@@ -192,7 +192,10 @@ def test_notes_alone_fill_the_ledger_and_the_graph_and_a_deleted_line_leaves_the
     for view in ("ledger", "graph"):
         space.update(view)
     ledger = space.json("ledger show")
-    assert (ledger["traits"], ledger["communication_style"]["responds_well_to"]) == (["swims before work"], ["short answers"])
+    assert (ledger["traits"], ledger["communication_style"]["responds_well_to"]) == (
+        ["swims before work"],
+        ["short answers"],
+    )
     assert (ledger["interaction_history"], "swims" in space.run("graph export").stdout) == ([], True)
     assert not any("Disk usage" in prompt or HABIT in prompt for prompt in space.server.prompts)
     space.edit("memory/2026-03-03.md", "- Ana swims before work.\n", "")

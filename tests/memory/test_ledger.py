@@ -78,7 +78,7 @@ def test_chatter_leaves_no_history_and_a_repeat_no_second_entry(space):
     space.says(3, ASKING_AGAIN)
     space.update("ledger")
     ledger = stored(space)
-    assert ledger[STYLE]["dislikes"] == ["being asked to confirm"]
+    assert ledger[STYLE]["dislikes"] == ["check-ins"]
     assert ["delta" in interaction for interaction in ledger["interaction_history"]] == [True, False]
     space.server.bodies.clear()
     assert space.update("ledger")["status"] == "unchanged"

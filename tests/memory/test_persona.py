@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import neonsoul
+from neonsoul.core.clock import milliseconds_of
 from neonsoul.core.text import one_line
 from tests.conftest import Space
 from tests.support.listener import ASKING, OWED, PAID, RABBIT, SHORT, SQS, THERAPY, listen
@@ -41,7 +42,8 @@ def test_each_kind_goes_to_its_block_with_a_link_to_its_source(persona):
     assert RABBIT in snapshot.read_text()
 
 
-def test_consolidation_replaces_closes_merges_and_says_what_changed(persona):
+def test_consolidation_replaces_closes_merges_and_says_what_changed(persona, monkeypatch):
+    monkeypatch.setattr("neonsoul.memory.persona.blocks.now", lambda: milliseconds_of("2026-03-10"))  # the thread is open
     personality = (persona.root / "personality.md").read_bytes()
     persona.ended(2, RABBIT, OWED, "Rename the zebra file for me.")
     persona.remember("Use tabs.", "--kind", "preference")
@@ -183,8 +185,8 @@ def test_the_context_keeps_to_the_cap_and_puts_the_branchs_subject_first(persona
     neonsoul.write_soul_ledger({"traits": ["hums while thinking"]})
     (persona.shop / ".git/HEAD").write_text("ref: refs/heads/fix/invoice-totals\n")
     told = persona.context()
-    assert 8500 < len(told.encode()) <= 9000
-    for part in ("# 长", "I keep my word.\n", "hums while", OWED, "Decisions:\n- Invoices", "more can be searched"):
+    assert 8300 < len(told.encode()) <= 9000
+    for part in ("# 长", "I keep my word.\n", "hums while", OWED, "repeat:\n- Invoices", "did not fit"):
         assert part in told
 
 

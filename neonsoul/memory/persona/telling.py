@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -24,6 +24,7 @@ _TITLES = {
     "recent": "Said lately, and not yet consolidated",
 }
 _LONGEST_OWN, _LONGEST = 2400, 700  # bytes of a line
+_KEPT_FOR_OTHERS = 700
 _FRAME = sum(len(title) + 5 for title in _TITLES.values()) + 400  # with the first and the last lines
 _USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
 
@@ -66,26 +67,41 @@ class Telling:
         self._sections["recent"] = list(unread.values())
 
     def room_for_own_rules(self, most: int) -> int:
+        """If what was written by hand could never fit, only for those that the user asked for or repeated."""
+        own = self._sections[_OWN]
+        if (room := self._room_for(own, most)) < most:
+            return room
+        return self._room_for((item for item in own if item.asked or item.n > 1), most)
+
+    def _room_for(self, items: Iterable[Item], most: int) -> int:
         room = _FRAME
-        for item in self._sections[_OWN]:
+        for item in items:
             if (room := room + size(self._line(item)) + 1) >= most:
                 return most
         return room
 
     def choose(self, room: int) -> Told:
-        """After the user's own rules the sections take turns, so that none crowds the others out."""
+        """After the user's own rules the sections take turns, so that none crowds the others out.
+
+        If those rules don't all fit anyway, a little is kept for the rest, which has the open threads and what is new.
+        """
         shown: dict[str, list[Item]] = {name: [] for name in _TITLES}
         own, *others = ([(name, item) for item in items] for name, items in self._sections.items())
+        in_turns = [pair for row in zip_longest(*others) for pair in row if pair]
+        kept = 0
+        if self._room_for(self._sections[_OWN], room) >= room:
+            kept = self._room_for((item for _, item in in_turns), _FRAME + _KEPT_FOR_OTHERS) - _FRAME
         room -= _FRAME
-        for name, item in (*own, *(pair for row in zip_longest(*others) for pair in row if pair)):
-            if room < 60:
-                break
-            if (needed := size(self._line(item)) + 1) <= room:
-                shown[name].append(item)
-                room -= needed
+        for queued, least in ((own, kept), (in_turns, 0)):
+            for name, item in queued:
+                if room - least < 60 and shown[name]:
+                    break
+                if (needed := size(self._line(item)) + 1) <= room - least:
+                    shown[name].append(item)
+                    room -= needed
         own_left_out = len(own) - len(shown[_OWN])
         return Told(
-            shown, own_left_out, len(own) + sum(map(len, others)) - sum(map(len, shown.values())) - own_left_out
+            shown, own_left_out, len(own) + len(in_turns) - sum(map(len, shown.values())) - own_left_out
         )
 
     def text(self, room: int) -> str:

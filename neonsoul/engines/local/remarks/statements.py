@@ -5,22 +5,22 @@ That takes English grammar. Any other sentence of the user's is quoted, and a li
 
 import re
 
-from neonsoul.core.text import is_cjk
+from neonsoul.core.text import CJK, is_cjk
 from neonsoul.engines.cues import OF_THE_USER, without_filler
-from neonsoul.engines.local.lexicon import VERBS, word_list
+from neonsoul.engines.local.lexicon import VERBS, is_common, word_list
 from neonsoul.engines.observer import OWNER, RemarkKind
 
 _ADVERBS = r"((?:(?:always|usually|never|often|only|really|generally|just|still|much|strongly|also|absolutely) )*)"
 _FIRST_PERSON = re.compile(rf"i {_ADVERBS}([a-z']+) (.+)", re.IGNORECASE)
 _SUBJECT = re.compile(
-    rf"(?:{OWNER}|(?:the )?(?:user|owner)|s?he|they) (?=[a-z])|(?:{OWNER}|用户|主人)\s*", re.IGNORECASE
+    rf"(?:{OWNER}|(?:the )?(?:user|owner)|s?he|they) (?=[a-z])|(?:{OWNER}|用户|主人) ?(?=(?!的)[{CJK}])", re.IGNORECASE
 )
-_LASTING = r"(?:please|pls|always|just|from now on|going forward|in (?:the )?future|as a rule|every time)"
+_LASTING = r"(?:please|pls|always|just|from now on|going forward|in (?:the )?future|as a rule|every time|ever)"
 _AROUND_AN_ORDER = re.compile(rf"^(?:{_LASTING},? )+|(?:,? {_LASTING})+$", re.IGNORECASE)
 _OBJECT_OF = {  # what is left names the thing itself
     RemarkKind.LIKE: r"(?:prefers?|likes?|loves?|wants?|appreciates?|values?|expects?) (?!to |you |it )",
     RemarkKind.DISLIKE: r"(?:hates?|dislikes?|can(?:'t|not) stand|do(?:es)?(?:n't| not) (?:like|want)"
-    r"|no(?: more)?|stop) (?!to |you |it |need )",
+    r"|never wants?|no(?: more)?|stop) (?!to |you |it |need )",
     RemarkKind.DRIVE: r"(?:my )?(?:long[- ]term )?(?:goal|aim|dream)s?(?: is|:) (?!to )",
 }
 _BEFORE_A_VERB = {
@@ -32,10 +32,11 @@ _IRREGULAR = {"am": "is", "have": "has", "do": "does", "don't": "doesn't", "go":
 _MODALS = {"can", "can't", "cannot", "will", "won't", "would"}
 _MORE_VERBS = {"hate", "love", "like", "want", "tend", "prefer", "be", "do", "have"}
 _THEY = {"i": "they", "me": "them", "my": "their", "mine": "theirs", "myself": "themself", "i'm": "they're"}
-_THEY |= {"i've": "they've", "i'd": "they'd", "i'll": "they'll", "your": "the agent's"}
+_THEY |= {"i've": "they've", "i'd": "they'd", "i'll": "they'll", "your": "its"}
 _PRONOUN = re.compile(r"\b(?:i(?:'[a-z]+)?|me|my|mine|myself|your)\b(?![./-]\w)", re.IGNORECASE)
 _HARD_TO_TURN = re.compile(r"\b(?:but|then|you|we|our|am|was|please)\b|[?;\"“”`]|[.!] ", re.IGNORECASE)
 _NEXT_CLAUSE = re.compile(r"(?:,|\band|\bor) (?:just |always |never |don'?t )?([a-z']+)", re.IGNORECASE)
+_OWN_VERB = re.compile(r"(?: \S+){0,3} (?:is|are|go|goes|should|must|stays?|needs?|belongs?|comes?|gets?|ha(?:s|ve))\b")
 _DOUBLES = re.compile(r"(?:^[^aeiou]*[aeiou]|(?:comm|subm|om|adm)i|(?:pre|re)fe|forge|begi|forma)[^aeiouwxy]$")
 
 
@@ -47,7 +48,7 @@ def statement_of(text: str, kind: RemarkKind, *, of_a_note: bool) -> str:
         return _thing_in(line, kind) or _uncapitalised(line)
     if kind not in (*OF_THE_USER, RemarkKind.NONE):
         return text
-    bare = text.rstrip(".!")
+    bare = _AROUND_AN_ORDER.sub("", text.rstrip(".!")) if kind in _OBJECT_OF else text.rstrip(".!")
     if not _HARD_TO_TURN.search(bare) and (turned := _thing_in(bare, kind) or _third_person(bare, kind)):
         return _PRONOUN.sub(lambda word: _THEY.get(word[0].lower(), word[0]), turned)
     return f"“{text}”" if kind in (RemarkKind.LIKE, RemarkKind.DISLIKE) else f"says “{text}”"
@@ -55,7 +56,6 @@ def statement_of(text: str, kind: RemarkKind, *, of_a_note: bool) -> str:
 
 def _thing_in(text: str, kind: RemarkKind) -> str:
     """What is liked, disliked or aimed at, if the sentence names only that."""
-    text = _AROUND_AN_ORDER.sub("", text)
     if kind not in _OBJECT_OF or any(map(_is_verb, _NEXT_CLAUSE.findall(text))):
         return ""
     if frame := re.match(rf"(?:i )?{_ADVERBS}{_OBJECT_OF[kind]}", text, re.IGNORECASE):
@@ -68,6 +68,8 @@ def _thing_in(text: str, kind: RemarkKind) -> str:
         or not _is_verb(order[1])
         or (kind is RemarkKind.LIKE and text[:2].lower() == "i " and "you to" not in text)
     ):
+        return ""
+    if kind is RemarkKind.LIKE and _OWN_VERB.match(order[2]):  # the first word was a noun, as in "Test files go here"
         return ""
     return "" if kind is RemarkKind.DISLIKE and "," in order[2] else _gerund(order[1].lower()) + order[2]
 
@@ -99,4 +101,4 @@ def _gerund(verb: str) -> str:
 def _uncapitalised(text: str) -> str:
     """Only an everyday first word, which is no name."""
     first = text.partition(" ")[0].lower()
-    return text[0].lower() + text[1:] if _is_verb(first.removesuffix("s")) and text[1:2].islower() else text
+    return text[0].lower() + text[1:] if is_common(first) and text[1:2].islower() else text

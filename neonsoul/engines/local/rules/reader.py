@@ -12,6 +12,7 @@ from neonsoul.core.vocabulary import FileRole, Speaker
 from neonsoul.engines.cues import mentions_user
 from neonsoul.engines.local.rows import Floats, RowCache, log_odds
 from neonsoul.engines.local.rules.inputs import OWNER, RuleInput, RuleKind, rule_input, with_roles
+from neonsoul.engines.local.rules.typed import typed_wishes
 from neonsoul.engines.local.rules.wording import rule_text
 from neonsoul.engines.local.screen import rule_score
 from neonsoul.engines.models import RULES, model_folder
@@ -31,6 +32,7 @@ _UNATTRIBUTED = -1.2  # for a line of a day's notes that is not put down to the 
 _SUMMARY = 2.5  # for the description of a feedback file, which names its one rule
 _DETAIL = -4.0  # for the rest of such a file, which explains that rule
 _TYPED = 0.35
+_DOUBTED = 1.0  # below sure, at best, for a turn in which persona memory would keep nothing
 _DISOWNED = -6.0
 _OF_OTHERS = re.compile(r"(?:^|/)(?:people|persons|contacts|clients|customers|suppliers|guests)/", re.IGNORECASE)
 
@@ -59,6 +61,7 @@ class Finding(NamedTuple):
 class RuleReader:
     def __init__(self, cache: RowCache, people: People) -> None:
         self._cache = cache
+        self.progress = cache.progress
         self._people = people
         self._passages: dict[str, Passage] = {}  # those read in this run
 
@@ -101,12 +104,16 @@ def find_instructions(reader: RuleReader, passages: Sequence[Passage], people: P
     disowned = _disowned_files(entries, readings)
     scores = {p: _score(p, entries[p], readings[p]) + (_DISOWNED if p.place.file in disowned else 0) for p in passages}
     summed_up = {passage.place.file for passage in passages if _sums_up(passage) and scores[passage] >= _SURE_AT}
-    findings = {}
+    findings, wishes = {}, typed_wishes(passages, reader.progress)
     for passage, reading in readings.items():
         score = scores[passage]
         if passage.place.file in summed_up and not passage.setting.summary:
             score += _DETAIL
         text = "" if _only_a_name(entries[passage]) else rule_text(passage, reading.kept, reading.needs_lead)
+        if (wish := wishes.get(passage, "")) and score < _SURE_AT:
+            score, text = _SURE_AT, wish
+        elif wish is None and reading.kinds[RuleKind.WITHDRAWAL] < reading.kinds[RuleKind.INSTRUCTION]:
+            score = min(score, _SURE_AT - _DOUBTED)
         from_known_person = reading.from_owner + reading.kinds[RuleKind.FEEDBACK]
         hearsay = reading.kinds[RuleKind.OUTSIDER] > max(from_known_person, _HEARSAY_AT)
         force = _force(score, reading.major) if score >= _LISTED_AT and text and not hearsay else 0
