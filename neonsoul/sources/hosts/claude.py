@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, strip_tags
-from neonsoul.sources.hosts.profile import HostProfile, Offer
+from neonsoul.sources.hosts.profile import HostProfile, Loading, Offer, any_exists, front_matter
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
@@ -27,6 +27,19 @@ def project_folder(root: Path) -> Path:
 def _offers(root: Path) -> Iterator[Offer]:
     yield "claude:here", "Claude Code's transcripts and auto memory of this folder", [project_folder(root)]
     yield "claude", "Claude Code's transcripts and auto memory of every project", [home() / "projects"]
+
+
+def _loads(root: Path) -> Iterator[Path]:
+    yield home() / "CLAUDE.md"
+    yield from _rules(home())
+    for folder in (*reversed(root.parents), root):
+        yield from (folder / "CLAUDE.md", folder / ".claude" / "CLAUDE.md", *_rules(folder / ".claude"))
+        yield folder / "CLAUDE.local.md"
+
+
+def _rules(folder: Path) -> list[Path]:
+    """One that names `paths` is loaded only when such a file is opened."""
+    return [path for path in sorted(folder.glob("rules/**/*.md")) if not re.search("(?m)^paths:", front_matter(path))]
 
 
 def _claims(record: Record) -> bool:
@@ -91,6 +104,12 @@ PROFILE = HostProfile(
     instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     claims=_claims,
     read=_read,
+    loading=Loading(
+        files=_loads,
+        is_used=lambda root: home().is_dir() or any_exists(root, "CLAUDE.md", "CLAUDE.local.md", ".claude"),
+        import_depth=4,
+        drops_comments=True,
+    ),
     loads_agents=True,
     hooks_file="settings.json",
     hooks_flag="--settings",

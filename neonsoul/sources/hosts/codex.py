@@ -9,7 +9,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import strip_tags
-from neonsoul.sources.hosts.profile import HostProfile
+from neonsoul.sources.hosts.profile import HostProfile, Loading, any_exists, first_of, from_git_root
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
@@ -22,6 +22,11 @@ _UNATTENDED = r"(?i)^(?:exec|mcp)$|subagent|internal|automation|memory_consolida
 
 def home() -> Path:
     return folder_from("CODEX_HOME", "~/.codex")
+
+
+def _loads(root: Path) -> list[Path]:
+    folders = (home(), *from_git_root(root))
+    return [path for folder in folders for path in first_of(folder, "AGENTS.override.md", "AGENTS.md")]
 
 
 def _claims(record: Record) -> bool:
@@ -74,6 +79,12 @@ PROFILE = HostProfile(
     claims=_claims,
     read=_read,
     has_events=True,
+    loading=Loading(
+        files=_loads,
+        is_used=lambda root: home().is_dir() or any_exists(root, "AGENTS.override.md", ".codex"),
+        total_limit=32 * 1024,
+        counts_bytes=True,
+    ),
     skills_home=lambda: Path.home() / ".agents",
     hooks_file="hooks.json",
     prompt_flags=lambda text: ["-c", f"developer_instructions={json.dumps(text, ensure_ascii=False)}"],

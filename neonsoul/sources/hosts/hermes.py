@@ -8,7 +8,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, strip_tags, without_stamp
-from neonsoul.sources.hosts.profile import HostProfile, SessionFormat
+from neonsoul.sources.hosts.profile import HostProfile, Loading, SessionFormat, any_exists, first_of
 from neonsoul.sources.records import column_text, parse
 from neonsoul.sources.turns import ReaderState, Record, Turn, speaker_of, text_of
 from neonsoul.store.homes import folder_from
@@ -194,6 +194,12 @@ def _record_of(row: Record, facts: Record, where: str) -> Record:
     return row | labels | {"content": content, "user_id": _sender_of(facts)}
 
 
+def _loads(root: Path) -> list[Path]:
+    own = [home() / name for name in ("SOUL.md", "memories/MEMORY.md", "memories/USER.md")]
+    project = first_of(root, ".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md")
+    return [*own, *(project or [root / ".cursorrules", *sorted(root.glob(".cursor/rules/*.mdc"))])]
+
+
 PROFILE = HostProfile(
     name="hermes",
     title="Hermes",
@@ -218,6 +224,12 @@ PROFILE = HostProfile(
         record_of=_record_of,
         is_unattended=lambda facts: any(facts.get(name) in _AUTOMATED_SOURCES for name in ("source", "platform")),
         is_group=_is_group,
+    ),
+    loading=Loading(
+        files=_loads,
+        is_used=lambda root: home().is_dir() or any_exists(root, ".hermes.md", "HERMES.md"),
+        file_limit=lambda _: 20_000,
+        kept_ends=(0.7, 0.2),
     ),
     soul_limit=20_000,
     refused_phrases=_REFUSED_PHRASES,

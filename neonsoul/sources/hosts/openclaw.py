@@ -11,7 +11,7 @@ from pathlib import Path
 from neonsoul.core.text import blank_lines
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, split_pasted, without_stamp
-from neonsoul.sources.hosts.profile import HostProfile, Offer, SessionFormat
+from neonsoul.sources.hosts.profile import HostProfile, Loading, Offer, SessionFormat, any_exists
 from neonsoul.sources.records import DamagedError, inflated, parse
 from neonsoul.sources.source import RECORD_BYTES
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
@@ -151,6 +151,12 @@ def owners_turns_only(note: str, dropped: Counter[str]) -> str:
     return re.sub(_SAVED_USER_TURN, kept, note)
 
 
+def _is_its_workspace(root: Path) -> bool:
+    return root == workspace().resolve() or any_exists(
+        root, "IDENTITY.md", "HEARTBEAT.md", ".openclaw/workspace-state.json"
+    )
+
+
 PROFILE = HostProfile(
     name="openclaw",
     title="OpenClaw",
@@ -177,6 +183,13 @@ PROFILE = HostProfile(
         record_of=_record_of,
         is_unattended=_is_unattended,
         is_group=_is_group,
+    ),
+    loading=Loading(
+        files=lambda root: [root / name for name in ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")],
+        is_used=_is_its_workspace,
+        file_limit=lambda path: 4000 if path.name == "USER.md" else 20_000,
+        total_limit=60_000,
+        kept_ends=(0.7, 0.2),
     ),
     soul_limit=20_000,
     memory_limits=lambda _: {"MEMORY.md": 20_000, "USER.md": 4000},

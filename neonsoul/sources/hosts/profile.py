@@ -1,6 +1,8 @@
 """All that neon-soul knows about one host. Each host's module fills in one `HostProfile`."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,6 +10,7 @@ from msgspec import Struct
 from neonsoul.sources.turns import ReaderState, Record, Turn
 
 Offer = tuple[str, str, list[Path]]  # the name that `init --add` takes, what it stands for, and its paths
+_FRONT_MATTER = 10_000  # characters
 
 
 class SessionFormat(Struct, frozen=True, kw_only=True):
@@ -24,6 +27,42 @@ class SessionFormat(Struct, frozen=True, kw_only=True):
     record_of: Callable[[Record, Record, str], Record | None]  # takes a row, its facts and its name. None if damaged
     is_unattended: Callable[[Record], bool]  # these two take the facts
     is_group: Callable[[Record], bool]
+
+
+class Loading(Struct, frozen=True, kw_only=True):
+    """Which files a host puts before the model at the start of a session."""
+
+    files: Callable[[Path], Iterable[Path]]  # in its order, given the workspace. They need not exist
+    is_used: Callable[[Path], bool]  # whether it is on this machine, or the workspace has files that only it loads
+    import_depth: int = 0  # how far it follows `@path`
+    drops_comments: bool = False  # HTML comments that stand on lines of their own
+    file_limit: Callable[[Path], int] = lambda _: 0  # characters of one file; 0 for no limit
+    total_limit: int = 0  # of all of them
+    counts_bytes: bool = False  # the total is in bytes
+    kept_ends: tuple[float, float] = (1, 0)  # the shares of a limit that go to a long file's start and to its end
+
+
+def any_exists(folder: Path, *names: str) -> bool:
+    return any((folder / name).exists() for name in names)
+
+
+def first_of(folder: Path, *names: str) -> list[Path]:
+    return [folder / name for name in names if (folder / name).is_file()][:1]
+
+
+def from_git_root(folder: Path) -> list[Path]:
+    """The folders from the top of the repository down to this one, or just this one."""
+    upward = [folder, *folder.parents]
+    top = next((index for index, parent in enumerate(upward) if (parent / ".git").exists()), 0)
+    return upward[top::-1]
+
+
+def front_matter(path: Path) -> str:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                return found[1] if (found := re.match(r"(?s)---\n(.*?)\n---", file.read(_FRONT_MATTER))) else ""
+    return ""
 
 
 class HostProfile(Struct, frozen=True, kw_only=True):
@@ -49,6 +88,7 @@ class HostProfile(Struct, frozen=True, kw_only=True):
     sessions: SessionFormat | None = None
 
     # What it will load.
+    loading: Loading | None = None
     soul_limit: int = 0  # it cuts SOUL.md after so many characters
     refused_phrases: tuple[str, ...] = ()  # patterns that make it refuse SOUL.md. `…` is a few words or none
     memory_limits: Callable[[Path], dict[str, int]] = lambda _: {}  # characters by file name, given the workspace
