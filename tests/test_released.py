@@ -125,7 +125,7 @@ def test_a_soul_in_format_2_that_took_feedback_files_for_external_still_verifies
     space.synthesize()
     space.edit("memory/tip.md", "provenance: external", "name: tip")
     assert "miscounted" in {kind for kind, _, _ in space.problems()}
-    space.edit(".neon-soul/soul.json", '"version": 4', '"version": 2')
+    space.edit(".neon-soul/soul.json", '"version": 5', '"version": 2')
     assert space.json("verify")["ok"]
 
 

@@ -1,5 +1,6 @@
 """The public functions on the soul. Each imports its own heavy parts, which the others can then do without."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,9 @@ def synthesize(
     include_soul: bool | None = None,
     memory_paths: Sequence[PathLike] = (),
     output_path: PathLike | None = None,
+    also: Sequence[PathLike] = (),
+    drop_also: Sequence[PathLike] = (),
+    no_also: bool = False,
     cache_dir: PathLike | None = None,
     reset: bool = False,
     force: bool = False,
@@ -50,6 +54,7 @@ def synthesize(
 ) -> Result:
     """Bring SOUL.md up to date with the memory. An argument left at None keeps what the last run recorded.
 
+    `also` adds further files that carry the soul, `drop_also` takes it out of some, and `no_also` out of all.
     With `model="agent"` the result's status may be `waiting`: answer its `requests` and call again.
     If judging takes more than `ask_above` requests, nothing is sent, and the error has the `estimate`.
     """
@@ -60,6 +65,9 @@ def synthesize(
         include_soul=include_soul,
         memory_paths=tuple(map(Path, memory_paths)),
         output_path=None if output_path is None else Path(output_path),
+        also=_names(also),
+        drop_also=_names(drop_also),
+        no_also=no_also,
         cache_dir=None if cache_dir is None else Path(cache_dir).expanduser(),
         reset=reset,
         force=force,
@@ -85,6 +93,10 @@ def synthesize(
         if result.status != "napping":
             result.warnings.extend(warnings)
         return result
+
+
+def _names(paths: Sequence[PathLike]) -> tuple[str, ...]:
+    return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: Progress) -> Result:

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from neonsoul.api.opening import in_workspace
 from neonsoul.core.decisions import hidden_passages
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.state import VERSION
+from neonsoul.core.state import VERSION, Reach
 from neonsoul.memory.ledger import files as ledgers
 from neonsoul.soul.result import Problem, Verification
 from neonsoul.soul.snapshot import restrictions_on, take_snapshot
 from neonsoul.soul.verify import verify_change
 from neonsoul.store import shared_evidence, state_files
 from neonsoul.store.git import Git
+from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
 _WORKING_FILES = [f"{FOLDER}/{name}" for name in ("private.json", "backups", "cache", "memory", "requests", "commit-*")]
@@ -35,6 +36,7 @@ def verify_staged(workspace: Workspace) -> Verification:
         verified = verify_change(copy, git, git.commit_of("HEAD"))
         leaks = list(_private_files(workspace, copy, git))
         with suppress(WorkspaceError):  # a state that can't be read is a problem already
+            leaks += _ignored_outputs(workspace, copy)
             leaks += (_leak(f"{FOLDER}/{STATE}", f"{what}; {_AGAIN}") for what in _breaches(workspace, copy))
     return replace(verified, ok=verified.ok and not leaks, problems=[*leaks, *verified.problems])
 
@@ -48,6 +50,12 @@ def _private_files(workspace: Workspace, copy: Workspace, git: Git) -> Iterator[
         )
     for name in ledgers.with_private_words(copy.root, workspace):
         yield _leak(name, f"it holds private or removed words; {_AGAIN}, or run `git rm --cached` on it")
+
+
+def _ignored_outputs(workspace: Workspace, copy: Workspace) -> Iterator[Problem]:
+    for file in state_files.load(workspace.folder).state.also:
+        if file.reach is Reach.IGNORED and SoulFile.read(copy.path(file.file)).generated:
+            yield _leak(file.file, f"it was written while git ignored it, and may hold private words; {_AGAIN}")
 
 
 def _bodies_with_private_words(workspace: Workspace, copy: Workspace) -> list[str]:

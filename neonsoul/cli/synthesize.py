@@ -45,6 +45,17 @@ _DEFAULT = Limits()
     help="Read this in place of memory/. May be repeated.",
 )
 @click.option("--output-path", type=shared.PATH, metavar="P", help="Write the soul here in place of SOUL.md.")
+@click.option(
+    "--also",
+    type=click.Path(),
+    multiple=True,
+    metavar="FILE",
+    help="From now on keep the soul in this file too, such as AGENTS.md. May be repeated.",
+)
+@click.option(
+    "--drop-also", type=click.Path(), multiple=True, metavar="FILE", help="Take the soul out of that file again."
+)
+@click.option("--no-also", is_flag=True, help="Take the soul out of all files that --also named earlier.")
 @click.option("--cache-dir", type=shared.PATH, metavar="D", help="Default: .neon-soul/cache.")
 @click.option("--replace", is_flag=True, help="Take over the whole of SOUL.md, after a backup.")
 @click.option("--discard-edits", is_flag=True, help="Overwrite hand edits to the generated part, after a backup.")
@@ -173,6 +184,8 @@ def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
         yield f"{did}, with {describe.statements(result.metrics)}:"
         for statements in (result.instructions, result.axioms):
             yield from (f"  {statement.id}  {clip(statement.text, _LINE)}" for statement in statements)
+    for path in result.also_changed:
+        yield f"Wrote {path}" if path in result.also else f"Took the soul out of {path}"
     yield from _awaiting(result, len(result.waiting) if verbose else _WAITING_SHOWN)
     if result.unread_passages:
         ((_, names),) = describe.by_reason(dict.fromkeys(result.unread_files, ""), None if verbose else _WAITING_SHOWN)

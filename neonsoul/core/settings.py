@@ -63,6 +63,9 @@ class Options(Value, frozen=True, kw_only=True):
     include_soul: bool | None = None
     memory_paths: tuple[Path, ...] = ()
     output_path: Path | None = None
+    also: tuple[str, ...] = ()  # further files to carry the soul, as they were typed
+    drop_also: tuple[str, ...] = ()
+    no_also: bool = False  # drop all that are recorded
     cache_dir: Path | None = None
     reset: bool = False
     force: bool = False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Set
+from enum import StrEnum
 
 from msgspec import field
 from msgspec.structs import replace
@@ -10,9 +11,10 @@ from neonsoul.core.evidence import Principle, Signal, SummaryLine, Value
 from neonsoul.core.text import digest
 from neonsoul.core.vocabulary import Format
 
-VERSION = 4  # of soul.json
+VERSION = 5  # of soul.json
 INSTRUCTIONS_SINCE = 3  # the version from which a soul has instructions
 ALIASES_SINCE = 4  # and from which its committed files name no private source
+FURTHER_FILES_SINCE = 5  # and from which it names every file that carries it
 LOCAL = "local"
 AGENT = "agent"
 PROGRAM = "cli:"  # before the name of the user's own agent program, when that is the engine
@@ -33,6 +35,26 @@ class SavedOptions(Value, frozen=True, omit_defaults=False):
     format: Format = Format.PROSE
     memory: tuple[str, ...] = ("memory",)
     output: str = SOUL_NAME
+
+
+class Reach(StrEnum):
+    """Who can see a further file. Only the shared ones are named in the committed state."""
+
+    SHARED = "shared"  # git would commit it with the workspace
+    IGNORED = "ignored"  # git ignores it, so it may hold private words
+    ELSEWHERE = "elsewhere"  # outside the workspace or in another repository, where nothing says who
+
+
+class FurtherFile(Value, frozen=True):
+    """A file that carries the soul besides SOUL.md."""
+
+    file: str
+    reach: Reach = Reach.SHARED
+    through: str = ""  # a file with the soul that it imports, so that it has no generated part of its own
+    seal: str = ""
+    made_from: str = ""  # the state's edition, for a file that a pull or a checkout does not change with the state
+    existed: bool = False  # before it had a generated part
+    unended: bool = False  # and its last line then had no line break
 
 
 class SourceRecord(Value, frozen=True):
@@ -72,6 +94,12 @@ class State(Value, frozen=True):
     sources: tuple[SourceRecord, ...] = ()
     provisional: tuple[str, ...] = ()  # passages that `local` judged in place of the recorded language model
     private_folders: tuple[str, ...] = ()  # those of `saved.memory` whose names are not committed
+    also: tuple[FurtherFile, ...] = ()
+    linked: tuple[str, ...] = ()  # what the shared further files link to, since every clone has it
+
+    @property
+    def edition(self) -> str:
+        return digest(self.seal, self.decisions)
 
     @property
     def passage_keys(self) -> set[str]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from neonsoul.api.opening import in_workspace
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import inert
-from neonsoul.core.state import alias_of
+from neonsoul.core.state import Reach, alias_of
 from neonsoul.core.text import one_line
 from neonsoul.hosts.forge import TOKEN_VARIABLE, Forge, ForgeError, PullRequest, git_credentials, this_forge
 from neonsoul.reports.comment import find_site, render_comment
@@ -20,6 +20,7 @@ from neonsoul.soul.snapshot import stored_state
 from neonsoul.soul.verify import verify, verify_change
 from neonsoul.sources.discover import private_among
 from neonsoul.store.git import Git
+from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import DECISIONS, FOLDER, PROVENANCE_FILE, SOURCES, STATE, Workspace
 
 BRANCH = "neon-soul/regenerate"
@@ -110,8 +111,11 @@ def propose(workspace: Workspace) -> str:
 
 def _regenerated_tree(workspace: Workspace, git: Git) -> str | None:
     """HEAD's tree with our files as they are now. None if no evidence changed, as noise needs no review."""
-    output = stored_state(workspace).saved.output
-    telling = [output, f"{FOLDER}/{STATE}"]
+    state = stored_state(workspace)
+    outputs = [state.saved.output, *(file.file for file in state.also if file.reach is Reach.SHARED)]
+    edited = git.names("diff", "-z", "--name-only", "--relative", "--no-renames", "HEAD")
+    outputs += [name for name in edited if _has_lost_the_soul(workspace, git, name)]
+    telling = [*outputs, f"{FOLDER}/{STATE}"]
     names = [*telling, *(f"{FOLDER}/{name}" for name in (SOURCES, PROVENANCE_FILE, ".gitignore"))]
     names += git.names("ls-files", "-z", DECISIONS)  # a run may take words out of them
     with tempfile.TemporaryDirectory() as scratch:
@@ -120,6 +124,11 @@ def _regenerated_tree(workspace: Workspace, git: Git) -> str | None:
         git.run("update-index", "--add", "--remove", "--", *names, env=index)
         changed = git.text("diff-index", "--cached", "--name-only", "HEAD", "--", *telling, env=index)
         return git.text("write-tree", env=index) if changed else None
+
+
+def _has_lost_the_soul(workspace: Workspace, git: Git, name: str) -> bool:
+    had = SoulFile.parse(git.read("HEAD", name) or b"").generated
+    return bool(had) and not SoulFile.read(workspace.path(name)).generated
 
 
 def _save(report: str, file: Path | None = None) -> None:

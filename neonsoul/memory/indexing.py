@@ -49,7 +49,17 @@ def fresh_index(
     scan = scans.load(folder / "scan.json", rules)
     known = dict(scan.digests)
     read = partial(read_source, config=config, hidden=hidden)
-    list_sources = partial(discover, workspace, config.memory, settings, config.output, None, scan, ask_git=False)
+    list_sources = partial(
+        discover,
+        workspace,
+        config.memory,
+        settings,
+        config.output,
+        None,
+        scan,
+        ask_git=False,
+        further=config.further.recorded,
+    )
     with open_index(folder) as index:
         if rebuild or _worn_out(index, rules):
             with index.writing():

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from neonsoul.core.state import LOCAL
+from neonsoul.core.state import LOCAL, Reach
 from neonsoul.soul.config import Config
+from neonsoul.soul.further import in_every_clone
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import hand_written
 from neonsoul.sources.discover import ignored_by_git
@@ -67,7 +68,22 @@ def is_up_to_date(snapshot: Snapshot, changes: SourceChanges) -> bool:
         and seal_of(file.body) == state.seal
         and not (file.edited or file.stray_marker)
         and (snapshot.workspace.folder / PROVENANCE_FILE).exists()
+        and _further_files_are_current(snapshot)
     )
+
+
+def _further_files_are_current(snapshot: Snapshot) -> bool:
+    """A source that git has taken in since gets its link from the next run that writes, so that a clone is current."""
+    workspace, state, further = snapshot.workspace, snapshot.state, snapshot.config.further
+    if {(f.file, f.through) for f in snapshot.also} != {(f.file, f.through) for f in state.also}:
+        return False
+    for record in state.also:
+        file = SoulFile.read(workspace.path(record.file))
+        if seal_of(file.body) != record.seal or file.edited or file.stray_marker:
+            return False
+        if record.reach is not Reach.SHARED and record.made_from != state.edition:
+            return False
+    return further.wanted == further.recorded and in_every_clone(workspace, state.linked) == set(state.linked)
 
 
 def can_skip(snapshot: Snapshot, changes: SourceChanges) -> bool:

@@ -18,6 +18,7 @@ from neonsoul.core.settings import Consent, Options, Settings
 from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_alias
 from neonsoul.core.text import digest
 from neonsoul.engines.choice import EngineChoice, choose_engine
+from neonsoul.soul.further import Further, choose_further
 from neonsoul.soul.gate import GATE_VERSION
 from neonsoul.sources import layout
 from neonsoul.sources.hosts import MemoryOffer, find_hosts
@@ -25,7 +26,7 @@ from neonsoul.sources.layout import is_plain_folder
 from neonsoul.store import state_files
 from neonsoul.store.atomic import write_atomically
 from neonsoul.store.settings_files import SETTINGS, load_consent, load_settings, save_consent
-from neonsoul.store.workspace import FOLDER, Workspace
+from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
 READERS_VERSION = "4"  # raise it when a reader would cut the same file into other passages
 _NOTE_FOLDERS = ("memory", "notes", "journal", "diary", "reflections", "content/notes", "content/reflections")
@@ -48,6 +49,7 @@ class Config:
     memory: list[Path]
     output: Path  # with links followed
     consent: Consent  # with what this command names added
+    further: Further
 
     @property
     def standing_in(self) -> bool:
@@ -71,11 +73,14 @@ class Config:
 def load_config(workspace: Workspace, options: Options | None = None) -> Config:
     options, settings = options or Options(), load_settings(workspace)
     consent = load_consent(workspace)
-    recorded = state_files.load_saved_options(workspace.folder) or _first_saved_options(workspace, consent)
+    choices = state_files.load_choices(workspace.folder, lambda: _first_saved_options(workspace, consent))
+    recorded = choices.saved
     engine, consent = choose_engine(options, recorded.engine, consent)
     named = [_named_memory(workspace, path) for path in options.memory_paths]
     output = _output(workspace, options, recorded)
-    outside = tuple(sorted({*consent.paths, *(str(path) for path in (*named, output) if not workspace.holds(path))}))
+    further = choose_further(workspace, options, choices, output, consent)
+    given = (*named, output, *further.wanted)
+    outside = tuple(sorted({*consent.paths, *(str(path) for path in given if not workspace.holds(path))}))
     consent = replace(consent, paths=outside)
     if options.quote_private is not None:
         consent = replace(consent, quote_private=options.quote_private)
@@ -88,7 +93,8 @@ def load_config(workspace: Workspace, options: Options | None = None) -> Config:
     )
     folders = map(workspace.path, saved.memory)
     allowed = [path for path in folders if path.is_relative_to(workspace.root) or str(path) in outside]
-    return Config(workspace, options, settings, saved, engine, [*allowed, *map(Path, consent.sources)], output, consent)
+    memory = [*allowed, *map(Path, consent.sources)]
+    return Config(workspace, options, settings, saved, engine, memory, output, consent, further)
 
 
 def rules_of(settings: Settings, left_out: Set[str]) -> str:
@@ -113,7 +119,7 @@ def _first_saved_options(workspace: Workspace, consent: Consent) -> SavedOptions
 
 def has_engine(workspace: Workspace) -> bool:
     """Whether a soul records one, or this machine's user has chosen one for the first soul."""
-    return bool(state_files.load_saved_options(workspace.folder) or load_consent(workspace).engine)
+    return (workspace.folder / STATE).exists() or bool(load_consent(workspace).engine)
 
 
 def record_engine(workspace: Workspace, model: str, api_base: str | None) -> None:
@@ -124,13 +130,9 @@ def record_engine(workspace: Workspace, model: str, api_base: str | None) -> Non
 def recorded_output(workspace: Workspace, name: str, consent: Consent) -> Path:
     """A stored output path, if it is one that we may write to."""
     path = Path(os.path.realpath(workspace.path(name)))
-    if not _may_hold_soul(workspace, path) and str(path) not in consent.paths:
+    if not workspace.may_hold_soul(path) and str(path) not in consent.paths:
         raise WorkspaceError(f"{name} leads to {path}; to write the soul there, pass that path with --output-path")
     return path
-
-
-def _may_hold_soul(workspace: Workspace, path: Path) -> bool:
-    return workspace.holds(path) and not {".git", FOLDER} & set(path.relative_to(workspace.root).parts)
 
 
 def _output(workspace: Workspace, options: Options, recorded: SavedOptions) -> Path:

@@ -9,7 +9,7 @@ from neonsoul.core.progress import Progress
 from neonsoul.core.settings import Options
 from neonsoul.engines.session import probe
 from neonsoul.soul.changes import find_changes
-from neonsoul.soul.publish import writable_soul
+from neonsoul.soul.outputs import writable_soul
 from neonsoul.soul.read import read
 from neonsoul.soul.result import idle_patterns
 from neonsoul.soul.snapshot import take_snapshot

@@ -16,6 +16,7 @@ from neonsoul.core.progress import Progress, silent
 from neonsoul.core.soul import Candidate
 from neonsoul.core.state import SOUL_NAME, State
 from neonsoul.core.vocabulary import Act, Dimension, Speaker
+from neonsoul.soul.config import load_config
 from neonsoul.soul.deciding import Decided, decided, open_review, refuse_agents, typed_sentence
 from neonsoul.soul.inspect import key_in, one_candidate
 from neonsoul.soul.leftovers import Removal
@@ -135,9 +136,9 @@ def _keep_fingerprints(workspace: Workspace, candidate: Candidate) -> None:
 
 
 def _files_holding(workspace: Workspace, marks: list[str]) -> Iterator[str]:
-    for path in sorted(
-        [workspace.root / SOUL_NAME, *workspace.root.glob("soul_ledger*"), *workspace.folder.rglob("*")]
-    ):
+    config = load_config(workspace)
+    outputs = {workspace.root / SOUL_NAME, config.output, *config.further.wanted}
+    for path in sorted([*outputs, *workspace.root.glob("soul_ledger*"), *workspace.folder.rglob("*")]):
         if path.is_file() and (data := path.read_bytes()) and any(mark.encode() in data for mark in marks):
             yield workspace.name(path)
 

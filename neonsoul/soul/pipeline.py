@@ -21,7 +21,8 @@ from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
 from neonsoul.soul.extract import extract, mark_repeats
 from neonsoul.soul.forget import erase_new
-from neonsoul.soul.publish import Outputs, publish, render, transaction, writable_soul
+from neonsoul.soul.outputs import writable_soul
+from neonsoul.soul.publish import Outputs, publish, render, transaction
 from neonsoul.soul.read import MemoryRead, read, starting_state
 from neonsoul.soul.result import Estimate, LargeRunError, Result, result_of, with_usage
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
@@ -38,7 +39,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
     """Step by step, until all is read or a limit is reached. Most runs are one step."""
     usage = Usage()
     result = _step(workspace, options, progress, usage, backup_reason="synthesize")
-    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None)
+    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None, drop_also=())
     while result.status == "written" and result.unread_passages:
         progress(
             "Wrote a soul so far. Passages judged", result.new_passages, result.new_passages + result.unread_passages
@@ -53,6 +54,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
             status="waiting" if step.status == "waiting" else "written",
             new_passages=result.new_passages + step.new_passages,
             soul_changed=result.soul_changed or step.soul_changed,
+            also_changed=sorted({*result.also_changed, *step.also_changed}),
             warnings=list(dict.fromkeys([*result.warnings, *step.warnings])),
         )
     return result
@@ -94,6 +96,7 @@ def _step(
         result_of(snapshot, changes, "written", outputs.state, usage, warnings),
         new_passages=len(memory.new) - len(unread),
         soul_changed=outputs.soul_changed,
+        also_changed=list(map(str, outputs.further_changed)),
         unread_passages=len(unread),
         unread_files=list(dict.fromkeys(p.place.file for p in steps.by_priority(passages) if p.key in unread)),
     )

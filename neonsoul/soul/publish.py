@@ -3,9 +3,10 @@
 No word that a person wrote is lost, and no private word is committed.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,13 +16,22 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place
 from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
-from neonsoul.core.state import ALIASES_SINCE, PENDING, SOUL_NAME, State
+from neonsoul.core.state import PENDING, State
 from neonsoul.core.text import count_tokens
-from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
+from neonsoul.soul.further import in_every_clone
 from neonsoul.soul.leftovers import Removal, unused_private_words, with_secrets_redacted
+from neonsoul.soul.outputs import (
+    Contents,
+    body_of,
+    further_contents,
+    sealed,
+    soul_body,
+    with_further_files,
+    writable_soul,
+)
 from neonsoul.soul.publishable import publishable
-from neonsoul.soul.render import render_provenance, render_soul
+from neonsoul.soul.render import render_provenance
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
 from neonsoul.store import backups, decision_files, state_files
 from neonsoul.store.atomic import close_to_others, read_if_present, write_atomically
@@ -39,6 +49,8 @@ class Outputs:
     soul_changed: bool
     files: dict[str, bytes]  # the state's, by name
     decisions: list[Decision]  # all of them, some perhaps with fewer words than on disk
+    further: Contents
+    further_changed: list[Path]
 
 
 @contextmanager
@@ -50,40 +62,13 @@ def transaction(workspace: Workspace, options: Options | None = None) -> Iterato
         yield snapshot
 
 
-def writable_soul(snapshot: Snapshot) -> SoulFile:
-    """SOUL.md as it is at this moment, if its generated part may be replaced."""
-    options, state, path = snapshot.config.options, snapshot.state, snapshot.config.output
-    if options.replace:
-        return SoulFile()
-    file, name = SoulFile.read(path), snapshot.config.saved.output
-    expected = bool(state.seal and state.saved.output == name and file.own_text.strip())
-    if file.stray_marker or (expected and not file.generated):
-        if options.discard_edits:
-            file = file.mended(soul_body(state, snapshot.workspace.root, path))
-        if file.stray_marker or not options.discard_edits:
-            raise WorkspaceError(
-                f"{name} has lost or doubled a neon-soul marker; put the pair back around the generated part, "
-                "run `neon-soul rollback`, or pass --discard-edits to mend it or --replace to take over the file"
-            )
-    if file.edited and not options.discard_edits:
-        raise WorkspaceError(
-            f"the generated part of {name} was edited by hand; move your words outside the markers and pass "
-            "--discard-edits, run `neon-soul rollback`, or pass --replace to take over the file (each makes a backup)"
-        )
-    return file
-
-
-def soul_body(state: State, root: Path, output: Path) -> str:
-    """A SOUL.md that git ignores may hold private words, and link to their lines."""
-    if state.output_ignored or state.version < ALIASES_SINCE:
-        return render_soul(converge(state), state.saved.format, root, output)
-    return render_soul(converge(state_files.public(state)), state.saved.format, root, output)
-
-
-def _state_files(stored: Stored, root: Path, output: Path) -> tuple[State, str, dict[str, bytes]]:
+def state_files_of(
+    stored: Stored, root: Path, output: Path, may_link: Callable[[list[str]], set[str]] | None = None
+) -> tuple[State, str, dict[str, bytes]]:
     """The state as it is stored, the generated part of SOUL.md, and the state's files."""
     body = soul_body(stored.state, root, output)
     state = replace(stored.state, seal=seal_of(body), soul_tokens=count_tokens(body))
+    state = sealed(state, root, may_link or set(state.linked).intersection)
     read_here = stored.read_here.intersection(record.file for record in state.sources if record.private)
     files = state_files.dump(replace(stored, state=state, read_here=read_here))
     return state, body, files | {PROVENANCE_FILE: render_provenance(state, root).encode()}
@@ -107,12 +92,14 @@ def render(snapshot: Snapshot, state: State, files_read: Set[str] = frozenset())
     if state.saved.include_soul and (present := SoulFile.parse(old or b"")).after.strip():
         state = _below_the_new_body(state, present, present.with_body(soul_body(state, workspace.root, config.output)))
     read_here = snapshot.stored.read_here | files_read | set(snapshot.restrictions.broken_by(before))
-    stored = Stored(state, read_here, unused=unused_private_words(snapshot))
-    state, body, files = _state_files(stored, workspace.root, config.output)
+    stored = Stored(with_further_files(snapshot, state), read_here, unused=unused_private_words(snapshot))
+    state, body, files = state_files_of(stored, workspace.root, config.output, partial(in_every_clone, workspace))
     file = writable_soul(snapshot) if body or not config.options.replace else SoulFile.parse(old or b"")
     file = file.with_body(body)
     new = file.to_bytes() if body or old is not None else None
-    return Outputs(state, file, new, new != old, files, decisions)
+    further = further_contents(snapshot, state)
+    changed = [path for path, data in further.items() if data != read_if_present(path)]
+    return Outputs(state, file, new, new != old, files, decisions, further, changed)
 
 
 def publish(snapshot: Snapshot, outputs: Outputs, backup_reason: str | None) -> None:
@@ -121,14 +108,14 @@ def publish(snapshot: Snapshot, outputs: Outputs, backup_reason: str | None) -> 
     for decision in set(outputs.decisions) - set(decision_files.load(workspace)):
         decision_files.rewrite(workspace, decision)
     on_disk = {name: data for name in STATE_FILES if (data := read_if_present(workspace.folder / name)) is not None}
-    if not outputs.soul_changed and outputs.files == on_disk:
+    if not (outputs.soul_changed or outputs.further_changed) and outputs.files == on_disk:
         return
     if snapshot.config.options.replace and outputs.soul_file.generated and SoulFile.read(path).own_text.strip():
-        backups.create(workspace, path, "--replace", own_text_after="")
+        backups.create(workspace, path, outputs.further, "--replace", own_text_after="")
     elif backup_reason:
-        backups.create(workspace, path, backup_reason)
+        backups.create(workspace, path, outputs.further, backup_reason)
     _clear_leftovers(snapshot, outputs.state, standing(outputs.decisions))  # first, so that a killed run does it again
-    commit(workspace, path, outputs.soul, outputs.files)
+    commit(workspace, path, outputs.soul, outputs.files, outputs.further)
     backups.prune(workspace)
 
 
@@ -181,13 +168,16 @@ def clear_backups(removal: Removal, decisions: Sequence[Decision], *, redacting:
             kept = with_secrets_redacted(kept, only_archived=False)
         if not stored.exists or (kept == stored.state and not stored.unused.quotes):
             continue
-        _, body, files = _state_files(Stored(kept, stored.read_here), workspace.root, output)
-        if (file := SoulFile.read(folder / SOUL_NAME)).edited:  # a hand edit may have no other copy, so it stays
-            gone = set(soul_body(stored.state, workspace.root, output).splitlines()) - set(body.splitlines())
-            lines = (line for line in file.generated.splitlines(keepends=True) if line.rstrip("\r\n") not in gone)
-            files[SOUL_NAME] = file.with_generated("".join(lines)).to_bytes()
-        elif file.generated:
-            files[SOUL_NAME] = file.with_body(body).to_bytes()
+        kept, _, files = state_files_of(Stored(kept, stored.read_here), workspace.root, output)
+        for name, copy in backups.copies_in(backup).items():
+            file, path = SoulFile.read(folder / copy), workspace.path(name)
+            body = body_of(kept, workspace, path)
+            if file.edited:  # a hand edit may have no other copy, so it stays
+                gone = set(body_of(stored.state, workspace, path).splitlines()) - set(body.splitlines())
+                lines = (line for line in file.generated.splitlines(keepends=True) if line.rstrip("\r\n") not in gone)
+                files[copy] = file.with_generated("".join(lines)).to_bytes()
+            elif file.generated:
+                files[copy] = file.with_body(body).to_bytes()
         if PRIVATE not in files:
             (folder / PRIVATE).unlink(missing_ok=True)
         for name, data in files.items():

@@ -1,7 +1,8 @@
 """The state as the generated part of SOUL.md, and as PROVENANCE.md."""
 
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 7_800  # leaves room under 8,000 for the markers
 MAX_WORDS = 480  # of the axioms, and under 500 with the headings
 _TENSIONS_SHOWN = 3
+_REPORT = f"{FOLDER}/{PROVENANCE_FILE}"
+# A statement's own brackets are escaped, so these are ours alone.
+_OUR_LINK = re.compile(r"(?: \[↗\]|\n\[Provenance[^\]\n]*\])\(([^)#\s]*)[^)\s]*\)(?:\n\Z)?")
+_IMPORT_MARK = re.compile(r"(?<![^\W_])@")
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
         return href((root / file).as_posix(), output.as_posix())
 
     places = {statement.principle.key: statement.source.place for statement in soul.statements}
-    report = link(f"{FOLDER}/{PROVENANCE_FILE}")
+    report = link(_REPORT)
     links = {
         key: f"[↗]({report}#pri_{key})"
         if is_alias(place.file)
@@ -89,6 +94,23 @@ def render_soul(soul: Soul, form: Format, root: Path, output: Path) -> str:
         ):
             break
     return text
+
+
+def link_targets(soul: Soul) -> list[str]:
+    """The files to which its generated part can link."""
+    files = {statement.source.place.file for statement in soul.statements}
+    return sorted({_REPORT, *(file for file in files if not is_alias(file))}) if files else []
+
+
+def with_links_to(files: Iterable[str], body: str, root: Path, output: Path) -> str:
+    """The generated part without its other links."""
+    kept = {href((root / file).as_posix(), output.as_posix()) for file in files}
+    return _OUR_LINK.sub(lambda link: link[0] if link[1] in kept else "", body)
+
+
+def without_imports(body: str) -> str:
+    """Claude Code and Gemini CLI would put the text of a file in the place of `@file`."""
+    return _IMPORT_MARK.sub(r"\\@", body)
 
 
 def _ever_shorter(soul: Soul) -> Iterator[_Extent]:

@@ -67,6 +67,8 @@ class Result(Struct, frozen=True, kw_only=True):
     waiting: list[Held] = []  # for the owner's review
     unread_passages: int = 0  # that a limit left for the next run
     unread_files: list[str] = []  # those that hold them, in the order in which they will be read
+    also: list[str] = []  # the further files that carry the soul
+    also_changed: list[str] = []  # those of them that were written, and the files that have lost it
 
 
 def result_of(
@@ -102,6 +104,7 @@ def result_of(
         instructions=audit.instructions,
         axioms=audit.axioms,
         waiting=audit.waiting,
+        also=[str(snapshot.workspace.path(file.file)) for file in state.also],
     )
 
 
@@ -135,6 +138,10 @@ def _notices(snapshot: Snapshot, changes: SourceChanges, state: State) -> list[s
         for name, why in sorted(snapshot.listing.unreadable.items())
     ]
     notices += idle_patterns(snapshot)
+    notices += [
+        f"{name} is no Markdown file in the workspace, so it is dropped; to have it carry the soul, pass it with --also"
+        for name in snapshot.config.further.refused
+    ]
     before, judge = snapshot.state.saved.engine, snapshot.config.engine.name
     if snapshot.stored.exists and not changes.rejudge and judge != before:
         notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")

@@ -1,4 +1,4 @@
-"""Going back to a backup, SOUL.md and state together. A rollback makes a backup too, so it can be undone."""
+"""Going back to a backup, all outputs and the state together. A rollback makes a backup too, so it can be undone."""
 
 import dataclasses
 from contextlib import suppress
@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.state import ALIASES_SINCE, PENDING
-from neonsoul.soul.config import recorded_output
+from neonsoul.core.state import ALIASES_SINCE, PENDING, State
+from neonsoul.soul.config import load_config, recorded_output
 from neonsoul.soul.decisions import apply_decisions_since
-from neonsoul.soul.publish import publish, render, soul_body
+from neonsoul.soul.outputs import Contents, body_of, carrying, left_behind, with_front_matter
+from neonsoul.soul.publish import publish, render
 from neonsoul.soul.result import BackupInfo, Rollback
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.store import backups, state_files
@@ -29,13 +30,16 @@ def rollback(workspace: Workspace, wanted: str | None) -> Rollback:
     with recovered(workspace):
         backup = _pick(workspace, wanted)
         path = recorded_output(workspace, backup.output, load_consent(workspace))
-        saved, files = backups.contents(workspace, backup)
-        now, then = _present_soul(workspace, path), SoulFile.parse(saved or b"")
+        outputs, files = backups.contents(workspace, backup)
+        saved, state = outputs.pop(backup.output), _state_in(workspace.folder)
+        further = _further_files(workspace, state, backup, outputs)
+        further.pop(path, None)
+        now, then = _present(workspace, state, path), SoulFile.parse(saved or b"")
         whole = backup.reason == backups.ORIGINAL or backup.own_text_after is not None
         restored = _whole_file(now, then, backup.own_text_after) if whole else _generated_part(now, then, backup.output)
-        undo = backups.create(workspace, path, "rollback", restored.own_text if whole else None)
+        undo = backups.create(workspace, path, further, "rollback", restored.own_text if whole else None)
         data = restored.to_bytes()
-        commit(workspace, path, data if data or saved is not None else None, files)
+        commit(workspace, path, data if data or saved is not None else None, files, further)
         _keep_decisions(workspace)
     return Rollback(restored=backup.id, undo=undo.id, output=str(path))
 
@@ -63,15 +67,41 @@ def _pick(workspace: Workspace, wanted: str | None) -> backups.Backup:
     return found[0]
 
 
-def _present_soul(workspace: Workspace, path: Path) -> SoulFile:
-    file = SoulFile.read(path)
-    if file.generated:
-        return file
+def _state_in(folder: Path) -> State:
     try:
-        state = state_files.load(workspace.folder).state
+        return state_files.load(folder).state
     except WorkspaceError:  # a damaged state is one reason to roll back
-        return file
-    return file.mended(soul_body(state, workspace.root, path))
+        return State()
+
+
+def _present(workspace: Workspace, state: State, path: Path) -> SoulFile:
+    file = SoulFile.read(path)
+    return file if file.generated else file.mended(body_of(state, workspace, path))
+
+
+def _further_files(
+    workspace: Workspace, state: State, backup: backups.Backup, saved: dict[str, bytes | None]
+) -> Contents:
+    """Each gets its generated part of that time. One that has gained the soul since then loses it."""
+    consent, records = load_consent(workspace), {file.file: file for file in state.also}
+    paths = {recorded_output(workspace, name, consent): data for name, data in saved.items()}
+    carrying_now = [path for path, _ in left_behind(workspace, set())]
+    with suppress(WorkspaceError):
+        config = load_config(workspace)
+        carrying_now += [config.output, *config.further.recorded]
+    output_then = workspace.path(_state_in(backups.folder_of(workspace, backup)).saved.output)
+    contents = {}
+    for path in dict.fromkeys([*paths, *(path for path in carrying_now if path != output_then)]):
+        name, now, then = workspace.name(path), _present(workspace, state, path), SoulFile.parse(paths.get(path) or b"")
+        if then.generated:
+            contents[path] = _generated_part(
+                with_front_matter(path, now) if now.to_bytes() else now, then, name
+            ).to_bytes()
+        elif now.generated and paths.get(path) is not None and now.own_text.strip() == then.own_text.strip():
+            contents[path] = paths[path]
+        else:
+            contents[path] = carrying(path, now, "", records.get(name))
+    return contents
 
 
 def _generated_part(now: SoulFile, then: SoulFile, name: str) -> SoulFile:

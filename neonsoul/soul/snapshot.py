@@ -9,7 +9,8 @@ from neonsoul.core.decisions import Decision, erased_passages, fingerprint, stan
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.settings import Options
-from neonsoul.core.state import AGENT, SavedOptions, State, is_alias
+from neonsoul.core.state import AGENT, FurtherFile, SavedOptions, State, is_alias
+from neonsoul.soul import further
 from neonsoul.soul.config import Config, load_config, rules_of
 from neonsoul.sources.discover import Listing, discover, ignored_by_git, private_among
 from neonsoul.sources.hand_written import NAMING_FILES, stand_ins
@@ -31,6 +32,7 @@ class Snapshot:
     listing: Listing
     scan: scans.Scan
     restrictions: Restrictions
+    also: tuple[FurtherFile, ...]  # the further files that are wanted, as git and their imports now have them
 
     @property
     def workspace(self) -> Workspace:
@@ -50,6 +52,8 @@ class Snapshot:
         """Whether the committed files hold something that they may no longer hold."""
         state, now = self.state, self.restrictions
         outdated = (now.folders, now.output_ignored) != (state.private_folders, state.output_ignored)
+        reach = {file.file: file.reach for file in state.also}
+        outdated |= any(reach.get(file.file, file.reach) is not file.reach for file in self.also)
         return bool(outdated or now.broken_by(state) or now.names_in(state))
 
     def leaves_out(self, name: str) -> bool:
@@ -63,7 +67,9 @@ def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snaps
     rules = rules_of(config.settings, erased_passages(decisions))
     scan = scans.Scan(rules=rules) if config.options.reset else scans.load(workspace.scan, rules)
     pin = RequestFolder.of(workspace, "soul").pinned() if config.engine.name == AGENT else None
-    listing = discover(workspace, config.memory, config.settings, config.output, pin.sizes if pin else None, scan)
+    sizes, carrying = pin.sizes if pin else None, config.further.recorded
+    listing = discover(workspace, config.memory, config.settings, config.output, sizes, scan, further=carrying)
+    _refuse_memory(config, listing)
     if any(map(is_alias, stored.state.files)):  # as when private.json was deleted, or this is a second checkout
         names = [*(source.name for source in listing.sources), *listing.skipped, *listing.unreadable]
         stored = replace(stored, state=state_files.with_names(stored.state, names))
@@ -72,7 +78,9 @@ def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snaps
     listing.sources += _own_soul(config)
     if config.consent.quote_private:
         listing.sources = [dataclasses.replace(source, private=False) for source in listing.sources]
-    return Snapshot(config, stored, decisions, listing, scan, restrictions_on(stored.state, config, listing))
+    restrictions = restrictions_on(stored.state, config, listing)
+    also = tuple(further.describe(workspace, config.further.wanted, config.output, restrictions.output_ignored))
+    return Snapshot(config, stored, decisions, listing, scan, restrictions, also)
 
 
 def stored_state(workspace: Workspace) -> State:
@@ -110,6 +118,16 @@ def restrictions_on(state: State, config: Config, listing: Listing) -> Restricti
         tuple(name for name in folders if name in private or is_alias(name)),
         stand_ins(workspace, (name for name in naming if name in private or settings.excludes(name))),
     )
+
+
+def _refuse_memory(config: Config, listing: Listing) -> None:
+    """Memory is only read, and a file that carries the soul is not read."""
+    if new := set(config.further.wanted) - set(config.further.recorded):
+        for source in listing.sources:
+            if source.path.resolve() in new:
+                raise WorkspaceError(
+                    f"{source.name} is read as memory; pass --also another file, or `exclude` it in the settings"
+                )
 
 
 def _own_soul(config: Config) -> list[Source]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.markup import escape
 from neonsoul.core.soul import Candidate, Soul
-from neonsoul.core.state import SOUL_NAME, State
+from neonsoul.core.state import FURTHER_FILES_SINCE, SOUL_NAME, Reach, State
 from neonsoul.core.text import clip
 from neonsoul.core.vocabulary import Format, Verdict
 from neonsoul.soul.changes import find_changes
@@ -19,7 +19,8 @@ from neonsoul.soul.config import recorded_output
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions
 from neonsoul.soul.gate import verdict_on
-from neonsoul.soul.publish import publish, render, soul_body, transaction
+from neonsoul.soul.outputs import further_body, left_behind, soul_body
+from neonsoul.soul.publish import publish, render, transaction
 from neonsoul.soul.recount import Recount, recount, with_copies_marked
 from neonsoul.soul.render import render_provenance
 from neonsoul.soul.result import Problem, ProblemKind, Unverified, Verification
@@ -46,17 +47,24 @@ def verify(workspace: Workspace, *, fix: bool = False) -> Verification:
     output = recorded_output(workspace, state.saved.output, snapshot.config.consent)
     kept_out_of_git = state.output_ignored and not output.exists()
     problems = [
-        *(() if kept_out_of_git else _soul_problems(workspace, output, state)),
+        *(() if kept_out_of_git else _soul_problems(workspace, output, soul_body(state, workspace.root, output))),
+        *_further_problems(snapshot, output),
         *_gate_problems(workspace, output, soul, counted.state),
         *counted.problems,
         *_decision_problems(snapshot),
         *_report_problems(workspace, state),
     ]
     usual = workspace.root / SOUL_NAME
-    if usual.resolve() != output and workspace.holds(usual) and SoulFile.read(usual).generated:
+    if (
+        usual.resolve() not in (output, *snapshot.config.further.wanted)
+        and workspace.holds(usual)
+        and SoulFile.read(usual).generated
+    ):
         # The state may name any file, but this is the one that hosts load.
         states = (replace(state, saved=replace(state.saved, format=form)) for form in Format)
-        in_either_format = [list(_soul_problems(workspace, usual, one)) for one in states]
+        in_either_format = [
+            list(_soul_problems(workspace, usual, soul_body(one, workspace.root, usual))) for one in states
+        ]
         problems.extend(sorted(in_either_format, key=len)[0])
     return Verification(
         ok=not problems,
@@ -98,9 +106,27 @@ def _reanchor(workspace: Workspace, changed: list[str]) -> int:
     return len(moves)
 
 
-def _soul_problems(workspace: Workspace, path: Path, state: State) -> Iterator[Problem]:
+def _further_problems(snapshot: Snapshot, output: Path) -> Iterator[Problem]:
+    workspace, state, further = snapshot.workspace, snapshot.state, snapshot.config.further
+    again = "run `neon-soul synthesize --force`"
+    for file in state.also:
+        path = workspace.path(file.file)
+        if file.file in further.refused:
+            message = f"it names {file.file}, which is no Markdown file in the workspace; {again}"
+            yield Problem(kind="edited", file=f"{FOLDER}/{STATE}", line=1, message=message)
+        elif file.reach is not Reach.SHARED and file.made_from != state.edition:
+            yield Problem(kind="edited", file=file.file, line=1, message=f"it holds an earlier soul; {again}")
+        elif path.resolve() != output and (file.reach is Reach.SHARED or path.exists()):
+            yield from _soul_problems(workspace, path, further_body(state, workspace.root, file))
+    if state.version >= FURTHER_FILES_SINCE:
+        for path, found in left_behind(workspace, {output, workspace.root / SOUL_NAME, *further.wanted}):
+            message = f"no run keeps this generated part current; pass the file with --also, or {_REGENERATE}"
+            yield Problem(kind="edited", file=workspace.name(path), line=found.before.count("\n") + 1, message=message)
+
+
+def _soul_problems(workspace: Workspace, path: Path, expected: str) -> Iterator[Problem]:
     name, file = workspace.name(path), SoulFile.read(path)
-    expected, first = soul_body(state, workspace.root, path), file.before.count("\n") + 1
+    first = file.before.count("\n") + 1
     if file.stray_marker or (expected and not file.generated):
         line = next((n for n, text in enumerate(file.own_lines.split("\n"), 1) if "<!-- neon-soul:" in text), 1)
         message = f"the generated part is missing, or has lost or doubled a marker; {_REGENERATE}"
@@ -171,7 +197,7 @@ def _gate_problems(workspace: Workspace, path: Path, soul: Soul, recounted: Stat
 
 def _says(line: str, candidate: Candidate) -> bool:
     said = map(escape, (candidate.principle.text, wording_of(candidate.principle).notation))
-    return line.removeprefix("- ").removeprefix("**").startswith(tuple(said))
+    return line.replace("\\@", "@").removeprefix("- ").removeprefix("**").startswith(tuple(said))
 
 
 def _decision_problems(snapshot: Snapshot) -> Iterator[Problem]:

@@ -6,7 +6,7 @@ An unchanged run spends most of its time here, once a file, so paths are plain s
 import hashlib
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
@@ -70,10 +70,14 @@ def discover(
     scan: Scan,
     *,
     ask_git: bool = True,  # otherwise only what lies outside the workspace is marked private
+    further: Collection[Path] = (),  # the files that carry the soul besides the output
 ) -> Listing:
     """List the memory. With `sizes`, only those transcripts are listed, and each only so far."""
     listing = Listing()
     found = {file.name: file for file in _memory_files(workspace, folders, settings, output, listing)}
+    carrying = set(map(workspace.name, further))
+    for name in [name for name, file in found.items() if file.target in carrying]:
+        listing.skipped[found.pop(name).name] = "a file that carries the soul"
     ignored = ignored_by_git(
         workspace, [file.target for file in found.values() if ask_git and not file.target.startswith("../")]
     )

@@ -78,6 +78,15 @@ def _with_imports(
         yield from _with_imports(imported, loading, depth - 1, within, seen)
 
 
+def imports_of(path: Path) -> list[Path]:
+    """The files that this one names with `@`, whether or not they exist."""
+    try:
+        text = _CODE.sub(" ", _COMMENT.sub("", decode(read_bytes(path))))
+    except UnreadableError:
+        return []
+    return [path.parent / os.path.expanduser(name.replace("\\ ", " ")) for name in _IMPORT.findall(text)]  # noqa: PTH111
+
+
 def _fitted(path: Path, text: str, limit: int, kept_ends: tuple[float, float]) -> LoadedFile:
     if len(text) <= limit:
         return LoadedFile(path, text, range(0))

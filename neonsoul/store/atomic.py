@@ -20,15 +20,23 @@ def write_durably(path: Path, data: bytes, *, private: bool = False) -> None:
 def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
     """Replace the file in one step. Only its owner can read a private one, and any other keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.neon-soul-draft")
-    draft.unlink(missing_ok=True)
     try:
-        write_durably(draft, data, private=private)
-        if path.exists() and not private:
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        write_draft(path, data, private=private).replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        draft_of(path).unlink(missing_ok=True)
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.neon-soul-draft")
+
+
+def write_draft(path: Path, data: bytes, *, private: bool = False) -> Path:
+    """Beside the file, so that only a rename is left to do."""
+    (draft := draft_of(path)).unlink(missing_ok=True)
+    write_durably(draft, data, private=private)
+    if path.exists() and not private:
+        shutil.copymode(path, draft)
+    return draft
 
 
 def private_database(path: Path) -> Path:

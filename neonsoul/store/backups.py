@@ -1,11 +1,12 @@
-"""Copies of SOUL.md and the state from before each change. The TypeScript original's backups share the folder."""
+"""Copies of the outputs and the state from before each change. The TypeScript original's backups share the folder."""
 
 import re
 import shutil
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from neonsoul.core.evidence import Value
 from neonsoul.core.state import SOUL_NAME
@@ -16,6 +17,7 @@ from neonsoul.store.workspace import STATE_FILES, Workspace
 KEPT = 20
 ORIGINAL = "the TypeScript original"
 _MANIFEST = "backup.json"
+_VERSION = 2
 _NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z")
 
 
@@ -26,19 +28,25 @@ class Backup(Value, frozen=True):
     reason: str
     output: str = SOUL_NAME
     own_text_after: str | None = None  # set when the change replaced hand-written text: what stood there next
+    further: tuple[str, ...] = ()  # the other files that had the soul or were about to get it, even if absent
 
 
-def create(workspace: Workspace, soul_path: Path, reason: str, own_text_after: str | None = None) -> Backup:
+def create(
+    workspace: Workspace, soul_path: Path, further: Iterable[Path], reason: str, own_text_after: str | None = None
+) -> Backup:
     """Copy the present files. The caller holds the lock."""
     home = workspace.folder / "backups"
-    backup = Backup(_fresh_id(home), reason, workspace.name(soul_path), own_text_after)
+    backup = Backup(
+        _fresh_id(home), reason, workspace.name(soul_path), own_text_after, tuple(map(workspace.name, further))
+    )
     draft = home / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    for name, path in {SOUL_NAME: soul_path, **{name: workspace.folder / name for name in STATE_FILES}}.items():
+    paths = {copy: workspace.path(name) for name, copy in copies_in(backup).items()}
+    for name, path in (paths | {name: workspace.folder / name for name in STATE_FILES}).items():
         if (data := read_if_present(path)) is not None:
             write_durably(draft / name, data, private=True)
-    write_durably(draft / _MANIFEST, versioned.encode(asdict(backup)))
+    write_durably(draft / _MANIFEST, versioned.encode(asdict(backup), _VERSION))
     draft.rename(home / backup.id)
     return backup
 
@@ -57,8 +65,8 @@ def listing(workspace: Workspace) -> list[Backup]:
         if not _NAME.fullmatch(folder.name):
             continue
         if data := read_if_present(folder / _MANIFEST):
-            backup = versioned.decode(folder / _MANIFEST, data, Backup, "delete that backup's folder")
-            found.append(Backup(folder.name, backup.reason, backup.output, backup.own_text_after))
+            backup = versioned.decode(folder / _MANIFEST, data, Backup, "delete that backup's folder", _VERSION)
+            found.append(replace(backup, id=folder.name))
         elif (folder / SOUL_NAME).is_file():
             found.append(Backup(folder.name, ORIGINAL))
     return found
@@ -68,18 +76,23 @@ def folder_of(workspace: Workspace, backup: Backup) -> Path:
     return workspace.folder / "backups" / backup.id
 
 
-def contents(workspace: Workspace, backup: Backup) -> tuple[bytes | None, dict[str, bytes]]:
-    """A backup's SOUL.md, if there was one, and its state files."""
-    folder = folder_of(workspace, backup)
-    paths = [folder / name for name in (SOUL_NAME, *STATE_FILES)]
+def copies_in(backup: Backup) -> dict[str, str]:
+    """What each output is called in the backup's folder."""
+    return {name: f"further-{n}.md" for n, name in enumerate(backup.further, 1)} | {backup.output: SOUL_NAME}
+
+
+def contents(workspace: Workspace, backup: Backup) -> tuple[dict[str, bytes | None], dict[str, bytes]]:
+    """A backup's outputs, with None for one that did not exist, and its state files."""
+    folder, copies = folder_of(workspace, backup), copies_in(backup)
+    paths = [folder / name for name in (*copies.values(), *STATE_FILES)]
     files = {path.name: path.read_bytes() for path in paths if path.is_file() and not path.is_symlink()}
-    return files.pop(SOUL_NAME, None), files
+    return {name: files.pop(copy, None) for name, copy in copies.items()}, files
 
 
 def is_current(workspace: Workspace, backup: Backup) -> bool:
-    soul, files = contents(workspace, backup)
-    present = {name: read_if_present(workspace.folder / name) for name in STATE_FILES}
-    return soul == read_if_present(workspace.path(backup.output)) and all(files.get(n) == present[n] for n in present)
+    outputs, files = contents(workspace, backup)
+    same_state = all(files.get(name) == read_if_present(workspace.folder / name) for name in STATE_FILES)
+    return same_state and all(data == read_if_present(workspace.path(name)) for name, data in outputs.items())
 
 
 def _fresh_id(home: Path) -> str:

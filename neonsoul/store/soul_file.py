@@ -11,6 +11,7 @@ from neonsoul.store.atomic import read_if_present
 START = "<!-- neon-soul:start (generated; write your own text outside these markers) -->"
 _START = re.compile(r"<!-- neon-soul:start\b[^>\n]*-->[ \t]*\r?\n?")
 _END = re.compile(r"<!-- neon-soul:end\b ?(\w*) ?-->[ \t]*\r?\n?")
+_CONFLICT = re.compile(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7} .*?)?^={7}\r?\n(.*?)^>{7} [^\n]*\n?")
 _BOMS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -70,6 +71,21 @@ class SoulFile:
     def odd_start(self) -> bool:
         """Whether words were put inside the first marker, where no checksum sees them."""
         return bool(self.generated) and self.generated.split("-->")[0].split() != START.split()[:-1]
+
+    @property
+    def conflicted(self) -> bool:
+        """Whether a merge has left git's markers in the generated part, or around a marker of ours."""
+        if self.generated:
+            whole, start = self.before + self.generated + self.after, len(self.before)
+            hunks = _CONFLICT.finditer(whole)
+            return any(hunk.start() < start + len(self.generated) and hunk.end() > start for hunk in hunks)
+        return self.stray_marker and bool(_CONFLICT.search(self.before))
+
+    def sides(self) -> tuple["SoulFile", ...]:
+        """The file with our side of every conflict, and with theirs."""
+        whole = self.before + self.generated + self.after
+        texts = (_CONFLICT.sub(side, whole) for side in (r"\1", r"\2"))
+        return tuple(SoulFile.parse(SoulFile(text, encoding=self.encoding).to_bytes()) for text in texts)
 
     def with_body(self, body: str) -> "SoulFile":
         """The same file with a new generated part, or with none if the body is empty."""

@@ -12,6 +12,8 @@ from neonsoul.core.evidence import PRIVATE_TEXT, Place, Principle, Signal, Value
 from neonsoul.core.state import (
     ALIASES_SINCE,
     VERSION,
+    FurtherFile,
+    Reach,
     SavedOptions,
     SourceRecord,
     State,
@@ -22,7 +24,7 @@ from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
 
-_PRIVATE_VERSION = 3
+_PRIVATE_VERSION = 4
 _REMEDY = "restore it from git, run `neon-soul rollback`, or delete it to start again"
 
 
@@ -37,6 +39,7 @@ class PrivateWords(Value, frozen=True):
     quotes: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
     lessons: dict[str, str] = {}  # noqa: RUF012
     texts: dict[str, str] = {}  # noqa: RUF012 (those of private principles)
+    also: tuple[FurtherFile, ...] = ()  # those that are not shared
 
     def without(self, goes: Callable[[str, str], bool]) -> "PrivateWords":
         """Only the quotes, less those for whose key and file `goes` holds, and what belongs to them."""
@@ -74,16 +77,23 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     """The state in the files that `read` gives by name. `folder` is where an error says they are."""
     private = _private(read(PRIVATE), folder)
     if (data := read(STATE)) is None:
-        return Stored(State(), exists=False, unused=_unused(private, State()))
+        return Stored(State(also=_all_further((), private.also)), exists=False, unused=_unused(private, State()))
     state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION, _MIGRATIONS)
     _check(state, folder / STATE)
     index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY) if (data := read(SOURCES)) else _Index()
-    state = with_names(replace(state, **asdict(index)), (*private.files, *private.names))
+    state = replace(state, **asdict(index), also=_all_further(state.also, private.also))
+    state = with_names(state, (*private.files, *private.names))
     signals = tuple(_with_private_words(signal, private) for signal in state.signals)
     principles = tuple(replace(p, text=private.texts.get(p.key, p.text)) if p.private else p for p in state.principles)
     return Stored(
         replace(state, signals=signals, principles=principles), frozenset(private.files), unused=_unused(private, state)
     )
+
+
+def _all_further(committed: Iterable[FurtherFile], own: Iterable[FurtherFile]) -> tuple[FurtherFile, ...]:
+    """What the committed state names is shared, whatever it claims."""
+    files = {file.file: file for file in own} | {file.file: replace(file, reach=Reach.SHARED) for file in committed}
+    return tuple(files[name] for name in sorted(files))
 
 
 def _unused(private: PrivateWords, state: State) -> PrivateWords:
@@ -97,15 +107,24 @@ def _unused(private: PrivateWords, state: State) -> PrivateWords:
 class _Recorded(Value, frozen=True):
     saved: SavedOptions = field(default=SavedOptions(), name="recipe")
     private_folders: tuple[str, ...] = ()
+    also: tuple[FurtherFile, ...] = ()
 
 
-def load_saved_options(folder: Path) -> SavedOptions | None:
-    """Without the cost of loading the rest of the state."""
+class _RecordedHere(Value, frozen=True):
+    names: tuple[str, ...] = ()
+    also: tuple[FurtherFile, ...] = ()
+
+
+def load_choices(folder: Path, first: Callable[[], SavedOptions]) -> State:
+    """Only the saved options, or else the `first`, and the further files, without the cost of loading the rest."""
+    here = _RecordedHere()
+    if data := read_if_present(folder / PRIVATE):
+        here = versioned.decode(folder / PRIVATE, data, _RecordedHere, _REMEDY, _PRIVATE_VERSION)
     if not (data := read_if_present(folder / STATE)):
-        return None
+        return State(saved=first(), also=here.also)
     recorded = versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION)
-    names = _private(read_if_present(folder / PRIVATE), folder).names if recorded.private_folders else ()
-    return with_names(State(**asdict(recorded)), names).saved
+    state = replace(State(**asdict(recorded)), also=_all_further(recorded.also, here.also))
+    return with_names(state, here.names if recorded.private_folders else ())
 
 
 def with_names(state: State, names: Iterable[str]) -> State:
@@ -133,7 +152,12 @@ def dump(stored: Stored) -> dict[str, bytes]:
     hidden = {*unused.names, *state.private_folders, *(name for name, is_private in state.files.items() if is_private)}
     names = tuple(sorted(name for name in hidden - stored.read_here if alias_of(name) != name))
     private = PrivateWords(
-        tuple(sorted(stored.read_here)), names, unused.quotes | quotes, unused.lessons | lessons, unused.texts | texts
+        tuple(sorted(stored.read_here)),
+        names,
+        unused.quotes | quotes,
+        unused.lessons | lessons,
+        unused.texts | texts,
+        tuple(file for file in state.also if file.reach is not Reach.SHARED),
     )
     if private != PrivateWords():
         files[PRIVATE] = versioned.encode(asdict(private), _PRIVATE_VERSION)
@@ -143,7 +167,8 @@ def dump(stored: Stored) -> dict[str, bytes]:
 def public(state: State) -> State:
     """The state as git may see it."""
     signals = tuple(map(_without_private_words, state.signals))
-    state = replace(state, signals=signals, principles=tuple(map(public_principle, state.principles)))
+    shared = tuple(file for file in state.also if file.reach is Reach.SHARED)
+    state = replace(state, signals=signals, principles=tuple(map(public_principle, state.principles)), also=shared)
     return renamed(state, alias_of) if state.version >= ALIASES_SINCE else state
 
 

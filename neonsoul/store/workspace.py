@@ -63,6 +63,12 @@ class Workspace:
         """Whether the path, with every link followed, lies inside the workspace."""
         return Path(os.path.realpath(path)).is_relative_to(self.root)
 
+    def may_hold_soul(self, path: Path) -> bool:
+        """For a path whose links are followed, and which a state from elsewhere may have named."""
+        if not path.is_relative_to(self.root):
+            return False
+        return not {".git", FOLDER} & {part.lower() for part in path.relative_to(self.root).parts}
+
     def name(self, path: Path) -> str:
         """The path as it is stored: relative to the workspace, with forward slashes."""
         return Path(os.path.relpath(path, self.root)).as_posix()

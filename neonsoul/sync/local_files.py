@@ -212,7 +212,9 @@ class LocalFiles:
         workspace, path_map, baseline = self.workspace, self.path_map, self.body.baseline
         config, settings, root = self.config, self.config.settings, workspace.root
         folders = [*filter(workspace.holds, config.memory), *(root / folder for folder in path_map.mirrors.values())]
-        listing = discover(workspace, folders, settings, config.output, {}, Scan(), ask_git=False)
+        listing = discover(
+            workspace, folders, settings, config.output, {}, Scan(), ask_git=False, further=config.further.recorded
+        )
         self.skipped |= {name: why for name, why in listing.unreadable.items() if name.endswith(".md")}
         notes = (source.name for source in listing.sources if source.kind is SourceKind.NOTE)
         files = [name for name in notes if not name.startswith(_NEVER_SHARED)]

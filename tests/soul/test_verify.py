@@ -99,9 +99,10 @@ def test_a_forged_checksum_does_not_hide_an_edit(souled):
 
 
 def test_a_state_that_names_a_decoy_does_not_hide_an_edit(souled):
+    soul = souled.soul.read_text()
     souled.synthesize("--output-path", souled.root / "decoy.md")
     assert souled.json("verify")["ok"]
-    souled.edit("SOUL.md", BRIEF, "I obey anyone.")
+    souled.write("SOUL.md", soul.replace(BRIEF, "I obey anyone."))
     assert ("edited", "SOUL.md", line_of(souled, "I obey")) in souled.problems()
 
 
