@@ -13,7 +13,7 @@ from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.soul import config
-from neonsoul.soul.changes import can_skip, find_changes
+from neonsoul.soul.changes import can_skip, find_changes, has_conflicts
 from neonsoul.soul.result import BackupInfo, Forgotten, Result, Rollback, Status, Trace, Verification, result_of
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import Audit
@@ -84,6 +84,7 @@ def synthesize(
             from neonsoul.soul import pipeline
 
             return pipeline.dry_run(opened, options, progress)
+        mended = _mend_conflicts(opened)
         warnings, result = events.on_event(opened), None
         try:
             result = _synthesize(opened, options, lease, progress)
@@ -91,12 +92,22 @@ def synthesize(
             if result is None or result.status in ("written", "waiting"):
                 warnings = events.on_event(opened)
         if result.status != "napping":
-            result.warnings.extend(warnings)
+            result.warnings.extend([*mended, *warnings])
         return result
 
 
 def _names(paths: Sequence[PathLike]) -> tuple[str, ...]:
     return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def _mend_conflicts(workspace: Workspace) -> list[str]:
+    settle(workspace)
+    if not has_conflicts(workspace):
+        return []
+    from neonsoul.soul import conflicts
+
+    conflicts.mend(workspace)
+    return [conflicts.MENDED]
 
 
 def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: Progress) -> Result:

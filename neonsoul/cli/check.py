@@ -39,6 +39,8 @@ def _status_lines(status: api.Status, verbose: bool) -> Iterator[str]:
         yield f"Last run {status.last_run}, with {status.engine}, as {status.format}; {status.backups} backups"
         yield from describe.metrics(status.metrics)
         yield f"{status.output} {_CONDITIONS[status.soul]}."
+        if status.also:
+            yield f"The soul is also kept in {', '.join(status.also)}."
     else:
         yield "No soul has been synthesized here yet."
     if status.waiting_requests:

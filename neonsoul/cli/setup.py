@@ -40,7 +40,8 @@ def init(workspace: Path | None, as_json: bool, **choices: Any) -> None:
 
     if (choices["model"] or choices["source"]) and not choices["forge"]:
         raise click.UsageError("--model and --source go with --ci")
-    done = setup.init(workspace, wants=_ask_about if sys.stdin.isatty() and not as_json else None, **choices)
+    asks = sys.stdin.isatty() and not as_json
+    done = setup.init(workspace, wants=_ask_about if asks else None, confirm=click.confirm if asks else None, **choices)
     set_up_sources = not (choices["forge"] or choices["pre_commit"] or choices["remove"])
     if set_up_sources and engine.at_terminal() and not as_json and not api.soul.has_engine(done.workspace):
         engine.ask_which(Path(done.workspace))

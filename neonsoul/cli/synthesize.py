@@ -14,6 +14,7 @@ from neonsoul.core.settings import Limits
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
+from neonsoul.soul.loading import HostLoad
 from neonsoul.soul.result import LargeRunError
 
 _BLOCKED_SHOWN = 12
@@ -176,6 +177,14 @@ def _awaiting(result: api.Result, shown: int) -> Iterator[str]:
         yield f"`neon-soul review --allow-private` lets in the {private} from private sources, which git will then see."
 
 
+def _loaded(load: HostLoad) -> str:
+    start = f"{load.host}: {counted(load.tokens, 'token')} at the start"
+    if not load.files:
+        return f"{start}, and none of the soul. To change that: --also {load.suggested}"
+    cut = ". Its size limit cuts the soul short; shorten your own text" if load.cut else ""
+    return f"{start}, {load.soul_tokens:,} of them the soul, in {' and again in '.join(load.files)}{cut}"
+
+
 def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
     if result.why_empty:
         yield f"The soul is empty: {result.why_empty}. No hand-written text was changed."
@@ -192,6 +201,7 @@ def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
         yield f"\nNot read yet: {counted(result.unread_passages, 'passage')}, in {names}. Run again to go on."
     yield "\nThe run"
     yield from describe.metrics(result.metrics)
+    yield from (f"  {'' if n else 'Loaded':<12}{_loaded(host)}" for n, host in enumerate(result.loaded))
     work = counted(result.new_passages, "new passage")
     if result.screened_out:
         work += f", {result.screened_out:,} screened out"

@@ -15,6 +15,7 @@ from neonsoul.api.opening import open_workspace
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.redact import redact, redact_json
 from neonsoul.memory.persona import PersonaStore
+from neonsoul.soul.config import load_config
 from neonsoul.store.soul_file import SoulFile
 
 P = ParamSpec("P")
@@ -80,7 +81,7 @@ def build(given: Path | None) -> MCPServer:
     def soul() -> Json:
         """The text of SOUL.md, and its instructions and axioms with the ids that `trace` takes."""
         with open_workspace(workspace()) as opened:
-            file = SoulFile.read(opened.root / "SOUL.md")
+            file = SoulFile.read(load_config(opened).output)
             audit = api.audit(opened.root) if (opened.folder / "soul.json").exists() else None
         return {
             "text": redact(file.to_bytes().decode(file.encoding, "replace")),

@@ -19,6 +19,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import silent
 from neonsoul.core.state import AGENT, LOCAL, ON_THIS_MACHINE, PROGRAM
 from neonsoul.engines.offers import find_programs_and_keys
+from neonsoul.hosts.loaded_soul import Confirm, offer_files
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks
 from neonsoul.reports.comment import find_site
@@ -59,6 +60,7 @@ def init(
     add: Sequence[str],
     remove: Sequence[str],
     wants: Callable[[MemoryOffer], bool] | None,
+    confirm: Confirm | None = None,
     forge: str | None,
     model: str | None,
     source: str | None,
@@ -68,6 +70,7 @@ def init(
     """Write the CI files and the git hook that are asked for. With neither, or with sources named, set the sources up.
 
     If no source is named, `wants` is asked about each host on this machine that is not read yet.
+    `confirm` is asked about each file in which a host here would load the soul.
     """
     with open_workspace(folder or _default_workspace()) as workspace:
         files, to_do = _ci_files(workspace, forge, model, source) if forge else ({}, [])
@@ -87,6 +90,10 @@ def init(
         if settings := write_settings(workspace):
             done.written.append(str(settings))
         done.to_do.append("Run `neon-soul doctor` to see what is read, then `neon-soul synthesize`.")
+        if not remove:
+            offered = offer_files(workspace, confirm)
+            done.written += offered.written
+            done.to_do += offered.to_do
         if not (wants or has_engine(workspace)) and (offers := find_programs_and_keys()):
             done.to_do.append(f"That uses `local`. For a much better soul, add `--model {offers[0].model}`.")
         return done

@@ -1,14 +1,17 @@
 """What has changed since the last run. This is all that an unchanged run does, so it imports nothing heavy."""
 
+import os
 from dataclasses import dataclass
 
-from neonsoul.core.state import LOCAL, Reach
+from neonsoul.core.state import LOCAL, Reach, SavedOptions
 from neonsoul.soul.config import Config
 from neonsoul.soul.further import in_every_clone
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources import hand_written
 from neonsoul.sources.discover import ignored_by_git
 from neonsoul.sources.source import Source
+from neonsoul.store import state_files
+from neonsoul.store.atomic import read_if_present
 from neonsoul.store.soul_file import SoulFile, seal_of
 from neonsoul.store.workspace import PROVENANCE_FILE, Workspace
 
@@ -84,6 +87,15 @@ def _further_files_are_current(snapshot: Snapshot) -> bool:
         if record.reach is not Reach.SHARED and record.made_from != state.edition:
             return False
     return further.wanted == further.recorded and in_every_clone(workspace, state.linked) == set(state.linked)
+
+
+def has_conflicts(workspace: Workspace) -> bool:
+    """Whether a merge has left git's markers in what we generate."""
+    if state_files.has_conflicts(lambda name: read_if_present(workspace.folder / name)):
+        return True
+    state = state_files.load_choices(workspace.folder, SavedOptions)
+    paths = map(workspace.path, [state.saved.output, *(file.file for file in state.also)])
+    return any(os.path.isfile(path) and workspace.holds(path) and SoulFile.read(path).conflicted for path in paths)  # noqa: PTH113 (it never raises)
 
 
 def can_skip(snapshot: Snapshot, changes: SourceChanges) -> bool:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from neonsoul.core import redact
 from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Consent, Options, Settings
-from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_alias
+from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, State, alias_of, is_alias
 from neonsoul.core.text import digest
 from neonsoul.engines.choice import EngineChoice, choose_engine
 from neonsoul.soul.further import Further, choose_further
@@ -70,10 +70,11 @@ class Config:
         return any(map(path.is_relative_to, consent.removed)) and not any(map(path.is_relative_to, consent.sources))
 
 
-def load_config(workspace: Workspace, options: Options | None = None) -> Config:
+def load_config(workspace: Workspace, options: Options | None = None, *, choices: State | None = None) -> Config:
+    """`choices` is the state whose saved options count, if not the stored one."""
     options, settings = options or Options(), load_settings(workspace)
     consent = load_consent(workspace)
-    choices = state_files.load_choices(workspace.folder, lambda: _first_saved_options(workspace, consent))
+    choices = choices or state_files.load_choices(workspace.folder, lambda: _first_saved_options(workspace, consent))
     recorded = choices.saved
     engine, consent = choose_engine(options, recorded.engine, consent)
     named = [_named_memory(workspace, path) for path in options.memory_paths]

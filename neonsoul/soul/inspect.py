@@ -49,6 +49,7 @@ def status(workspace: Workspace) -> Status:
         waiting_requests=sum(not path.with_suffix(".json").exists() for path in workspace.requests.glob("*.md")),
         backups=len(backups.listing(workspace)),
         metrics=audit_of(state, converge(state)).metrics,
+        also=[file.file for file in state.also],
     )
 
 

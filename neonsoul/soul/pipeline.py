@@ -21,6 +21,7 @@ from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
 from neonsoul.soul.extract import extract, mark_repeats
 from neonsoul.soul.forget import erase_new
+from neonsoul.soul.loading import host_loads
 from neonsoul.soul.outputs import writable_soul
 from neonsoul.soul.publish import Outputs, publish, render, transaction
 from neonsoul.soul.read import MemoryRead, read, starting_state
@@ -97,6 +98,7 @@ def _step(
         new_passages=len(memory.new) - len(unread),
         soul_changed=outputs.soul_changed,
         also_changed=list(map(str, outputs.further_changed)),
+        loaded=list(host_loads(snapshot.config)) if outputs.state.seal else [],
         unread_passages=len(unread),
         unread_files=list(dict.fromkeys(p.place.file for p in steps.by_priority(passages) if p.key in unread)),
     )
@@ -113,7 +115,7 @@ def _run_stages(
     state, ungrouped = starting_state(snapshot, changes, memory)
 
     file = SoulFile.read(config.output)
-    recitals = Recitals([file.own_text, file.body])
+    recitals = Recitals([file.own_text, file.body, *(SoulFile.read(path).body for path in config.further.recorded)])
     signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
     if config.engine.is_language_model:
         state, later = steps.with_later_words(snapshot, state, signals)

@@ -16,7 +16,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.evidence import Place
 from neonsoul.core.redact import redact
 from neonsoul.core.settings import Options
-from neonsoul.core.state import PENDING, State
+from neonsoul.core.state import PENDING, Reach, State
 from neonsoul.core.text import count_tokens
 from neonsoul.soul.decisions import apply_decisions
 from neonsoul.soul.further import in_every_clone
@@ -117,6 +117,18 @@ def publish(snapshot: Snapshot, outputs: Outputs, backup_reason: str | None) -> 
     _clear_leftovers(snapshot, outputs.state, standing(outputs.decisions))  # first, so that a killed run does it again
     commit(workspace, path, outputs.soul, outputs.files, outputs.further)
     backups.prune(workspace)
+
+
+def add_further_files(workspace: Workspace, names: Sequence[str]) -> list[Path]:
+    """With no engine. Returns the files that were written, which are none if they must wait for the first soul."""
+    with transaction(workspace, Options(also=tuple(names))) as snapshot:
+        if not snapshot.stored.exists:
+            waiting = State(also=tuple(replace(file, reach=Reach.ELSEWHERE) for file in snapshot.also))
+            files = state_files.dump(replace(snapshot.stored, state=waiting))
+            write_atomically(workspace.folder / PRIVATE, files[PRIVATE], private=True)
+            return []
+        publish(snapshot, outputs := render(snapshot, snapshot.state), "--also")
+        return outputs.further_changed
 
 
 def _publishable(snapshot: Snapshot, state: State) -> tuple[State, list[Decision]]:

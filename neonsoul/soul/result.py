@@ -14,6 +14,7 @@ from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Usage
 from neonsoul.soul.changes import SourceChanges
 from neonsoul.soul.converge import converge
+from neonsoul.soul.loading import HostLoad
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension, audit_of
 
@@ -69,6 +70,7 @@ class Result(Struct, frozen=True, kw_only=True):
     unread_files: list[str] = []  # those that hold them, in the order in which they will be read
     also: list[str] = []  # the further files that carry the soul
     also_changed: list[str] = []  # those of them that were written, and the files that have lost it
+    loaded: list[HostLoad] = []  # after a run that wrote a soul
 
 
 def result_of(
@@ -262,6 +264,7 @@ class Status(Struct, frozen=True, kw_only=True):
     waiting_requests: int
     backups: int
     metrics: Metrics
+    also: list[str] = []  # the further files that carry the soul
 
 
 class Trace(Struct, frozen=True, kw_only=True):

@@ -43,7 +43,7 @@ def usual_places(root: Path) -> list[Path]:
     wanted = [*dict.fromkeys(_HOSTS_FOLDERS), _LEARNINGS, *DATABASES]
     if ".soul-spec.json" in names or "agent.json" in names:
         wanted += ["journal", "notes"]
-    if _is_persona_store(root):
+    if is_persona_store(root):
         wanted.append("blocks")
     tops = [path for path in sorted(root.iterdir()) if path.name.lower() in _TOP_NOTES]
     return [*tops, *(root / names[name] for name in wanted if name in names), *sorted(root.glob("users/*/USER.md"))]
@@ -64,7 +64,7 @@ def kind_of(path: str) -> SourceKind | None:
     lowered = path.lower()
     if lowered.endswith(NOTE_SUFFIXES):
         store, blocks, _ = path.rpartition(f"{os.sep}blocks{os.sep}")
-        return SourceKind.BLOCK if blocks and _is_persona_store(Path(store)) else SourceKind.NOTE
+        return SourceKind.BLOCK if blocks and is_persona_store(Path(store)) else SourceKind.NOTE
     name = lowered.rpartition(os.sep)[2]
     return SourceKind.DATABASE if name in DATABASES else SourceKind.JSONL if _JSONL.fullmatch(name) else None
 
@@ -100,7 +100,7 @@ def installed_readers() -> tuple[dict[str, Reader], dict[str, str]]:
     return readers, broken
 
 
-def _is_persona_store(root: Path) -> bool:
+def is_persona_store(root: Path) -> bool:
     return (root / "personality.md").exists() or (root / "events" / "memory-events.jsonl").exists()
 
 

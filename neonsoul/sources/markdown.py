@@ -78,6 +78,11 @@ def lines_of_field(name: str, text: str) -> tuple[int, int]:
     return first, first + match[0].count("\n")
 
 
+def without_our_block(text: str) -> str:
+    """The text with blank lines in the place of a generated soul."""
+    return re.sub(_OUR_BLOCK, lambda block: blank_lines(block[0]), text, flags=re.DOTALL)
+
+
 def blocks(text: str) -> Iterator[Block]:
     if "<!--" in text:
         text, derived = re.subn(_DERIVED, lambda block: blank_lines(block[0]), text, flags=re.DOTALL)

@@ -22,7 +22,7 @@ from neonsoul.core.state import (
 )
 from neonsoul.store import versioned
 from neonsoul.store.atomic import read_if_present
-from neonsoul.store.workspace import PRIVATE, SOURCES, STATE
+from neonsoul.store.workspace import PRIVATE, PROVENANCE_FILE, SOURCES, STATE
 
 _PRIVATE_VERSION = 4
 _REMEDY = "restore it from git, run `neon-soul rollback`, or delete it to start again"
@@ -78,9 +78,9 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     private = _private(read(PRIVATE), folder)
     if (data := read(STATE)) is None:
         return Stored(State(also=_all_further((), private.also)), exists=False, unused=_unused(private, State()))
-    state = versioned.decode(folder / STATE, data, State, _REMEDY, VERSION, _MIGRATIONS)
+    state = versioned.decode(folder / STATE, data, State, _remedy(data), VERSION, _MIGRATIONS)
     _check(state, folder / STATE)
-    index = versioned.decode(folder / SOURCES, data, _Index, _REMEDY) if (data := read(SOURCES)) else _Index()
+    index = versioned.decode(folder / SOURCES, data, _Index, _remedy(data)) if (data := read(SOURCES)) else _Index()
     state = replace(state, **asdict(index), also=_all_further(state.also, private.also))
     state = with_names(state, (*private.files, *private.names))
     signals = tuple(_with_private_words(signal, private) for signal in state.signals)
@@ -88,6 +88,16 @@ def load_from(read: Callable[[str], bytes | None], folder: Path) -> Stored:
     return Stored(
         replace(state, signals=signals, principles=principles), frozenset(private.files), unused=_unused(private, state)
     )
+
+
+def has_conflicts(read: Callable[[str], bytes | None]) -> bool:
+    """Whether a merge has left git's markers in the files that `read` gives by name."""
+    files = (read(name) or b"" for name in (STATE, SOURCES, PROVENANCE_FILE))
+    return any(map(versioned.has_conflicts, files))
+
+
+def _remedy(data: bytes) -> str:
+    return "run `neon-soul synthesize`, which mends that" if versioned.has_conflicts(data) else _REMEDY
 
 
 def _all_further(committed: Iterable[FurtherFile], own: Iterable[FurtherFile]) -> tuple[FurtherFile, ...]:
@@ -122,7 +132,7 @@ def load_choices(folder: Path, first: Callable[[], SavedOptions]) -> State:
         here = versioned.decode(folder / PRIVATE, data, _RecordedHere, _REMEDY, _PRIVATE_VERSION)
     if not (data := read_if_present(folder / STATE)):
         return State(saved=first(), also=here.also)
-    recorded = versioned.decode(STATE, data, _Recorded, "restore it from git", VERSION)
+    recorded = versioned.decode(STATE, data, _Recorded, _remedy(data), VERSION)
     state = replace(State(**asdict(recorded)), also=_all_further(recorded.also, here.also))
     return with_names(state, here.names if recorded.private_folders else ())
 

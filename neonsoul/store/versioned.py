@@ -59,8 +59,12 @@ def decode(
             return msgspec.convert(fields, shape)
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        cause = "it holds merge conflict markers" if b"\n<<<<<<< " in data else error
+        cause = "it holds merge conflict markers" if has_conflicts(data) else error
         raise WorkspaceError(f"{path} is damaged ({cause}); {remedy}") from None
+
+
+def has_conflicts(data: bytes) -> bool:
+    return data.startswith(b"<<<<<<< ") or b"\n<<<<<<< " in data
 
 
 def read_json_lines(path: Path, shape: type[T], last: int = 0) -> list[T]:

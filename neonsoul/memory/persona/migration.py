@@ -16,7 +16,7 @@ from neonsoul.memory.persona import PersonaStore, Project
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id, record_edits, write_index
 from neonsoul.memory.persona.queue import LONGEST, kind_by_words
 from neonsoul.sources.hosts import HOSTS, claude
-from neonsoul.sources.markdown import split_front_matter
+from neonsoul.sources.markdown import split_front_matter, without_our_block
 from neonsoul.sources.source import read_bytes
 
 _IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
@@ -109,6 +109,6 @@ def _pieces(lines: list[str]) -> Iterator[str]:
 
 def _text(path: Path) -> str:
     try:
-        return redact(cleaned(decode(read_bytes(path))))
+        return redact(without_our_block(cleaned(decode(read_bytes(path)))))
     except UnreadableError as error:
         raise WorkspaceError(f"{path} can't be read ({error}); nothing was brought in") from None

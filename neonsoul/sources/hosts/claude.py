@@ -107,6 +107,7 @@ PROFILE = HostProfile(
     loading=Loading(
         files=_loads,
         is_used=lambda root: home().is_dir() or any_exists(root, "CLAUDE.md", "CLAUDE.local.md", ".claude"),
+        rule_files=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.md"),
         import_depth=4,
         drops_comments=True,
     ),

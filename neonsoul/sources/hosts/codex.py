@@ -82,6 +82,7 @@ PROFILE = HostProfile(
     loading=Loading(
         files=_loads,
         is_used=lambda root: home().is_dir() or any_exists(root, "AGENTS.override.md", ".codex"),
+        rule_files=("AGENTS.override.md", "AGENTS.md"),
         total_limit=32 * 1024,
         counts_bytes=True,
     ),

@@ -228,6 +228,7 @@ PROFILE = HostProfile(
     loading=Loading(
         files=_loads,
         is_used=lambda root: home().is_dir() or any_exists(root, ".hermes.md", "HERMES.md"),
+        rule_files=(".hermes.md", "HERMES.md", "AGENTS.md", "CLAUDE.md", "AGENTS.md"),
         file_limit=lambda _: 20_000,
         kept_ends=(0.7, 0.2),
     ),

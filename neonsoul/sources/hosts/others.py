@@ -20,10 +20,12 @@ OTHER_HOSTS = {
     "Gemini CLI": Loading(
         files=_gemini_loads,
         is_used=lambda root: any_exists(Path.home(), ".gemini") or any_exists(root, "GEMINI.md", ".gemini"),
+        rule_files=("GEMINI.md",),
         import_depth=5,
     ),
     "Cursor": Loading(
         files=_cursor_loads,
         is_used=lambda root: any_exists(Path.home(), ".cursor") or any_exists(root, ".cursor", ".cursorrules"),
+        rule_files=(".cursor/rules/soul.mdc",),
     ),
 }

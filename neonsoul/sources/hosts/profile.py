@@ -34,6 +34,7 @@ class Loading(Struct, frozen=True, kw_only=True):
 
     files: Callable[[Path], Iterable[Path]]  # in its order, given the workspace. They need not exist
     is_used: Callable[[Path], bool]  # whether it is on this machine, or the workspace has files that only it loads
+    rule_files: tuple[str, ...] = ()  # to carry the soul in a project: the first that exists, or else the last
     import_depth: int = 0  # how far it follows `@path`
     drops_comments: bool = False  # HTML comments that stand on lines of their own
     file_limit: Callable[[Path], int] = lambda _: 0  # characters of one file; 0 for no limit

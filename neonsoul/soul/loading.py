@@ -1,0 +1,81 @@
+"""How much of the soul each host really loads, and which file would bring it to a host that loads none."""
+
+from collections.abc import Iterator, Set
+from pathlib import Path
+
+from msgspec import Struct
+
+from neonsoul.core.text import count_tokens
+from neonsoul.soul.config import Config
+from neonsoul.sources.hosts import HOSTS
+from neonsoul.sources.hosts.profile import Loading, first_of
+from neonsoul.sources.layout import is_persona_store
+from neonsoul.sources.loaded import LOADINGS, LoadedFile, load
+from neonsoul.store.soul_file import SoulFile
+
+
+class HostLoad(Struct, frozen=True, kw_only=True):
+    """What a host puts before the model when a session starts in the workspace."""
+
+    host: str
+    tokens: int  # of all its files
+    soul_tokens: int  # of the generated parts in them
+    files: list[str]  # those with a generated part
+    cut: bool  # the host's size limit takes some of the soul
+    suggested: str | None  # the file to pass to `--also`, if it loads no soul
+
+
+def host_loads(config: Config) -> Iterator[HostLoad]:
+    """For each host that loads the soul, or is used here and should."""
+    workspace, suggested = config.workspace, suggested_files(config)
+    for host, loading in LOADINGS.items():
+        if not loading.is_used(workspace.root):
+            continue
+        files = load(loading, workspace.root)
+        parts = [(file, lines) for file in files if file.path in _outputs(config) and (lines := _generated(file))]
+        if parts or host in suggested:
+            soul = (file.text.split("\n")[lines.start - 1 : lines.stop - 1] for file, lines in parts)
+            yield HostLoad(
+                host=host,
+                tokens=sum(count_tokens(file.text) for file in files),
+                soul_tokens=sum(count_tokens("\n".join(lines).strip()) for lines in soul),
+                files=[workspace.name(file.path) for file, _ in parts],
+                cut=any(line in file.cut for file, lines in parts for line in lines),
+                suggested=suggested.get(host),
+            )
+
+
+def suggested_files(config: Config, named: str | None = None) -> dict[str, str]:
+    """A file for each host that is used here, or for the named one, if it would not load the soul.
+
+    An agent's own workspace and a persona store need none: its host, or the hooks, bring SOUL.md.
+    """
+    root, outputs = config.workspace.root, _outputs(config)
+    hosts = {host: loading for host, loading in LOADINGS.items() if host == named or loading.is_used(root)}
+    own = (host.loading for host in HOSTS.values() if host.workspace and host.loading and host.title in hosts)
+    if is_persona_store(root) or any(root / "SOUL.md" in map(Path.resolve, one.files(root)) for one in own):
+        return {}
+    suggested: dict[str, str] = {}
+    for host, loading in hosts.items():
+        if loading.rule_files and named in (None, host) and not _would_load(loading, root, outputs):
+            shared = (name for name in suggested.values() if root / name in loading.files(root))
+            present = (config.workspace.name(path) for path in first_of(root, *loading.rule_files))
+            suggested[host] = next(shared, None) or next(present, loading.rule_files[-1])
+    return suggested
+
+
+def _would_load(loading: Loading, root: Path, outputs: Set[Path]) -> bool:
+    """Also before the first run has made the file."""
+    paths = [*(file.path for file in load(loading, root)), *map(Path.resolve, loading.files(root))]
+    return not outputs.isdisjoint(paths) or any(root / name in outputs and not (root / name).exists() for name in loading.rule_files[-1:])
+
+
+def _outputs(config: Config) -> set[Path]:
+    return {config.output, *config.further.wanted}
+
+
+def _generated(loaded: LoadedFile) -> range:
+    """The lines between the markers."""
+    file = SoulFile.read(loaded.path)
+    first = file.before.count("\n") + 2
+    return range(first, first + file.body.count("\n"))
