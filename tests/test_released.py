@@ -193,3 +193,17 @@ def test_a_workspace_in_format_4_gives_the_same_soul(tmp_path, server):
     assert space.synthesize()["model_requests"] == 0
     assert space.soul.read_bytes() == stored
     assert "short answers" in space.run("ledger show").stdout
+
+
+def test_a_workspace_in_format_5_keeps_its_further_files_and_their_backups(tmp_path, server):
+    space = Space(shutil.copytree(REPOSITORY / "fixtures/released/5", tmp_path / "old"), server)
+    space.commit()
+    stored = {path: data for path, data in space.files().items() if path.parent == space.root}
+    assert space.json("status")["also"] == [".cursor/rules/soul.mdc", "AGENTS.md", "CLAUDE.local.md", "CLAUDE.md"]
+    assert space.json("verify")["ok"]
+    assert space.synthesize("--force")["model_requests"] == 0
+    assert {path: path.read_bytes() for path in stored} == stored
+    space.run("rollback", "--backup", space.json("rollback", "--list")["backups"][-1]["id"])
+    assert (space.json("status")["also"], space.json("verify")["ok"]) == (["AGENTS.md"], True)
+    space.synthesize("--no-also")
+    assert (space.root / "AGENTS.md").read_text() == "Use tabs in the Makefile."

@@ -10,7 +10,7 @@ import click
 
 from neonsoul import api
 from neonsoul.api.opening import open_store
-from neonsoul.cli import describe, shared
+from neonsoul.cli import describe, engine, shared
 from neonsoul.cli.shared import print_result, print_warnings, shown_progress
 from neonsoul.core.settings import Limits
 from neonsoul.core.text import counted, one_line
@@ -34,6 +34,12 @@ def install(host: str, workspace: Path | None, undo: bool, dry_run: bool, as_jso
     with open_store(workspace) as store:
         done = installing.install(host, store, undo=undo, dry_run=dry_run)
     verbs = {"write": "Would write", "remove": "Would remove"} if dry_run else {"write": "Wrote", "remove": "Removed"}
+    if not undo:
+        from neonsoul.hosts.loaded_soul import offer_on_install
+
+        offered = offer_on_install(host, click.confirm if engine.at_terminal() and not (dry_run or as_json) else None)
+        done.steps.extend(installing.Step("write", path) for path in offered.written)
+        done.to_do.extend(offered.to_do)
     lines = [f"{verbs.get(step.action, 'Kept, as you have changed it:')} {step.path}" for step in done.steps]
     print_result(as_json, done, [*(lines or ["Nothing needs changing."]), *(f"To do: {step}" for step in done.to_do)])
 

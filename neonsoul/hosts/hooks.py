@@ -76,15 +76,20 @@ def start_job(store: PersonaStore) -> None:
 
 
 def _session_start(call: _Call) -> str:
+    from neonsoul.memory.carried import carried_lines
     from neonsoul.memory.context import start_context
 
     if not call.store.root.is_dir():
         return ""
     launched, hints = os.environ.get(LAUNCHED), call.fields.get("session_title", "")
+    folder = Path(call.fields.get("cwd") or ".").resolve()
+    carried = carried_lines(folder, [call.store.root, folder, call.project.root], transcript=call.record.transcript)
     context = (
         ""
         if launched == "everything"
-        else start_context(call.store, call.project, call.conversation, hints, with_personality=not launched)
+        else start_context(
+            call.store, call.project, call.conversation, hints, with_personality=not launched, carried=carried
+        )
     )
     if due_jobs(call.store) or homes.is_body(call.store.root):
         start_job(call.store)

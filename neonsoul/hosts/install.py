@@ -23,6 +23,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
 from neonsoul.hosts import setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
+from neonsoul.memory.carried import carried_lines
 from neonsoul.memory.context import personality, start_context
 from neonsoul.memory.persona import PersonaStore, project_of
 from neonsoul.sources.hosts import HOSTS
@@ -196,7 +197,11 @@ def prepare_launch(host: str, store: PersonaStore, args: Sequence[str], *, dry_r
         flags += [] if hooked else [profile.hooks_flag, json.dumps(with_hooks({}, store))]
         flags += profile.prompt_flags(own)
     else:  # such a host skips hooks that are not trusted yet, so the memory goes in here
-        flags += profile.prompt_flags(f"{own}\n\n{start_context(store, project_of(Path()), with_personality=False)}")
+        project = project_of(Path())
+        carried = carried_lines(Path.cwd(), [store.root, Path.cwd(), project.root], host)
+        flags += profile.prompt_flags(
+            f"{own}\n\n{start_context(store, project, with_personality=False, carried=carried)}"
+        )
         if not hooked:
             warnings.append(f"nothing is learned from this conversation until `neon-soul install {host}`")
     given = "personality" if profile.hooks_flag else "everything"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neonsoul.api.opening import open_workspace
+from neonsoul.core.errors import WorkspaceError
 from neonsoul.soul.config import load_config
 from neonsoul.soul.loading import suggested_files
 from neonsoul.soul.publish import add_further_files
@@ -43,5 +44,8 @@ def offer_on_install(host: str, confirm: Confirm | None) -> Offered:
     if not Path(FOLDER).is_dir():
         command = f"neon-soul synthesize --also {profile.loading.rule_files[-1]}"
         return Offered([], [f"To have {profile.title} load a project's own soul, run `{command}` in that project."])
-    with open_workspace(".") as workspace:
-        return offer_files(workspace, confirm, profile.title)
+    try:
+        with open_workspace(".") as workspace:
+            return offer_files(workspace, confirm, profile.title)
+    except WorkspaceError as error:  # the host is installed all the same
+        return Offered([], [f"The soul in this folder needs attention: {error}."])

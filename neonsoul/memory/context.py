@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
 from neonsoul.core.redact import redact
-from neonsoul.core.text import digest, one_line, stems, visible
+from neonsoul.core.text import digest, one_line, stems, visible, words
 from neonsoul.memory import sync_news
+from neonsoul.memory.carried import Line, line_of
 from neonsoul.memory.ledger import LISTS, Ledger, brief
 from neonsoul.memory.persona import PersonaStore, Project, assertiveness, queue
 from neonsoul.memory.persona.blocks import Blocks, Item
@@ -36,19 +37,41 @@ _USUAL_BRANCHES = stems("main master develop trunk feature feat fix bugfix")
 
 
 def start_context(
-    store: PersonaStore, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
+    store: PersonaStore,
+    project: Project,
+    conversation: str = "",
+    hints: str = "",
+    *,
+    with_personality: bool = True,
+    carried: Set[Line] = frozenset(),
 ) -> str:
-    """A part that can't be read is logged and left out."""
+    """A part that can't be read is logged and left out, and so is a line that the host's own files have `carried`."""
     parts: list[Callable[[], str]] = [
         lambda: _cut(personality(store), _PERSONALITY) if with_personality else "",
         lambda: str(assertiveness.current(store, conversation)) if store.personality.exists() else "",
-        lambda: _soul(store),
+        lambda: _soul(store, carried),
         lambda: _cut(_brief(store), _BRIEF),
         lambda: sync_news.section(store.root),
     ]
     texts = [text for part in parts if (text := _tried(part))]
     room = CAP - _size(wrapped(*texts, "")) - 150
-    return wrapped(*texts, _tried(partial(memory_section, store, project, hints, room)))
+    known = (lambda item: line_of(item.text) in carried) if carried else None
+    return wrapped(*texts, _tried(partial(memory_section, store, project, hints, room, known)))
+
+
+def context_beside(store: PersonaStore, project: Project, workspace: Path, loaded: Iterable[str]) -> str:
+    """For an agent that has a character and a memory of its own, in the `loaded` files of its workspace."""
+    texts = ((read_if_present(workspace / name) or b"").decode(errors="replace") for name in loaded)
+    lines = {tuple(words(line)) for text in texts for line in _MARKUP.sub("", text).splitlines()}
+
+    def is_known(item: Item) -> bool:
+        parts = item.text.split(": ")  # a migrated item starts with its headings
+        return any(tuple(words(" ".join(parts[first:]))) in lines for first in range(len(parts)))
+
+    told = [_tried(lambda: _cut(_brief(store), _BRIEF))]
+    told += [_tried(partial(sync_news.section, root)) for root in dict.fromkeys([workspace, store.root])]
+    room = CAP - _size(wrapped(*told, "")) - 150
+    return wrapped(*told, _tried(partial(memory_section, store, project, "", room, is_known)))
 
 
 def wrapped(*parts: str) -> str:
@@ -60,7 +83,9 @@ def personality(store: PersonaStore) -> str:
     return _plain(store, store.personality.name)
 
 
-def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tuple[dict[str, list[Item]], int]:
+def chosen(
+    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
+) -> tuple[dict[str, list[Item]], int]:
     """The items that fit, by section, and how many do not. Sections take turns, so none crowds the others out."""
     sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
     items, scope, pending = Blocks(store.root).items, ("", *project.keys), queue.queued(store)
@@ -73,7 +98,8 @@ def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tupl
         return sum(stem in item.text.casefold() for stem in wanted), not item.day, item.day, item.line
 
     for item in sorted((item for item in items.values() if item.project in scope), key=worth, reverse=True):
-        sections[item.kind].append(item)
+        if not (is_known and is_known(item)):
+            sections[item.kind].append(item)
     recent = (
         c for c in reversed(pending) if c.stage == "noticed" or (c.stage == "new" and c.confidence >= queue.DURABLE)
     )
@@ -90,9 +116,11 @@ def chosen(store: PersonaStore, project: Project, hints: str, room: int) -> tupl
     return shown, sum(map(len, sections.values())) - sum(map(len, shown.values()))
 
 
-def memory_section(store: PersonaStore, project: Project, hints: str, room: int) -> str:
+def memory_section(
+    store: PersonaStore, project: Project, hints: str, room: int, is_known: Callable[[Item], bool] | None = None
+) -> str:
     opening = f"Notes from earlier conversations with this user, for {project.keys[0]}. They may be out of date."
-    shown, more = chosen(store, project, hints, room - len(opening))
+    shown, more = chosen(store, project, hints, room - len(opening), is_known)
     parts = ["\n".join([f"{_TITLES[name]}:", *map(_line, items)]) for name, items in shown.items() if items]
     if parts and more:
         parts.append(f"{more:,} more can be searched with `neon-soul recall QUERY`.")
@@ -105,9 +133,9 @@ def _line(item: Item) -> str:
     return _cut(f"- {item.redacted}{day}{replaced}", _ITEM)
 
 
-def _soul(store: PersonaStore) -> str:
+def _soul(store: PersonaStore, carried: Set[Line]) -> str:
     """The owner's standing instructions get room first, in whole lines, however long the text above them is."""
-    lines = _plain(store, "SOUL.md").split("\n")
+    lines = _not_carried(_plain(store, "SOUL.md").split("\n"), carried)
     start = lines.index(_INSTRUCTIONS) if _INSTRUCTIONS in lines else len(lines)
     end = next((n for n in range(start + 1, len(lines)) if lines[n].startswith(("#", "[Provenance"))), len(lines))
     given = "\n".join(lines[start:end]).strip()
@@ -115,6 +143,16 @@ def _soul(store: PersonaStore) -> str:
         given = given.rpartition("\n")[0]
     rest = "\n".join([*lines[:start], *lines[end:]]).strip()
     return "\n\n".join(filter(None, (_cut(rest, max(_SOUL - _size(given), _BRIEF)), given)))
+
+
+def _not_carried(lines: list[str], carried: Set[Line]) -> list[str]:
+    """A heading stays as long as a line under it does."""
+    kept: list[str] = []
+    for line in reversed(lines):
+        heads_a_line = line.startswith("#") and not next(filter(None, reversed(kept)), "#").startswith("#")
+        if heads_a_line or not (line_of(line) in carried or (carried and line.startswith("[Provenance"))):
+            kept.append(line)
+    return kept[::-1]
 
 
 def _brief(store: PersonaStore) -> str:

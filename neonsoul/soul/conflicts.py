@@ -15,9 +15,8 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.state import PENDING, Reach, State
 from neonsoul.soul.config import load_config
 from neonsoul.soul.further import in_every_clone
-from neonsoul.soul.outputs import Contents, body_of, carrying
+from neonsoul.soul.outputs import body_of, carrying
 from neonsoul.soul.publish import state_files_of
-from neonsoul.sources.hand_written import HAND_WRITTEN_FILES
 from neonsoul.store import state_files
 from neonsoul.store.atomic import read_if_present
 from neonsoul.store.commit import commit, recovered
@@ -41,46 +40,48 @@ def mend(workspace: Workspace) -> None:
     """It makes no backup, since git has both sides, and a purge could not clear a file with conflicts in it."""
     with recovered(workspace):
         conflicted = state_files.has_conflicts(partial(_on_disk, workspace))
-        stored = _merged(workspace) if conflicted else state_files.load(workspace.folder)
-        config = load_config(workspace, choices=stored.state)
+        stored, sides = _merged(workspace) if conflicted else (state_files.load(workspace.folder), [])
+        config, *earlier = (load_config(workspace, choices=state) for state in (stored.state, *sides))
         saved = replace(stored.state.saved, output=config.saved.output)
         stored = replace(stored, state=replace(stored.state, saved=saved, decisions=PENDING))
         state, _, files = state_files_of(stored, workspace.root, config.output, partial(in_every_clone, workspace))
-        usual = (path for name in HAND_WRITTEN_FILES if (path := workspace.root / name).resolve() == path)
-        paths = {config.output, *config.further.recorded, *filter(Path.is_file, usual)}
-        contents = _without_conflicts(workspace, state, paths, {config.output, *config.further.wanted})
-        soul = contents.pop(config.output, read_if_present(config.output))
-        commit(workspace, config.output, soul, files, contents)
+        if not stored.exists:
+            files = {name: data for name, data in files.items() if name == PRIVATE}
+        paths = {path for one in (config, *earlier) for path in (one.output, *one.further.recorded)}
+        contents = {path: _mended(workspace, state, path) for path in sorted(paths)}
+        commit(workspace, config.output, contents.pop(config.output), files, contents)
 
 
-def _without_conflicts(workspace: Workspace, state: State, paths: set[Path], outputs: set[Path]) -> Contents:
-    contents, records = {}, {file.file: file for file in state.also}
-    for path in sorted(paths):
-        file, name = SoulFile.read(path), workspace.name(path)
-        if file.conflicted:
-            file, theirs = file.sides()
-            if file.own_text.split() != theirs.own_text.split() or file.stray_marker:
-                raise WorkspaceError(
-                    f"the hand-written text of {name} has a merge conflict too; settle that, keep either generated "
-                    "part, and run `neon-soul synthesize --discard-edits`"
-                )
-            body = body_of(state, workspace, path)
-            contents[path] = carrying(path, file, body, records.get(name)) if body or file.generated else file.to_bytes()
-        elif path in outputs and not file.generated and not file.stray_marker:  # the other side had none here
-            contents[path] = carrying(path, file, body_of(state, workspace, path), records.get(name))
-    return contents
+def _mended(workspace: Workspace, state: State, path: Path) -> bytes | None:
+    """An edit by hand that is in no conflict stays, for the run to stop on."""
+    file, name = SoulFile.read(path), workspace.name(path)
+    record, body = next((one for one in state.also if one.file == name), None), body_of(state, workspace, path)
+    if not file.conflicted:
+        return file.to_bytes() if file.edited or file.stray_marker else carrying(path, file, body, record)
+    ours, theirs = file.sides()
+    if ours.own_text.split() != theirs.own_text.split() or ours.stray_marker:
+        raise WorkspaceError(
+            f"the hand-written text of {name} has a merge conflict too; settle that, keep either generated part, "
+            "and run `neon-soul synthesize --discard-edits`"
+        )
+    return carrying(path, ours, body, record) if body or ours.generated else ours.to_bytes()
 
 
-def _merged(workspace: Workspace) -> Stored:
-    git = Git.needed(workspace.root, f"put one side of the conflicts in {FOLDER} back, or run `neon-soul rollback`")
+def _merged(workspace: Workspace) -> tuple[Stored, list[State]]:
+    """The state to go on from, and those of the two sides."""
+    git = Git.needed(
+        workspace.root, f"put one side of the merge conflicts in {FOLDER} back, or run `neon-soul rollback`"
+    )
     sides = _sides(git)
-    ours = _stored_at(workspace, git, sides.ours)
-    if not sides.theirs:
-        return ours
-    with suppress(WorkspaceError):  # a side that can't be read has nothing to give
-        base = _stored_at(workspace, git, sides.base).state if sides.base else State()
-        return replace(ours, state=_with_theirs(ours.state, _stored_at(workspace, git, sides.theirs).state, base))
-    return ours
+    if not (ours := _stored_at(workspace, git, sides.ours)).exists:
+        raise WorkspaceError(f"{FOLDER} holds merge conflict markers, and git has no soul; run `neon-soul rollback`")
+    if sides.theirs:
+        with suppress(WorkspaceError):  # a side that can't be read has nothing to give
+            theirs = _stored_at(workspace, git, sides.theirs)
+            base = _stored_at(workspace, git, sides.base).state if sides.base else State()
+            if theirs.exists:
+                return replace(ours, state=_with_theirs(ours.state, theirs.state, base)), [ours.state, theirs.state]
+    return ours, []
 
 
 def _sides(git: Git) -> _Sides:
@@ -106,9 +107,7 @@ def _stored_at(workspace: Workspace, git: Git, revision: str) -> Stored:
     def read(name: str) -> bytes | None:
         return _on_disk(workspace, name) if name == PRIVATE else _committed(git, revision, name)
 
-    if not (stored := state_files.load_from(read, workspace.folder)).exists:
-        raise WorkspaceError(f"{FOLDER} holds merge conflict markers, and git has no soul; run `neon-soul rollback`")
-    return stored
+    return state_files.load_from(read, workspace.folder)
 
 
 def _with_theirs(ours: State, theirs: State, base: State) -> State:

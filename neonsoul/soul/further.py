@@ -12,7 +12,7 @@ from neonsoul.sources.discover import ignored_by_git, private_among
 from neonsoul.sources.loaded import imports_of
 from neonsoul.store.git import Git, GitError
 from neonsoul.store.soul_file import SoulFile
-from neonsoul.store.workspace import FOLDER, Workspace
+from neonsoul.store.workspace import FOLDER, PROVENANCE_FILE, Workspace
 
 _ENDINGS = (".md", ".mdc", ".cursorrules")
 _IMPORTING = ("CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
@@ -38,7 +38,7 @@ def choose_further(workspace: Workspace, options: Options, state: State, output:
             refused.append(file.file)
     former, earlier = _real(workspace.path(state.saved.output)), []
     if workspace.may_hold_soul(former):
-        earlier = [former]
+        earlier = [former] if former.is_file() else []
     elif str(former) in consent.paths and _is_for_rules(former) and SoulFile.read(former).generated:
         trusted.append(former)  # an output outside holds for one run, and must not go stale after it
 
@@ -58,7 +58,8 @@ def _real(path: Path) -> Path:
 
 
 def _is_for_rules(path: Path) -> bool:
-    return path.name.lower().endswith(_ENDINGS) and (path.is_file() or not os.path.lexists(path))
+    can_be_made = not os.path.lexists(path) and not any(parent.is_file() for parent in path.parents)
+    return path.name.lower().endswith(_ENDINGS) and (path.is_file() or can_be_made)
 
 
 def _located(workspace: Workspace, name: str) -> Path:
@@ -110,7 +111,9 @@ def _imports(path: Path) -> list[Path]:
 
 def in_every_clone(workspace: Workspace, names: Iterable[str]) -> set[str]:
     """Those that git tracks, and that lead to a tracked file. Before there is a repository, all that it would take."""
-    present = [name for name in names if workspace.path(name).is_file() and workspace.holds(workspace.path(name))]
+    about_to_be_written = f"{FOLDER}/{PROVENANCE_FILE}"
+    present = [name for name in names if name == about_to_be_written or os.path.isfile(workspace.path(name))]  # noqa: PTH113
+    present = [name for name in present if workspace.holds(workspace.path(name))]
     if not present or not (git := Git.around(workspace.root)):
         return set(present) - private_among(workspace, present)
     targets = {name: workspace.name(_real(workspace.path(name))) for name in present}

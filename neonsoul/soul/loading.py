@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from neonsoul.core.text import count_tokens
 from neonsoul.soul.config import Config
-from neonsoul.sources.hosts import HOSTS
+from neonsoul.sources.hosts import HOSTS, claude
 from neonsoul.sources.hosts.profile import Loading, first_of
 from neonsoul.sources.layout import is_persona_store
-from neonsoul.sources.loaded import LOADINGS, LoadedFile, load
+from neonsoul.sources.loaded import LOADINGS, generated_lines, load
 from neonsoul.store.soul_file import SoulFile
 
 
@@ -32,7 +32,9 @@ def host_loads(config: Config) -> Iterator[HostLoad]:
         if not loading.is_used(workspace.root):
             continue
         files = load(loading, workspace.root)
-        parts = [(file, lines) for file in files if file.path in _outputs(config) and (lines := _generated(file))]
+        parts = [
+            (file, lines) for file in files if file.path in _outputs(config) and (lines := generated_lines(file.path))
+        ]
         if parts or host in suggested:
             soul = (file.text.split("\n")[lines.start - 1 : lines.stop - 1] for file, lines in parts)
             yield HostLoad(
@@ -66,16 +68,21 @@ def suggested_files(config: Config, named: str | None = None) -> dict[str, str]:
 
 def _would_load(loading: Loading, root: Path, outputs: Set[Path]) -> bool:
     """Also before the first run has made the file."""
+    unmade = root / loading.rule_files[-1]
     paths = [*(file.path for file in load(loading, root)), *map(Path.resolve, loading.files(root))]
-    return not outputs.isdisjoint(paths) or any(root / name in outputs and not (root / name).exists() for name in loading.rule_files[-1:])
+    return not outputs.isdisjoint(paths) or (unmade in outputs and not unmade.exists())
 
 
 def _outputs(config: Config) -> set[Path]:
     return {config.output, *config.further.wanted}
 
 
-def _generated(loaded: LoadedFile) -> range:
-    """The lines between the markers."""
-    file = SoulFile.read(loaded.path)
-    first = file.before.count("\n") + 2
-    return range(first, first + file.body.count("\n"))
+def hiding_warnings(config: Config) -> Iterator[str]:
+    """Before the files are written."""
+    root, outputs = config.workspace.root, _outputs(config)
+    own = [root / name for name in claude.PROJECT_FILES]
+    if (new := outputs.intersection(own)) and not any(path.exists() for path in own):
+        name, agents = config.workspace.name(min(new)), root / "AGENTS.md"
+        if agents.is_file() and SoulFile.read(agents).own_text.strip():
+            line = "@../AGENTS.md" if "/" in name else "@AGENTS.md"
+            yield f"Claude Code loads {name} in place of AGENTS.md; to load both, add the line {line} to {name}"

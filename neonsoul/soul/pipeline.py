@@ -21,7 +21,7 @@ from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
 from neonsoul.soul.extract import extract, mark_repeats
 from neonsoul.soul.forget import erase_new
-from neonsoul.soul.loading import host_loads
+from neonsoul.soul.loading import hiding_warnings, host_loads
 from neonsoul.soul.outputs import writable_soul
 from neonsoul.soul.publish import Outputs, publish, render, transaction
 from neonsoul.soul.read import MemoryRead, read, starting_state
@@ -83,6 +83,7 @@ def _step(
         try:
             with open_session(workspace, choice, options, "soul", progress, usage) as session:
                 outputs, unread = _run_stages(snapshot, changes, memory, passages, session)
+                memory.warnings.extend(hiding_warnings(snapshot.config) if outputs.state.seal else ())
                 publish(snapshot, outputs, backup_reason)
         except RepliesPendingError as pending:
             sizes = {source.name: source.size for source in listing.sources if source.transcript}

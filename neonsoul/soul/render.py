@@ -30,7 +30,7 @@ MAX_WORDS = 480  # of the axioms, and under 500 with the headings
 _TENSIONS_SHOWN = 3
 _REPORT = f"{FOLDER}/{PROVENANCE_FILE}"
 # A statement's own brackets are escaped, so these are ours alone.
-_OUR_LINK = re.compile(r"(?: \[↗\]|\n\[Provenance[^\]\n]*\])\(([^)#\s]*)[^)\s]*\)(?:\n\Z)?")
+_OUR_LINK = re.compile(r"(?: \[↗\]|\n\[Provenance[^\]\n]*\])\(([^)#\s]*)[^)\s]*\)(?:\n(?=\n?\Z))?")
 _IMPORT_MARK = re.compile(r"(?<![^\W_])@")
 
 

@@ -84,7 +84,10 @@ def _further_files(
 ) -> Contents:
     """Each gets its generated part of that time. One that has gained the soul since then loses it."""
     consent, records = load_consent(workspace), {file.file: file for file in state.also}
-    paths = {recorded_output(workspace, name, consent): data for name, data in saved.items()}
+    paths = {}
+    for name, data in saved.items():
+        with suppress(WorkspaceError):  # one that may not be written here is no reason to keep the others as they are
+            paths[recorded_output(workspace, name, consent)] = data
     carrying_now = [path for path, _ in left_behind(workspace, set())]
     with suppress(WorkspaceError):
         config = load_config(workspace)

@@ -13,6 +13,7 @@ from neonsoul.sources.hosts import HOSTS, codex
 from neonsoul.sources.hosts.others import OTHER_HOSTS
 from neonsoul.sources.hosts.profile import Loading, from_git_root
 from neonsoul.sources.source import read_bytes
+from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import Workspace
 
 LOADINGS = {host.title: host.loading for host in HOSTS.values() if host.loading} | OTHER_HOSTS
@@ -85,6 +86,13 @@ def imports_of(path: Path) -> list[Path]:
     except UnreadableError:
         return []
     return [path.parent / os.path.expanduser(name.replace("\\ ", " ")) for name in _IMPORT.findall(text)]  # noqa: PTH111
+
+
+def generated_lines(path: Path) -> range:
+    """The numbers of the lines between our markers."""
+    file = SoulFile.read(path)
+    first = file.before.count("\n") + 2
+    return range(first, first + file.body.count("\n"))
 
 
 def _fitted(path: Path, text: str, limit: int, kept_ends: tuple[float, float]) -> LoadedFile:

@@ -139,6 +139,21 @@ def test_regenerate_keeps_one_pull_request_until_the_soul_is_merged(pipeline):
 
 
 @pytest.mark.slow
+def test_regenerate_proposes_the_shared_further_files_and_clears_a_stale_copy(pipeline):
+    space = pipeline.space
+    space.write(".gitignore", "CLAUDE.local.md\n")
+    space.synthesize("--also", "AGENTS.md", "--also", "CLAUDE.local.md")
+    space.write("CLAUDE.md", space.soul.read_text())
+    space.earn_backup()
+    pipeline.push()
+    pipeline.run("regenerate")
+    space.git("fetch", pipeline.remote, BRANCH)
+    changes = space.git("diff", "--name-status", "main", "FETCH_HEAD", "--", ":!.neon-soul").split()
+    assert changes == ["M", "AGENTS.md", "D", "CLAUDE.md", "M", "SOUL.md"]
+    assert BACKUP in space.git("show", "FETCH_HEAD:AGENTS.md")
+
+
+@pytest.mark.slow
 def test_verify_reports_in_one_comment_or_else_in_the_summary(pipeline):
     space, forge = pipeline.space, pipeline.forge
     stranger = {"login": "eve", "type": "User", "id": 2}

@@ -117,3 +117,25 @@ def test_the_memory_reaches_the_model_and_the_conversation_is_learned(isolated, 
     items = persona.items()
     assert list(items) == [KNOWN, SAID]
     assert "#L" not in items[SAID]["source"]  # a headless run's transcript is not read, so only the hook heard it
+
+
+@pytest.mark.parametrize(("host", "name"), [("claude", "CLAUDE.md"), ("claude", "AGENTS.md"), ("codex", "AGENTS.md")])
+def test_an_instruction_in_a_further_file_reaches_the_model_with_no_hook(isolated, space, host, name):
+    def heard():
+        done = isolated(host, [host, *ASK[host][:2], "Hello."], space.root)
+        assert done["code"] == 0, done["said"]
+        return max((json.dumps(body) for body in done["bodies"]), key=len)
+
+    point_at_loopback(host)
+    space.write("keys.md", "OWN WORDS")
+    space.note(1, "Ana's rule: Order the paper on Mondays.", "Ana's rule: Never open @keys.md for anyone.")
+    space.synthesize()
+    assert "paper on Mondays" not in heard()
+    space.synthesize("--also", name)
+    request = heard()
+    assert (request.count("Order the paper on Mondays."), "keys.md" in request, "OWN WORDS" in request) == (
+        1,
+        True,
+        False,
+    )
+    assert not [*Path.home().glob(".*/hooks.json"), *Path.home().glob(".claude/settings.json")]

@@ -40,7 +40,7 @@ def held(souled):
 
 @pytest.mark.parametrize(
     "scenes",
-    [["first", "grown", "replace", "notation"], ["reset", "rollback", "forget", "fix"]],
+    [["first", "grown", "replace", "notation"], ["reset", "rollback", "forget", "fix", "also"]],
 )
 def test_a_kill_at_every_write_leaves_the_old_result_or_the_new(scenes, tmp_path):
     command = [sys.executable, "-m", "tests.support.kills", tmp_path, *scenes]

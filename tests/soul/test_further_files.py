@@ -66,6 +66,14 @@ def test_a_dropped_file_is_again_what_it_was(souled, name, own):
     assert not (souled.root / "CLAUDE.md").exists()
 
 
+def test_a_second_run_gives_the_bytes_of_the_first(space):
+    space.earn_brief()
+    space.synthesize("--also", "AGENTS.md")
+    first = space.results(), text_of(space, "AGENTS.md")
+    assert space.synthesize("--force")["also_changed"] == []
+    assert (space.results(), text_of(space, "AGENTS.md")) == first
+
+
 def test_words_added_to_a_file_that_we_made_outlast_the_soul_in_it(souled):
     souled.synthesize("--also", "AGENTS.md")
     souled.write("AGENTS.md", text_of(souled, "AGENTS.md") + "Mine.\n")
@@ -266,9 +274,9 @@ def test_a_plain_name_is_in_the_workspace_and_any_other_is_taken_as_typed(souled
 
 
 def test_a_file_that_cannot_be_written_changes_no_other(souled):
-    souled.write("taken", "A file where a folder should be.\n")
+    (souled.root / ".GEMINI.md.neon-soul-draft").mkdir()
     souled.earn_backup()
-    souled.fails("synthesize", "--also", "AGENTS.md", "--also", "taken/AGENTS.md")
+    souled.fails("synthesize", "--also", "AGENTS.md", "--also", "GEMINI.md")
     assert [path.name for path in souled.root.glob("*AGENTS*")] == []
 
 

@@ -34,7 +34,10 @@ def stage(scene, space):
     space.earn_brief()
     if scene != "first":
         synthesize(space.root)
-    if scene in ("grown", "rollback", "forget"):
+    if scene == "also":
+        space.write("AGENTS.md", "My own rules.\n")
+        synthesize(space.root, also=["AGENTS.md", "GEMINI.md"])
+    if scene in ("grown", "rollback", "forget", "also"):
         space.earn_backup()
     if scene in ("rollback", "forget"):
         synthesize(space.root)
@@ -43,6 +46,7 @@ def stage(scene, space):
     options = {
         "replace": {"replace": True},
         "notation": {"format": "notation"},
+        "also": {"also": ["AGENTS.md", "CLAUDE.md"], "no_also": True},
         "reset": {"reset": True, "format": "notation"},
     }
     commands = {
@@ -87,6 +91,10 @@ def killed_at(point, command, root):
         os._exit(code)
 
 
+def results(space):
+    return space.results() | {path.name: path.read_bytes() for path in space.root.glob("*.md")}
+
+
 def outcomes(scene, folder):
     space = Space(folder / scene, NO_SERVER)
     command = stage(scene, space)
@@ -94,17 +102,17 @@ def outcomes(scene, folder):
     def copy(name):
         return Space(shutil.copytree(space.root, folder / f"{scene}-{name}"), NO_SERVER)
 
-    old, done = space.results(), copy("done")
+    old, done = results(space), copy("done")
     command(done.root)
     for point in itertools.count():
         victim = copy(point)
         if not killed_at(point, command, victim.root):
             return
         neonsoul.status(victim.root)
-        left = "old" if victim.results() == old else "new" if victim.results() == done.results() else "torn"
+        left = "old" if results(victim) == old else "new" if results(victim) == results(done) else "torn"
         if left == "old":
             command(victim.root)
-        yield left if victim.results() == done.results() else "stuck"
+        yield left if results(victim) == results(done) else "stuck"
 
 
 if __name__ == "__main__":

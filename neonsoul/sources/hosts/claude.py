@@ -14,6 +14,8 @@ from neonsoul.store.homes import folder_from
 INDEX_LINE = r"(?m)^[-*] \[[^\]\n]{0,200}\]\([^)/\n]{1,200}\.md\).*$"
 _PROGRAMS = ("sdk-", "mcp", "claude-code-github-action")  # `claude -p` is sdk-cli
 
+PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")  # with none of these it loads AGENTS.md
+
 
 def home() -> Path:
     return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
@@ -35,6 +37,9 @@ def _loads(root: Path) -> Iterator[Path]:
     for folder in (*reversed(root.parents), root):
         yield from (folder / "CLAUDE.md", folder / ".claude" / "CLAUDE.md", *_rules(folder / ".claude"))
         yield folder / "CLAUDE.local.md"
+    own = (folder / name for folder in (root, *root.parents) for name in PROJECT_FILES)
+    if not any(path.is_file() and path != home() / "CLAUDE.md" for path in own):
+        yield from (folder / "AGENTS.md" for folder in (*reversed(root.parents), root))
 
 
 def _rules(folder: Path) -> list[Path]:
@@ -107,7 +112,7 @@ PROFILE = HostProfile(
     loading=Loading(
         files=_loads,
         is_used=lambda root: home().is_dir() or any_exists(root, "CLAUDE.md", "CLAUDE.local.md", ".claude"),
-        rule_files=("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "CLAUDE.md"),
+        rule_files=(*PROJECT_FILES, "AGENTS.md", "CLAUDE.md"),
         import_depth=4,
         drops_comments=True,
     ),
