@@ -97,7 +97,8 @@ def synthesize(
 
 
 def _names(paths: Sequence[PathLike]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    listed: Sequence[PathLike] = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(os.fspath(path) for path in listed)
 
 
 def _mend_conflicts(workspace: Workspace) -> list[str]:

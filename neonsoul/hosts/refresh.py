@@ -64,14 +64,15 @@ def refresh(store: PersonaStore, root: Path, seconds: float) -> None:
     """The ordinary synthesis, by the engine that judged the soul or not at all."""
     from neonsoul import api
     from neonsoul.core.settings import Limits
-    from neonsoul.core.state import AGENT
+    from neonsoul.core.state import AGENT, SavedOptions
     from neonsoul.soul.config import load_config
-    from neonsoul.store.state_files import load_saved_options
-    from neonsoul.store.workspace import Workspace
+    from neonsoul.store.state_files import load_choices
+    from neonsoul.store.workspace import STATE, Workspace
 
     config = load_config(Workspace.find(root))
-    engine, saved = config.engine, load_saved_options(config.workspace.folder)
-    if engine.name == AGENT or not saved or saved.output != config.saved.output:  # the latter held for one run
+    engine, folder = config.engine, config.workspace.folder
+    for_one_run = load_choices(folder, SavedOptions).saved.output != config.saved.output
+    if engine.name == AGENT or not (folder / STATE).exists() or for_one_run:
         return
     if not engine.permitted:
         raise WorkspaceError(f"{root} is not refreshed until `neon-soul synthesize --model {engine.name}` is run there")

@@ -93,7 +93,7 @@ def _further_files(
         config = load_config(workspace)
         carrying_now += [config.output, *config.further.recorded]
     output_then = workspace.path(_state_in(backups.folder_of(workspace, backup)).saved.output)
-    contents = {}
+    contents: Contents = {}
     for path in dict.fromkeys([*paths, *(path for path in carrying_now if path != output_then)]):
         name, now, then = workspace.name(path), _present(workspace, state, path), SoulFile.parse(paths.get(path) or b"")
         if then.generated:
