@@ -14,8 +14,7 @@ from neonsoul.core.settings import Limits
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
-from neonsoul.soul.loading import HostLoad
-from neonsoul.soul.result import LargeRunError
+from neonsoul.soul.result import HostLoad, LargeRunError
 
 _BLOCKED_SHOWN = 12
 _WAITING_SHOWN = 5

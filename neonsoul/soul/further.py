@@ -9,7 +9,6 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.settings import Consent, Options
 from neonsoul.core.state import FurtherFile, Reach, State
 from neonsoul.sources.discover import ignored_by_git, private_among
-from neonsoul.sources.loaded import imports_of
 from neonsoul.store.git import Git, GitError
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.workspace import FOLDER, PROVENANCE_FILE, Workspace
@@ -106,6 +105,8 @@ def _imports(path: Path) -> list[Path]:
     """What its host loads with the file. Under the name AGENTS.md it is also read by hosts that import nothing."""
     if path.name not in _IMPORTING or _real(path.with_name("AGENTS.md")) == path:
         return []
+    from neonsoul.sources.loaded import imports_of  # most unchanged runs do without it
+
     return [_real(imported) for imported in imports_of(path)]
 
 

@@ -3,26 +3,14 @@
 from collections.abc import Iterator, Set
 from pathlib import Path
 
-from msgspec import Struct
-
 from neonsoul.core.text import count_tokens
 from neonsoul.soul.config import Config
+from neonsoul.soul.result import HostLoad
 from neonsoul.sources.hosts import HOSTS, claude
 from neonsoul.sources.hosts.profile import Loading
 from neonsoul.sources.layout import is_persona_store
 from neonsoul.sources.loaded import LOADINGS, generated_lines, load
 from neonsoul.store.soul_file import SoulFile
-
-
-class HostLoad(Struct, frozen=True, kw_only=True):
-    """What a host puts before the model when a session starts in the workspace."""
-
-    host: str
-    tokens: int  # of all its files
-    soul_tokens: int  # of the generated parts in them
-    files: list[str]  # those with a generated part
-    cut: bool  # the host's size limit takes some of the soul
-    suggested: str | None  # the file to pass to `--also`, if it loads no soul
 
 
 def host_loads(config: Config) -> Iterator[HostLoad]:

@@ -14,7 +14,6 @@ from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Usage
 from neonsoul.soul.changes import SourceChanges
 from neonsoul.soul.converge import converge
-from neonsoul.soul.loading import HostLoad
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension, audit_of
 
@@ -41,6 +40,17 @@ class LargeRunError(NeonSoulError):
         super().__init__(f"{engine} would get about {estimate.requests:,} requests")
         self.engine = engine
         self.estimate = estimate
+
+
+class HostLoad(Struct, frozen=True, kw_only=True):
+    """What a host puts before the model when a session starts in the workspace."""
+
+    host: str
+    tokens: int  # of all its files
+    soul_tokens: int  # of the generated parts in them
+    files: list[str]  # those with a generated part
+    cut: bool  # the host's size limit takes some of the soul
+    suggested: str | None  # the file to pass to `--also`, if it loads no soul
 
 
 class Result(Struct, frozen=True, kw_only=True):
