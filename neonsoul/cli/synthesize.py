@@ -14,7 +14,7 @@ from neonsoul.core.settings import Limits
 from neonsoul.core.state import AGENT, LOCAL
 from neonsoul.core.text import clip, counted
 from neonsoul.core.vocabulary import Hold
-from neonsoul.soul.result import LargeRunError
+from neonsoul.soul.result import HostLoad, LargeRunError
 
 _BLOCKED_SHOWN = 12
 _WAITING_SHOWN = 5
@@ -45,6 +45,17 @@ _DEFAULT = Limits()
     help="Read this in place of memory/. May be repeated.",
 )
 @click.option("--output-path", type=shared.PATH, metavar="P", help="Write the soul here in place of SOUL.md.")
+@click.option(
+    "--also",
+    type=click.Path(),
+    multiple=True,
+    metavar="FILE",
+    help="From now on keep the soul in this file too, such as AGENTS.md. May be repeated.",
+)
+@click.option(
+    "--drop-also", type=click.Path(), multiple=True, metavar="FILE", help="Take the soul out of that file again."
+)
+@click.option("--no-also", is_flag=True, help="Take the soul out of all files that --also named earlier.")
 @click.option("--cache-dir", type=shared.PATH, metavar="D", help="Default: .neon-soul/cache.")
 @click.option("--replace", is_flag=True, help="Take over the whole of SOUL.md, after a backup.")
 @click.option("--discard-edits", is_flag=True, help="Overwrite hand edits to the generated part, after a backup.")
@@ -165,6 +176,14 @@ def _awaiting(result: api.Result, shown: int) -> Iterator[str]:
         yield f"`neon-soul review --allow-private` lets in the {private} from private sources, which git will then see."
 
 
+def _loaded(load: HostLoad) -> str:
+    start = f"{load.host}: {counted(load.tokens, 'token')} at the start"
+    if not load.files:
+        return f"{start}, and none of the soul. To change that: --also {load.suggested}"
+    cut = ". Its size limit cuts the soul short; shorten your own text" if load.cut else ""
+    return f"{start}, {load.soul_tokens:,} of them the soul, in {' and again in '.join(load.files)}{cut}"
+
+
 def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
     if result.why_empty:
         yield f"The soul is empty: {result.why_empty}. No hand-written text was changed."
@@ -173,12 +192,15 @@ def _outcome(result: api.Result, verbose: bool) -> Iterator[str]:
         yield f"{did}, with {describe.statements(result.metrics)}:"
         for statements in (result.instructions, result.axioms):
             yield from (f"  {statement.id}  {clip(statement.text, _LINE)}" for statement in statements)
+    for path in result.also_changed:
+        yield f"Wrote {path}" if path in result.also else f"Took the soul out of {path}"
     yield from _awaiting(result, len(result.waiting) if verbose else _WAITING_SHOWN)
     if result.unread_passages:
         ((_, names),) = describe.by_reason(dict.fromkeys(result.unread_files, ""), None if verbose else _WAITING_SHOWN)
         yield f"\nNot read yet: {counted(result.unread_passages, 'passage')}, in {names}. Run again to go on."
     yield "\nThe run"
     yield from describe.metrics(result.metrics)
+    yield from (f"  {'' if n else 'Loaded':<12}{_loaded(host)}" for n, host in enumerate(result.loaded))
     work = counted(result.new_passages, "new passage")
     if result.screened_out:
         work += f", {result.screened_out:,} screened out"

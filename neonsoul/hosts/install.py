@@ -24,6 +24,7 @@ from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.text import digest
 from neonsoul.hosts import plugins, refresh, setup
 from neonsoul.hosts.hooks import EVENTS, LAUNCHED
+from neonsoul.memory.carried import carried_lines
 from neonsoul.memory.context import personality, start_context
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.projects import project_of
@@ -206,7 +207,9 @@ def prepare_launch(host: str, store: PersonaStore, args: Sequence[str], *, dry_r
     if profile.hooks_flag:
         flags += [] if hooked else [profile.hooks_flag, json.dumps(with_hooks({}, store))]
     else:  # such a host skips hooks that are not trusted yet, so the memory goes in here
-        own += f"\n\n{start_context(store, project_of(Path()), with_personality=False)}"
+        project = project_of(Path())
+        carried = carried_lines(Path.cwd(), [store.root, Path.cwd(), project.root], host)
+        own += f"\n\n{start_context(store, project, with_personality=False, carried=carried)}"
         if not hooked:
             warnings.append(f"nothing is learned from this conversation until `neon-soul install {host}`")
     given = "personality" if profile.hooks_flag else "everything"

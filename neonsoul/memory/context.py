@@ -1,7 +1,7 @@
 """What the agent is told when a conversation starts. It is read from the files, so an edit holds at once."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from neonsoul.core.redact import redact
 from neonsoul.core.text import digest, stems, visible, words
 from neonsoul.core.vocabulary import Stance
 from neonsoul.memory import sync_news
+from neonsoul.memory.carried import Line, line_of
 from neonsoul.memory.ledger import LISTS, brief, parse_ledger
 from neonsoul.memory.persona import PersonaStore, assertiveness
 from neonsoul.memory.persona.blocks import Item, source_of
@@ -19,7 +20,7 @@ from neonsoul.memory.persona.telling import Telling, cut, size
 from neonsoul.memory.values import load_users
 from neonsoul.store import hook_log
 from neonsoul.store.atomic import read_if_present
-from neonsoul.store.workspace import FOLDER, Workspace
+from neonsoul.store.workspace import FOLDER, STATE, Workspace
 
 # In bytes of UTF-8. Claude Code passes on 10,000 characters, and Codex about 2,500 tokens at four bytes each.
 CAP = 9000
@@ -31,16 +32,30 @@ _MARKUP = re.compile(r"<!--.*?-->| ?\[↗\]\([^)\s]*\)", re.DOTALL)
 
 
 def start_context(
-    store: PersonaStore, project: Project, conversation: str = "", hints: str = "", *, with_personality: bool = True
+    store: PersonaStore,
+    project: Project,
+    conversation: str = "",
+    hints: str = "",
+    *,
+    with_personality: bool = True,
+    carried: Set[Line] = frozenset(),
 ) -> str:
-    """A part that can't be read is logged and left out. The brief and the personality give way to the user's rules."""
+    """A part that can't be read is logged and left out, and so is a line that the host's own files have `carried`.
+
+    The brief and the personality give way to the user's own rules.
+    """
     character = _tried(lambda: cut(personality(store), _PERSONALITY)) if with_personality else ""
     level = _tried(lambda: str(assertiveness.current(store, conversation))) if store.personality.exists() else ""
-    soul, news = _tried(partial(_soul, store)), _tried(partial(sync_news.section, store.root))
+    soul, news = _tried(partial(_soul, store, carried)), _tried(partial(sync_news.section, store.root))
     about = _tried(lambda: cut(_brief(store), _BRIEF))
 
     def with_items() -> str:
-        telling = Telling(store, project, hints, _in_soul(store, soul))
+        in_soul = _in_soul(store, soul, carried)
+
+        def is_known(item: Item) -> bool:
+            return (bool(carried) and line_of(item.text) in carried) or bool(in_soul and in_soul(item))
+
+        telling = Telling(store, project, hints, is_known if carried or in_soul else None)
         texts = [character, level, soul, about, news]
         if (wanted := telling.room_for_own_rules(CAP)) > _room_after(texts):
             texts = [character, level, soul, news]
@@ -54,9 +69,9 @@ def _room_after(texts: Sequence[str]) -> int:
     return CAP - size(wrapped(*texts, " "))
 
 
-def _in_soul(store: PersonaStore, soul: str) -> Callable[[Item], bool] | None:
-    """Whether an item is one of the standing instructions in this text of the soul, so that it is told once."""
-    if _INSTRUCTIONS not in soul:
+def _in_soul(store: PersonaStore, soul: str, carried: Set[Line]) -> Callable[[Item], bool] | None:
+    """Whether an item is one of the standing instructions that the agent is told already."""
+    if _INSTRUCTIONS not in soul and not (carried and (store.root / FOLDER / STATE).exists()):
         return None
     from neonsoul.store import state_files
 
@@ -64,7 +79,7 @@ def _in_soul(store: PersonaStore, soul: str) -> Callable[[Item], bool] | None:
         state, told = state_files.load(store.root / FOLDER).state, " ".join(words(soul))
     except WorkspaceError:
         return None
-    given = {p.key: p.text for p in state.principles if " ".join(words(p.text)) in told}
+    given = {p.key: p.text for p in state.principles if " ".join(words(p.text)) in told or line_of(p.text) in carried}
     said = [
         (
             {f"{at.file}#L{at.line}" for at in s.places},
@@ -109,9 +124,9 @@ def personality(store: PersonaStore) -> str:
     return _plain(store, store.personality.name)
 
 
-def _soul(store: PersonaStore) -> str:
+def _soul(store: PersonaStore, carried: Set[Line]) -> str:
     """The owner's standing instructions get room first, in whole lines, however long the text above them is."""
-    lines = _plain(store, "SOUL.md").split("\n")
+    lines = _not_carried(_plain(store, "SOUL.md").split("\n"), carried)
     start = lines.index(_INSTRUCTIONS) if _INSTRUCTIONS in lines else len(lines)
     end = next((n for n in range(start + 1, len(lines)) if lines[n].startswith(("#", "[Provenance"))), len(lines))
     given = "\n".join(lines[start:end]).strip()
@@ -119,6 +134,16 @@ def _soul(store: PersonaStore) -> str:
         given = given.rpartition("\n")[0]
     rest = "\n".join([*lines[:start], *lines[end:]]).strip()
     return "\n\n".join(filter(None, (cut(rest, max(_SOUL - size(given), _BRIEF)), given)))
+
+
+def _not_carried(lines: list[str], carried: Set[Line]) -> list[str]:
+    """A heading stays as long as a line under it does."""
+    kept: list[str] = []
+    for line in reversed(lines):
+        heads_a_line = line.startswith("#") and not next(filter(None, reversed(kept)), "#").startswith("#")
+        if heads_a_line or not (line_of(line) in carried or (carried and line.startswith("[Provenance"))):
+            kept.append(line)
+    return kept[::-1]
 
 
 def _brief(store: PersonaStore) -> str:

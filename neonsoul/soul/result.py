@@ -42,6 +42,17 @@ class LargeRunError(NeonSoulError):
         self.estimate = estimate
 
 
+class HostLoad(Struct, frozen=True, kw_only=True):
+    """What a host puts before the model when a session starts in the workspace."""
+
+    host: str
+    tokens: int  # of all its files
+    soul_tokens: int  # of the generated parts in them
+    files: list[str]  # those with a generated part
+    cut: bool  # the host's size limit takes some of the soul
+    suggested: str | None  # the file to pass to `--also`, if it loads no soul
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """One run. While it is `waiting`, and in a dry run, the figures describe the stored soul."""
 
@@ -67,6 +78,9 @@ class Result(Struct, frozen=True, kw_only=True):
     waiting: list[Held] = []  # for the owner's review
     unread_passages: int = 0  # that a limit left for the next run
     unread_files: list[str] = []  # those that hold them, in the order in which they will be read
+    also: list[str] = []  # the further files that carry the soul
+    also_changed: list[str] = []  # those of them that were written, and the files that have lost it
+    loaded: list[HostLoad] = []  # after a run that wrote a soul
 
 
 def result_of(
@@ -102,6 +116,7 @@ def result_of(
         instructions=audit.instructions,
         axioms=audit.axioms,
         waiting=audit.waiting,
+        also=[str(snapshot.workspace.path(file.file)) for file in state.also],
     )
 
 
@@ -135,6 +150,10 @@ def _notices(snapshot: Snapshot, changes: SourceChanges, state: State) -> list[s
         for name, why in sorted(snapshot.listing.unreadable.items())
     ]
     notices += idle_patterns(snapshot)
+    notices += [
+        f"{name} is no Markdown file in the workspace, so it is dropped; to have it carry the soul, pass it with --also"
+        for name in snapshot.config.further.refused
+    ]
     before, judge = snapshot.state.saved.engine, snapshot.config.engine.name
     if snapshot.stored.exists and not changes.rejudge and judge != before:
         notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")
@@ -255,6 +274,7 @@ class Status(Struct, frozen=True, kw_only=True):
     waiting_requests: int
     backups: int
     metrics: Metrics
+    also: list[str] = []  # the further files that carry the soul
 
 
 class Trace(Struct, frozen=True, kw_only=True):

@@ -139,8 +139,14 @@ def test_the_users_own_rules_load_before_all_else_and_none_is_left_out_silently(
     (old := tmp_path / "CLAUDE.md").write_text("".join(f"- Lint rule {n} applies to module {n}.\n" for n in range(900)))
     persona.run("persona migrate", "claude-md", old, "--project", persona.shop)
     persona.write("personality.md", "A long character. " * 400)
-    persona.write("blocks/user-profile.md", "".join(f"- Customer number {n} is always called on a Monday.\n" for n in range(130)))
-    assert (RULE in persona.context(), persona.context().count("- Customer"), "did not fit" in persona.context()) == (True, 130, False)
+    persona.write(
+        "blocks/user-profile.md", "".join(f"- Customer number {n} is always called on a Monday.\n" for n in range(130))
+    )
+    assert (RULE in persona.context(), persona.context().count("- Customer"), "did not fit" in persona.context()) == (
+        True,
+        130,
+        False,
+    )
     with (persona.root / "blocks/relationships.md").open("a") as block:
         block.writelines(f"- Supplier number {n} is always paid on the first.\n" for n in range(300))
     shown = persona.run("persona show", "--project", persona.shop)

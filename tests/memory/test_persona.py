@@ -43,7 +43,9 @@ def test_each_kind_goes_to_its_block_with_a_link_to_its_source(persona):
 
 
 def test_consolidation_replaces_closes_merges_and_says_what_changed(persona, monkeypatch):
-    monkeypatch.setattr("neonsoul.memory.persona.blocks.now", lambda: milliseconds_of("2026-03-10"))  # the thread is open
+    monkeypatch.setattr(
+        "neonsoul.memory.persona.blocks.now", lambda: milliseconds_of("2026-03-10")
+    )  # the thread is open
     personality = (persona.root / "personality.md").read_bytes()
     persona.ended(2, RABBIT, OWED, "Rename the zebra file for me.")
     persona.remember("Use tabs.", "--kind", "preference")

@@ -17,7 +17,7 @@ from neonsoul.memory.persona.projects import Project
 from neonsoul.memory.persona.queue import LONGEST, kind_by_words
 from neonsoul.memory.persona.rules import IMPORT, LastChanged, Rule, first_day, rules_in
 from neonsoul.sources.hosts import HOSTS, claude
-from neonsoul.sources.markdown import lines_of_field, split_front_matter
+from neonsoul.sources.markdown import lines_of_field, split_front_matter, without_our_block
 from neonsoul.sources.source import read_bytes
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
@@ -205,6 +205,6 @@ def _topic(rules: Sequence[Rule], fields: dict[str, str], whole: str, summary: s
 
 def _text(path: Path) -> str:
     try:
-        return redact(cleaned(decode(read_bytes(path))))
+        return redact(without_our_block(cleaned(decode(read_bytes(path)))))
     except UnreadableError as error:
         raise WorkspaceError(f"{path} can't be read ({error}); nothing was brought in") from None

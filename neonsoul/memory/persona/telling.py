@@ -100,9 +100,7 @@ class Telling:
                     shown[name].append(item)
                     room -= needed
         own_left_out = len(own) - len(shown[_OWN])
-        return Told(
-            shown, own_left_out, len(own) + len(in_turns) - sum(map(len, shown.values())) - own_left_out
-        )
+        return Told(shown, own_left_out, len(own) + len(in_turns) - sum(map(len, shown.values())) - own_left_out)
 
     def text(self, room: int) -> str:
         told = self.choose(room)

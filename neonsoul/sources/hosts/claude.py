@@ -10,7 +10,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import is_automated, strip_tags
-from neonsoul.sources.hosts.profile import HostProfile, Offer, take_option
+from neonsoul.sources.hosts.profile import HostProfile, Loading, Offer, any_exists, front_matter, take_option
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
@@ -23,6 +23,8 @@ _MANAGED_SETTINGS = (
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 )
+
+PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")  # with none of these it loads AGENTS.md
 
 
 def home() -> Path:
@@ -96,6 +98,22 @@ def _launch_args(text: str, folder: Path, args: Sequence[str]) -> list[str]:
     return ["--add-dir", str(folder), "--append-system-prompt", "\n\n".join([*own[-1:], text]), *others]
 
 
+def _loads(root: Path) -> Iterator[Path]:
+    yield home() / "CLAUDE.md"
+    yield from _rules(home())
+    for folder in (*reversed(root.parents), root):
+        yield from (folder / "CLAUDE.md", folder / ".claude" / "CLAUDE.md", *_rules(folder / ".claude"))
+        yield folder / "CLAUDE.local.md"
+    own = (folder / name for folder in (root, *root.parents) for name in PROJECT_FILES)
+    if not any(path.is_file() and path != home() / "CLAUDE.md" for path in own):
+        yield from (folder / "AGENTS.md" for folder in (*reversed(root.parents), root))
+
+
+def _rules(folder: Path) -> list[Path]:
+    """One that names `paths` is loaded only when such a file is opened."""
+    return [path for path in sorted(folder.glob("rules/**/*.md")) if not re.search("(?m)^paths:", front_matter(path))]
+
+
 def _claims(record: Record) -> bool:
     chained = speaker_of(record.get("type")) or record.get("type") in ("attachment", "system")
     return bool(chained) and ("uuid" in record or isinstance(record.get("message"), dict))
@@ -158,6 +176,13 @@ PROFILE = HostProfile(
     instruction_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     claims=_claims,
     read=_read,
+    loading=Loading(
+        files=_loads,
+        is_used=lambda root: home().is_dir() or any_exists(root, "CLAUDE.md", "CLAUDE.local.md", ".claude"),
+        rule_files=(*PROJECT_FILES, "AGENTS.md", "CLAUDE.md"),
+        import_depth=4,
+        drops_comments=True,
+    ),
     loads_agents=True,
     hooks_file="settings.json",
     hooks_flag="--settings",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from neonsoul.sources import filters
 from neonsoul.sources.filters import strip_tags
-from neonsoul.sources.hosts.profile import HostProfile, take_option
+from neonsoul.sources.hosts.profile import HostProfile, Loading, any_exists, first_of, from_git_root, take_option
 from neonsoul.sources.turns import ReaderState, Record, Turn, field, speaker_of, text_of
 from neonsoul.store.homes import folder_from
 
@@ -24,6 +24,11 @@ _UNATTENDED = r"(?i)^(?:exec|mcp)$|subagent|internal|automation|memory_consolida
 
 def home() -> Path:
     return folder_from("CODEX_HOME", "~/.codex")
+
+
+def _loads(root: Path) -> list[Path]:
+    folders = (home(), *from_git_root(root))
+    return [path for folder in folders for path in first_of(folder, "AGENTS.override.md", "AGENTS.md")]
 
 
 def _claims(record: Record) -> bool:
@@ -137,6 +142,13 @@ PROFILE = HostProfile(
     claims=_claims,
     read=_read,
     has_events=True,
+    loading=Loading(
+        files=_loads,
+        is_used=lambda root: home().is_dir() or any_exists(root, "AGENTS.override.md", ".codex"),
+        rule_files=("AGENTS.override.md", "AGENTS.md"),
+        total_limit=32 * 1024,
+        counts_bytes=True,
+    ),
     skills_home=lambda: Path.home() / ".agents",
     hooks_file="hooks.json",
     launch_args=_launch_args,
