@@ -20,6 +20,7 @@ from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.recall.index import Entry, Index, Row, SourceEntries, drop_index, open_index
 from neonsoul.memory.values import CitedLine
 from neonsoul.soul.config import Config, load_config, rules_of
+from neonsoul.soul.moved import places_left_behind
 from neonsoul.sources.discover import Listing, discover
 from neonsoul.sources.source import Source, SourceKind, read_bytes
 from neonsoul.store import decision_files
@@ -64,6 +65,7 @@ def fresh_index(
             with index.writing():
                 scans.save(folder / "scan.json", scan, {source.name for source in listing.sources})
         refused = dict(index.sql.execute("SELECT name, warning FROM sources WHERE warning != ''")) | listing.unreadable
+        refused |= places_left_behind(workspace, config.consent, {source.name for source in listing.sources})
         warnings = [f"{name} was not read ({why})" for name, why in sorted(refused.items())]
         if why := index.get("no vectors"):
             warnings.append(f"only words are matched, since {why}; then pass --reindex")

@@ -19,6 +19,7 @@ from neonsoul.core.state import LOCAL, SOUL_NAME, SavedOptions, alias_of, is_ali
 from neonsoul.core.text import digest
 from neonsoul.engines.choice import EngineChoice, choose_engine
 from neonsoul.soul.gate import GATE_VERSION
+from neonsoul.soul.moved import places_left_behind
 from neonsoul.sources import layout
 from neonsoul.sources.hosts import MemoryOffer, find_hosts
 from neonsoul.sources.layout import is_plain_folder
@@ -175,9 +176,11 @@ def choose_sources(workspace: Workspace, add: Sequence[str], remove: Sequence[st
     consent = load_consent(workspace)
     hosts = {host.name: host.paths for host in find_hosts(workspace, consent)}
 
+    left_behind = {str(workspace.path(name)) for name in places_left_behind(workspace, consent)}
+
     def paths(name: str) -> list[str]:
         path = Path(name).expanduser().resolve()
-        if name not in hosts and not path.exists() and str(path) not in consent.sources:
+        if name not in hosts and not path.exists() and str(path) not in (*consent.sources, *left_behind):
             raise WorkspaceError(f"{name} is no path and no host on this machine (found: {', '.join(hosts) or 'none'})")
         return hosts.get(name) or [str(path)]
 
@@ -188,7 +191,8 @@ def choose_sources(workspace: Workspace, add: Sequence[str], remove: Sequence[st
             raise WorkspaceError(
                 f"{name} lies in {around}, which is read whole; remove that, or `exclude` it in the settings"
             )
-    if chosen != set(consent.sources):
-        removed = tuple(sorted({*consent.removed, *consent.sources} - chosen))
+    given_up = left_behind & {path for name in remove for path in paths(name)}
+    if given_up or chosen != set(consent.sources):
+        removed = tuple(sorted({*consent.removed, *consent.sources, *given_up} - chosen))
         save_consent(workspace, consent := replace(consent, sources=tuple(sorted(chosen)), removed=removed))
     return find_hosts(workspace, consent)

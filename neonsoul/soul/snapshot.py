@@ -11,6 +11,7 @@ from neonsoul.core.restrictions import Restrictions
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, SavedOptions, State, is_alias
 from neonsoul.soul.config import Config, load_config, rules_of
+from neonsoul.soul.moved import places_left_behind
 from neonsoul.sources.discover import Listing, discover, ignored_by_git, private_among
 from neonsoul.sources.hand_written import NAMING_FILES, stand_ins
 from neonsoul.sources.source import Source, SourceKind
@@ -69,6 +70,7 @@ def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snaps
         stored = replace(stored, state=state_files.with_names(stored.state, names))
     _hold_back_refused(listing, scan, stored.state)
     _hold_back_absent(listing, config, stored.state)
+    listing.unreadable |= places_left_behind(workspace, config.consent, {source.name for source in listing.sources})
     listing.sources += _own_soul(config)
     if config.consent.quote_private:
         listing.sources = [dataclasses.replace(source, private=False) for source in listing.sources]

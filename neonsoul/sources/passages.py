@@ -46,7 +46,7 @@ class Collector:
         """Keep the piece as a passage, unless a filter removes it."""
         terse = self.terse or speaker is Speaker.USER or setting.role is not FileRole.OTHER
         reason = filters.why_dropped(piece.text, terse=terse)
-        if setting.role is FileRole.PROFILE and _is_template(piece.text, quoted=setting.quoted):
+        if setting.role is FileRole.PROFILE and is_template(piece.text, quoted=setting.quoted):
             reason = filters.TEMPLATE
         if reason:
             self.drop(reason, piece.line, piece.end_line)
@@ -59,7 +59,7 @@ class Collector:
         self.dropped_lines |= dict.fromkeys(range(line, end_line + 1), reason)
 
 
-def _is_template(text: str, *, quoted: bool) -> bool:
+def is_template(text: str, *, quoted: bool) -> bool:
     """Whether a host put it in a new USER.md and nobody filled it in. Much of that reads like an owner's directive."""
     key = digest(*skeleton(text), size=10)
     return key in TEMPLATE_PASSAGES or (quoted and key == TEMPLATE_EXAMPLE) or bool(_PLACEHOLDER.fullmatch(text))

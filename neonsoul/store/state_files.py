@@ -108,6 +108,14 @@ def load_saved_options(folder: Path) -> SavedOptions | None:
     return with_names(State(**asdict(recorded)), names).saved
 
 
+def read_here(folder: Path) -> frozenset[str]:
+    """`Stored.read_here`, without the cost of loading the state. `load` reports a damaged file."""
+    try:
+        return frozenset(_private(read_if_present(folder / PRIVATE), folder).files)
+    except WorkspaceError:
+        return frozenset()
+
+
 def with_names(state: State, names: Iterable[str]) -> State:
     """The state with each of these names in place of its alias."""
     known = {alias_of(name): name for name in names}

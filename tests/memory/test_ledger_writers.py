@@ -134,7 +134,8 @@ def test_a_trailing_comma_costs_no_entry(space):
 def test_a_secret_that_was_typed_into_the_file_is_not_given_out_or_doubled(space):
     space.write("soul_ledger.json", json.dumps({"traits": ["Her password is Tiger99x!"]}))
     assert "Tiger99x" not in space.run("ledger show").stdout + space.run("ledger show", "--json").stdout
-    assert "Tiger99x" not in str(ledger := read(space))
+    ledger = read(space)
+    assert "Tiger99x" not in str(ledger)
     write(space, ledger)
     assert len(read(space)["traits"]) == 1
 

@@ -76,6 +76,19 @@ def test_a_rule_is_one_item_with_its_own_date(persona):
     assert sorted(marks) == [(False, False), *[(True, False)] * 6]
 
 
+def test_a_list_keeps_its_own_lead_however_it_is_spaced(persona):
+    text = "Always:\n  - Sign commits.\n    - With a key.\n  - Tag releases.\n\n- Use tabs.\nNever:\n- Force a push.\n"
+    persona.write(persona.shop / "CLAUDE.md", f"{text}**Editor:** Helix\n**Shell:** fish\n**Type**: fact\n")
+    assert [(item["text"], item["source"].split("#")[1]) for item in migrate(persona, "claude-md")["items"]] == [
+        ("Always: Sign commits. - With a key.", "L2"),
+        ("Always: Tag releases.", "L4"),
+        ("Always: Use tabs.", "L6"),
+        ("Never: Force a push.", "L8"),
+        ("**Editor:** Helix", "L9"),
+        ("**Shell:** fish", "L10"),
+    ]
+
+
 def test_in_a_fresh_clone_a_rule_has_the_date_of_its_commit(persona):
     git = ["git", "-C", persona.shop, "-c", "user.name=T", "-c", "user.email=t@example.invalid"]
     subprocess.run([*git, "init", "-q"], check=True)

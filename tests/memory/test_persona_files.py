@@ -13,6 +13,7 @@ SAVED = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a mark": lambda text: text.encode("utf-16-le"),
     "cp1252": lambda text: text.encode("cp1252"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "a rule first": lambda text: f"---\n{text}".encode(),
@@ -46,6 +47,13 @@ def test_a_block_reads_the_same_however_it_was_saved_and_outlives_a_write(person
     assert (list(persona.items()), persona.items(persona.blog)) == (mine, {})
     persona.remember("Use tabs.", "--kind", "preference", "--everywhere")
     assert (list(persona.items()), list(persona.items(persona.blog))) == (["Use tabs.", *mine], ["Use tabs."])
+
+
+def test_our_own_items_outlive_an_editor_that_saves_in_cp1252(persona):
+    persona.remember("Say voilà at the end.", "--kind", "preference")
+    before, path = persona.items(), persona.root / "blocks/preferences.md"
+    path.write_bytes(path.read_text().encode("cp1252", "replace"))
+    assert persona.items() == before
 
 
 def test_a_linked_block_is_read_and_written_where_it_lies(persona):
@@ -168,3 +176,17 @@ def test_an_item_that_is_removed_before_its_conversation_is_read_stays_out(perso
         persona.run("persona remove", line.split()[0])
     persona.consolidate()
     assert "diff" not in persona.run("ledger brief").stdout + persona.context()
+
+
+@pytest.mark.slow
+def test_a_removed_item_leaves_every_body_even_as_the_last_of_its_file(remote):
+    coder = remote.body("coder", layout="persona")
+    coder.write("blocks/user-profile.md", "- I keep bees.\n")
+    coder.run("remember", "We chose SQS.")
+    coder.run("sync")
+    laptop = remote.body("laptop", layout="persona")
+    assert len(laptop.json("persona list")["items"]) == 2
+    coder.run("persona remove", *(item["id"] for item in coder.json("persona list")["items"]))
+    for body in (laptop, coder, laptop):
+        body.run("sync")
+        assert body.json("persona list")["items"] == []

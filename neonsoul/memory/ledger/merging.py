@@ -90,7 +90,8 @@ def _marks(value: object, place: str) -> Iterator[str]:
         for key, part in value.items():
             yield from _marks(part, f"{place}/{key}")
     elif isinstance(value, list):
-        yield from (_mark(entry, place) for entry in ([], *value))
+        yield _mark([], place)
+        yield from (_mark(entry, place) for entry in value)
     else:
         yield _mark(value, place)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from neonsoul.core.decoding import cleaned, decode
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.redact import redact
-from neonsoul.core.text import clip, counted, one_line, words
+from neonsoul.core.text import clip, one_line, words
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.memory.persona.blocks import Blocks, Item, ItemKind, item_id, record_edits, source_of, write_index
 from neonsoul.memory.persona.projects import Project
@@ -116,23 +116,20 @@ def _new(
     logged = {event.id: event for event in store.events() if event.type == "migrated" and event.id in known}
     earlier = [Item(e.id, "fact", e.text, e.project, source=e.source) for e in logged.values() if not e.reason]
     earlier += [item for item in blocks.read if item.migrated and item.id not in logged]
-    pieces = defaultdict(str)  # by file
-    for piece in (piece for piece in earlier if piece.project in ("", *project.keys)):
+    earlier = [piece for piece in earlier if piece.project in ("", *project.keys)]
+    pieces: dict[str, str] = defaultdict(str)  # by file
+    for piece in earlier:
         pieces[_file_of(piece)] += f" {' '.join(words(piece.text))} |"
-    new, in_pieces = {}, False
+    new, in_pieces = dict[str, Item](), set[str]()
     for item, opening in found:
         if known.isdisjoint(item_id(key, item.text) for key in (project.keys if item.project else [""])):
             if _file_of(item) in pieces and " ".join(["", *words(opening), ""]) in pieces[_file_of(item)]:
-                in_pieces = True
+                in_pieces.add(_file_of(item))
             else:
                 new.setdefault(item.id, item)
-    present = counted(
-        sum(piece.id in blocks.items for piece in earlier if piece.project in ("", *project.keys)), "item"
-    )
-    warning = (
-        f"an earlier release brought this in as {present}; for one item a rule, run this with --undo, then without"
-    )
-    return list(new.values()), [warning] if in_pieces and present != "0 items" else []
+    is_cut_up = any(piece.id in blocks.items and _file_of(piece) in in_pieces for piece in earlier)
+    warning = "an earlier release brought this in, in pieces; for one item a rule, run this with --undo, then without"
+    return list(new.values()), [warning] if is_cut_up else []
 
 
 def _file_of(item: Item) -> str:

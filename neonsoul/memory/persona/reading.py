@@ -4,13 +4,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from neonsoul.core.decoding import decode, encoding_of
+from neonsoul.core.decoding import cleaned, decode, encoding_of
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.text import blank_lines
 
 _LONGEST = 100_000  # bytes of a personality or a soul
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
 _LINK = "[↗]"
+_LOST_ARROW = re.compile(r"\[\?\](?=\([^)\s]*\) <!-- neon-soul )")  # an encoding that lacks it
 # Only fields, with what is indented or listed under them. Text that follows a rule is no front matter.
 _FRONT_MATTER = re.compile(
     r"\A\s*---[ \t\r]*\n(?:[\w-]+:.*\n(?:[ \t].*\n|- .*\n|\r?\n(?=[\w-]+:))*+)++---[ \t\r]*(?:\n|\Z)"
@@ -22,7 +23,7 @@ _OTHER_BULLET = re.compile(r"^(?:[•·]|\d{1,3}\))[ \t]+|^[-*+]\t+", re.MULTILI
 def read_text(path: Path) -> str:
     """Of a file that we never write back. Empty if there is none."""
     try:
-        return decode(path.read_bytes()[:_LONGEST]) if path.is_file() else ""
+        return cleaned(decode(path.read_bytes()[:_LONGEST])) if path.is_file() else ""
     except UnreadableError as error:
         raise WorkspaceError(f"{path} is {error}") from None
 
@@ -33,7 +34,7 @@ def without_front_matter(text: str) -> str:
 
 def outlined(text: str) -> str:
     """Without front matter and rules, and with usual bullets. Each line keeps its number."""
-    return _OTHER_BULLET.sub("- ", _RULE.sub("", without_front_matter(text)))
+    return _OTHER_BULLET.sub("- ", _RULE.sub("", without_front_matter(text.replace("\xa0", " "))))
 
 
 def block_files(root: Path) -> list[Path]:
@@ -47,7 +48,7 @@ def block_files(root: Path) -> list[Path]:
 def block_text(path: Path) -> str:
     """Bytes that are no UTF-8 are kept as they are, so that writing the file back loses nothing."""
     data = path.read_bytes()
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data.rstrip(b"\0"):
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")) or data.rstrip(b"\0").count(0) > len(data) / 8:
         with suppress(UnreadableError):
             return decode(data).removeprefix("\ufeff")
     return re.sub(r"\r(?![\r\n]*\n)", "\n", data.decode("utf-8-sig", "surrogateescape").rstrip("\0"))
@@ -55,6 +56,7 @@ def block_text(path: Path) -> str:
 
 def legible(text: str) -> str:
     """An editor may have saved some lines in another encoding. Our link is in UTF-8, whatever it made of the words."""
+    text = _LOST_ARROW.sub(_LINK, text)
     if not _RAW_BYTE.search(text):
         return text
     parts = [line.partition(_LINK) for line in text.split("\n")]

@@ -12,6 +12,7 @@ from neonsoul.core.dates import find_day
 from neonsoul.core.markup import plain
 from neonsoul.core.text import one_line, words
 from neonsoul.memory.persona.reading import outlined
+from neonsoul.sources.passages import is_template
 from neonsoul.store.git import Git, GitError
 
 IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
@@ -20,9 +21,13 @@ _SEPARATOR = re.compile(r"^ *§ *$", re.MULTILINE)
 _GOES_ON = re.compile(
     r"[*_]*(?:why|how to apply|reason|rationale|because|examples?|exceptions?|details)[*_]*[:：]", re.IGNORECASE
 )
-# A field of a template that nobody has filled in, a template's aside in italics, and a file's own date.
+_LABEL = re.compile(r"\*\*[^*]+(?:[:：]\*\*|\*\*[:：])")
+_LEAD = re.compile(r"\w.*[:：]\s*$")
+# A field that nobody has filled in, an entry's filing labels, and a file's own date.
 _SAYS_NOTHING = re.compile(
-    r"\*\*[^*]+(?::\*\*|\*\*:)\s*(?:[_*]\(.*\)[_*])?|[_*]\(.*\)[_*]|\W*(?:last )?updated\W*\d[^a-z]*", re.IGNORECASE
+    rf"(?:{_LABEL.pattern})?\s*(?:[_*]\(.*\)[_*])?"
+    r"|\*\*(?:type|area|category)[*:： ]+\S+|[\W_]*(?:last )?updated\W*\d[^a-z]*",
+    re.IGNORECASE,
 )
 _REMARK = re.compile(r"[(（][^()（）]{6,60}[)）]|<!--.*?-->")
 _NOT_WRITTEN_THEN = re.compile(r"\b(?:due|by|until|till|before|deadline|born|birthday|expires?)\b", re.IGNORECASE)
@@ -43,9 +48,9 @@ def rules_in(text: str) -> Iterator[Rule]:
         first = first[bullet.end() :] if (bullet := outline.BULLET.match(first)) else first
         own = one_line(" ".join(line for line in (first, *rest) if not IMPORT.fullmatch(line.strip())))
         over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
-        is_obsolete = "status: superseded" in entry.lines[0]
+        is_void = "status: superseded" in " ".join(entry.lines) or _SAYS_NOTHING.fullmatch(own) or is_template(own, quoted=False)
         if len(words(IMPORT.sub("", own))) > (0 if any(over) else 1) and not (
-            is_obsolete or _SAYS_NOTHING.fullmatch(own)
+            is_void
         ):
             remarks = _REMARK.findall(" ".join(entry.lines))
             titles = (heading.title for heading in reversed(entry.headings))
@@ -75,24 +80,38 @@ class LastChanged:
 
 def _entries(text: str) -> list[outline.Entry]:
     separators = {number for number, line in enumerate(text.split("\n"), 1) if _SEPARATOR.match(line)}
-    text = outlined(_SEPARATOR.sub("", text))
-    if not re.search(r"^(?:[-*+]|\d+\.) ", text, re.MULTILINE):  # every list is indented
-        margin = min(map(len, re.findall(r"^( +)(?:[-*+]|\d+\.) ", text, re.MULTILINE)), default=0)
-        text = re.sub(rf"(?m)^ {{{margin}}}", "", text)
-    lines, entries = text.split("\n"), list[outline.Entry]()
-    for entry in outline.entries(text):
+    lines, entries = outlined(_SEPARATOR.sub("", text)).split("\n"), list[outline.Entry]()
+    for entry in _outline_of(lines):
         if not entries or (last := entries[-1]).headings is not entry.headings:
             joined = False
         elif separators:
             joined = separators.isdisjoint(range(last.end_line, entry.line))
         else:
             opening = lines[entry.line - 1]
-            joined = bool(
-                opening.startswith((" ", "\t")) or outline.FENCE.match(opening) or _GOES_ON.match(entry.lead or opening)
-            )
+            is_under = _indent(opening) > _indent(lines[last.line - 1]) or outline.FENCE.match(opening)
+            joined = bool(is_under or _GOES_ON.match(entry.lead or opening))
         if joined:
             lead = [entry.lead] if entry.lead and entry.lead != last.lead and entry.lead not in last.lines else []
             entries[-1] = last._replace(lines=[*last.lines, *lead, *entry.lines], end_line=entry.end_line)
         else:
             entries.append(entry)
     return entries
+
+
+def _outline_of(lines: list[str]) -> Iterator[outline.Entry]:
+    """People indent whole lists, and leave no blank line before a bold label or before the lead of the next list."""
+    spaced, margin, before = list[tuple[int, str]](), None, ""
+    for number, line in enumerate(lines, 1):
+        is_bullet = outline.BULLET.match(line.lstrip(" "))
+        if line.strip() and (margin is None or _indent(line) < margin or (not is_bullet and not _indent(line))):
+            margin = _indent(line) if is_bullet else None
+        if _LABEL.match(line) or (outline.BULLET.match(before) and _LEAD.match(line)):
+            spaced.append((number, ""))
+        spaced.append((number, line[margin:] if line.strip() else ""))
+        before = line
+    for entry in outline.entries("\n".join(line for _, line in spaced)):
+        yield entry._replace(line=spaced[entry.line - 1][0], end_line=spaced[entry.end_line - 1][0])
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
