@@ -48,10 +48,12 @@ def rules_in(text: str) -> Iterator[Rule]:
         first = first[bullet.end() :] if (bullet := outline.BULLET.match(first)) else first
         own = one_line(" ".join(line for line in (first, *rest) if not IMPORT.fullmatch(line.strip())))
         over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
-        is_void = "status: superseded" in " ".join(entry.lines) or _SAYS_NOTHING.fullmatch(own) or is_template(own, quoted=False)
-        if len(words(IMPORT.sub("", own))) > (0 if any(over) else 1) and not (
-            is_void
-        ):
+        is_void = (
+            "status: superseded" in " ".join(entry.lines)
+            or _SAYS_NOTHING.fullmatch(own)
+            or is_template(own, quoted=False)
+        )
+        if len(words(IMPORT.sub("", own))) > (0 if any(over) else 1) and not (is_void):
             remarks = _REMARK.findall(" ".join(entry.lines))
             titles = (heading.title for heading in reversed(entry.headings))
             day = first_day(plain(first), within=3) or first_day(*remarks, entry.lead, *titles)
