@@ -19,7 +19,9 @@ def encoding_of(data: bytes) -> str | None:
         return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
-    return chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_UNICODE + _LEGACY)["encoding"]
+    # A lone accent in a short text can pass for a Cyrillic letter, but Cyrillic comes in whole words.
+    legacy = tuple(name for name in _LEGACY if name != "cp1251" or re.search(rb"[\xc0-\xff]{3}", sample))
+    return chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_UNICODE + legacy)["encoding"]
 
 
 def _is_utf8(data: bytes) -> bool:

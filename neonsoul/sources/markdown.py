@@ -89,7 +89,7 @@ def blocks(text: str) -> Iterator[Block]:
         text, derived = re.subn(_DERIVED, lambda block: blank_lines(block[0]), text, flags=re.DOTALL)
         yield from [Block([], dropped=filters.DERIVED)] * derived
         if "status: superseded" in text:
-            text = "\n".join(_without_superseded(text.split("\n")))
+            text = "\n".join(without_superseded(text.split("\n")))
         text = _COMMENT.sub(lambda comment: BREAK + blank_lines(comment[0]), text)
     lines = _without_unclosed_fences(_DEEP_LIST.sub("- ", text).split("\n"))
     yield from _parsed("\n".join(lines))
@@ -127,7 +127,7 @@ def _parser() -> MarkdownIt:
     )
 
 
-def _without_superseded(lines: list[str]) -> Iterator[str]:
+def without_superseded(lines: list[str]) -> Iterator[str]:
     """The mark stands on an obsolete entry's line, or alone above it."""
     above = False
     for line in lines:

@@ -99,6 +99,17 @@ def test_in_a_fresh_clone_a_rule_has_the_date_of_its_commit(persona):
     assert [item["day"] for item in migrate(persona, "claude-md")["items"]] == ["2025-05-06", "2025-07-08"]
 
 
+def test_openclaws_mark_above_a_rule_dates_or_retires_that_rule(persona):
+    mark = "<!-- observed: 2026-0{}-01 | status: {} -->\n- Lives in {}.\n"
+    text = "- **Name:**\n- Keeps bees.\n" + mark.format(1, "superseded", "Oslo") + mark.format(2, "active", "Lima")
+    dated(persona, persona.folder / "claw/USER.md", text)
+    items = migrate(persona, "openclaw", persona.folder / "claw")["items"]
+    assert {item["text"]: item["day"] for item in items} == {
+        "Keeps bees.": "2026-03-04",
+        "Lives in Lima.": "2026-02-01",
+    }
+
+
 def test_a_hermes_entry_of_two_paragraphs_is_one_item(persona):
     persona.write("../.hermes/memories/MEMORY.md", "Backups run nightly.\n\nThey take an hour.\n§\nUse tabs.")
     texts = [item["text"] for item in migrate(persona, "hermes")["items"]]

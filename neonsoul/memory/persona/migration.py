@@ -81,7 +81,10 @@ def undo(
         item for item in here if (logged.get(item.id) or _system_of(item, places[item], system, files)) == system
     ]
     if system == "claude-memory" and not path:  # another project's memory has items that hold everywhere too
-        folders = {claude.memory_folder(project.root).resolve(), *(places[item].parent for item in brought if item.project)}
+        folders = {
+            claude.memory_folder(project.root).resolve(),
+            *(places[item].parent for item in brought if item.project),
+        }
         brought = [item for item in brought if places[item].parent in folders]
     gone = [item for item in brought if not item.by_hand and item.id not in said]
     if gone and not dry_run:

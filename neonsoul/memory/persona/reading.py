@@ -14,10 +14,10 @@ _LINK = "[↗]"
 _LOST_ARROW = re.compile(r"\[\?\](?=\([^)\s]*\) <!-- neon-soul )")  # an encoding that lacks it
 # Only fields, with what is indented or listed under them. Text that follows a rule is no front matter.
 _FRONT_MATTER = re.compile(
-    r"\A\s*---[ \t\r]*\n(?:[\w-]+:.*\n(?:[ \t].*\n|- .*\n|\r?\n(?=[\w-]+:))*+)++---[ \t\r]*(?:\n|\Z)"
+    r"\s*---[ \t\r]*\n(?:[\w-]+:.*\n(?:[ \t].*\n|- .*\n|\r?\n(?=[\w-]+:))*+)++---[ \t\r]*(?:\n|\Z)"
 )
-_RULE = re.compile(r"^ {0,3}([-*_=])(?: ?\1){2,}[ \t\r]*$", re.MULTILINE)
-_OTHER_BULLET = re.compile(r"^(?:[•·]|\d{1,3}\))[ \t]+|^[-*+]\t+", re.MULTILINE)
+_RULE = re.compile(r" {0,3}([-*_=])(?: ?\1){2,}\s*")
+_OTHER_BULLET = re.compile(r"\A(?:(?:[•·]|\d{1,3}\))[ \t]+|[-*+]\t+)")
 
 
 def read_text(path: Path) -> str:
@@ -29,12 +29,16 @@ def read_text(path: Path) -> str:
 
 
 def without_front_matter(text: str) -> str:
-    return _FRONT_MATTER.sub(lambda match: blank_lines(match[0]), text)
+    return blank_lines(match[0]) + text[match.end() :] if (match := _FRONT_MATTER.match(text)) else text
 
 
 def outlined(text: str) -> str:
     """Without front matter and rules, and with usual bullets. Each line keeps its number."""
-    return _OTHER_BULLET.sub("- ", _RULE.sub("", without_front_matter(text.replace("\xa0", " "))))
+    lines = without_front_matter(text.replace("\xa0", " ")).split("\n")
+    for number, line in enumerate(lines):
+        if not line.startswith("- ") or line.startswith("- - "):
+            lines[number] = "" if _RULE.fullmatch(line) else _OTHER_BULLET.sub("- ", line)
+    return "\n".join(lines)
 
 
 def block_files(root: Path) -> list[Path]:
@@ -56,7 +60,7 @@ def block_text(path: Path) -> str:
 
 def legible(text: str) -> str:
     """An editor may have saved some lines in another encoding. Our link is in UTF-8, whatever it made of the words."""
-    text = _LOST_ARROW.sub(_LINK, text)
+    text = _LOST_ARROW.sub(_LINK, text) if "[?]" in text else text
     if not _RAW_BYTE.search(text):
         return text
     parts = [line.partition(_LINK) for line in text.split("\n")]

@@ -12,11 +12,13 @@ from neonsoul.core.dates import find_day
 from neonsoul.core.markup import plain
 from neonsoul.core.text import one_line, words
 from neonsoul.memory.persona.reading import outlined
+from neonsoul.sources.markdown import without_superseded
 from neonsoul.sources.passages import is_template
 from neonsoul.store.git import Git, GitError
 
 IMPORT = re.compile(r"(?<!\S)@((?:~/|\.{0,2}/)?[\w./-]+\.md)\b")
 _COMMENT = re.compile(r"<!--.*?-->")
+_MARK_ABOVE = re.compile(r"^(<!-- observed:.*-->) *(\n+)(.+)", re.MULTILINE)  # OpenClaw's, which dates the next line
 _SEPARATOR = re.compile(r"^ *§ *$", re.MULTILINE)
 _GOES_ON = re.compile(
     r"[*_]*(?:why|how to apply|reason|rationale|because|examples?|exceptions?|details)[*_]*[:：]", re.IGNORECASE
@@ -48,12 +50,8 @@ def rules_in(text: str) -> Iterator[Rule]:
         first = first[bullet.end() :] if (bullet := outline.BULLET.match(first)) else first
         own = one_line(" ".join(line for line in (first, *rest) if not IMPORT.fullmatch(line.strip())))
         over = (*(heading.title for heading in entry.headings[-2:] if heading.level > 1), entry.lead)
-        is_void = (
-            "status: superseded" in " ".join(entry.lines)
-            or _SAYS_NOTHING.fullmatch(own)
-            or is_template(own, quoted=False)
-        )
-        if len(words(IMPORT.sub("", own))) > (0 if any(over) else 1) and not (is_void):
+        is_void = _SAYS_NOTHING.fullmatch(own) or is_template(own, quoted=False)
+        if len(words(IMPORT.sub("", own))) > (0 if any(over) else 1) and not is_void:
             remarks = _REMARK.findall(" ".join(entry.lines))
             titles = (heading.title for heading in reversed(entry.headings))
             day = first_day(plain(first), within=3) or first_day(*remarks, entry.lead, *titles)
@@ -82,7 +80,8 @@ class LastChanged:
 
 def _entries(text: str) -> list[outline.Entry]:
     separators = {number for number, line in enumerate(text.split("\n"), 1) if _SEPARATOR.match(line)}
-    lines, entries = outlined(_SEPARATOR.sub("", text)).split("\n"), list[outline.Entry]()
+    text = "\n".join(without_superseded(outlined(_SEPARATOR.sub("", text)).split("\n")))
+    lines, entries = _MARK_ABOVE.sub(r"\2\3 \1", text).split("\n"), list[outline.Entry]()
     for entry in _outline_of(lines):
         if not entries or (last := entries[-1]).headings is not entry.headings:
             joined = False
