@@ -112,6 +112,14 @@ def test_a_heading_that_names_no_project_holds_everywhere(persona, heading):
     assert list(persona.items(persona.blog)) == [f"{heading}: {RULE}"]
 
 
+@pytest.mark.parametrize("name", ["a" * 29 + "_long", "商店", "My App (old)"])
+@pytest.mark.parametrize("kind", ["fact", "decision"])
+def test_a_project_has_its_items_whatever_it_is_called(persona, name, kind):
+    (folder := persona.folder / name).mkdir()
+    persona.remember(RULE, "--here", "--kind", kind, project=folder)
+    assert (persona.items(folder)[RULE]["by_hand"], persona.items()) == (False, {})
+
+
 def test_a_submodule_has_its_superprojects_items_and_a_nested_repository_has_not(persona):
     top, library = repository(persona.folder / "top"), repository(persona.folder / "library")
     git(top, "submodule", "add", library, "vendor/library")

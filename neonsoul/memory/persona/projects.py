@@ -16,6 +16,7 @@ from neonsoul.store.atomic import write_atomically
 
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\burl *= *(\S+)')
 _AROUND_ADDRESS = re.compile(r"^\w+://|^[^/@]*@|(?:\.git)?/?$")
+_KEY = re.compile(r"[a-z0-9-]+-[0-9a-f]{6}")
 _SUBMODULE = re.compile(r'^\s*path *= *"?(.*?)/?"?\s*$', re.MULTILINE)
 
 
@@ -60,6 +61,8 @@ def project_of(folder: Path, *, record: bool = False) -> Project:
 
 def plain_name(name: str) -> str:
     """`My_App`, `my app` and `my-app` are one name. It is never empty, since that stands for every project."""
+    if _KEY.fullmatch(name):  # a long name may have been cut at a dash
+        return name
     return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", name).casefold()).strip("-") or "unnamed"
 
 
