@@ -137,6 +137,14 @@ def load_choices(folder: Path, first: Callable[[], SavedOptions]) -> State:
     return with_names(state, here.names if recorded.private_folders else ())
 
 
+def read_here(folder: Path) -> frozenset[str]:
+    """`Stored.read_here`, without the cost of loading the state. `load` reports a damaged file."""
+    try:
+        return frozenset(_private(read_if_present(folder / PRIVATE), folder).files)
+    except WorkspaceError:
+        return frozenset()
+
+
 def with_names(state: State, names: Iterable[str]) -> State:
     """The state with each of these names in place of its alias."""
     known = {alias_of(name): name for name in names}

@@ -134,7 +134,7 @@ def sum_up(store: PersonaStore, changes: Sequence[Change]) -> None:
         write_atomically(store.root / WHAT_CHANGED, summary.encode(), private=True)
         snapshot = store.folder("snapshots") / moment[:10]
         shutil.rmtree(snapshot / "blocks", ignore_errors=True)
-        shutil.copytree(store.root / "blocks", snapshot / "blocks", symlinks=True)
+        shutil.copytree(store.root / "blocks", snapshot / "blocks", ignore_dangling_symlinks=True)
         earlier = read_if_present(snapshot / WHAT_CHANGED) or b""
         write_atomically(snapshot / WHAT_CHANGED, earlier + f"{summary}\n".encode(), private=True)
         for old in sorted(snapshot.parent.glob("????-??-??"))[:-_SNAPSHOTS_KEPT]:
