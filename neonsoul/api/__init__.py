@@ -7,12 +7,14 @@ commands, and may change.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from neonsoul.api.checking import check
 from neonsoul.api.memory import consolidate, ledger_brief, read_soul_ledger, recall, remember, write_soul_ledger
 from neonsoul.api.soul import audit, forget, list_backups, report, rollback, status, synthesize, trace, verify
 from neonsoul.core.errors import EngineError, NeonSoulError, WorkspaceError
 from neonsoul.core.settings import Limits
 from neonsoul.memory.persona import Consolidation
 from neonsoul.memory.recall import Recall, Recalled
+from neonsoul.soul.check.result import Check
 from neonsoul.soul.result import (
     BackupInfo,
     Dropped,
@@ -33,6 +35,7 @@ __all__ = [
     "Audit",
     "Axiom",
     "BackupInfo",
+    "Check",
     "Consolidation",
     "Dropped",
     "EngineError",
@@ -59,6 +62,7 @@ __all__ = [
     "Verification",
     "WorkspaceError",
     "audit",
+    "check",
     "consolidate",
     "forget",
     "ledger_brief",

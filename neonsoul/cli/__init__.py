@@ -2,14 +2,14 @@
 
 import click
 
-from neonsoul.cli import check, correct, memory, persona, setup, sync, synthesize
+from neonsoul.cli import check, correct, memory, persona, rules, setup, sync, synthesize
 from neonsoul.core.errors import NeonSoulError
 from neonsoul.core.text import one_line
 
 SECTIONS: dict[str, list[click.Command]] = {
     "Start here": [synthesize.synthesize],
     "Set up": [setup.init, setup.doctor, setup.ci, setup.completion],
-    "Check the soul": [check.status, check.audit, check.trace, check.verify, check.report],
+    "Check the soul": [rules.check, check.status, check.audit, check.trace, check.verify, check.report],
     "Correct the soul": [correct.review, correct.forget, correct.rollback],
     "Living memory": [memory.recall, memory.graph, memory.ledger],
     "Persona memory, for coding agents": persona.COMMANDS,

@@ -15,9 +15,11 @@ from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
 from neonsoul.core.state import AGENT, LOCAL, PROGRAM
 from neonsoul.core.vocabulary import Speaker
+from neonsoul.engines.checker import Checker
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.llm.agent import FileTransport
 from neonsoul.engines.llm.budget import Budget
+from neonsoul.engines.llm.checking import LanguageModelChecker
 from neonsoul.engines.llm.client import FALLBACK, CachedClient, Request, Transport
 from neonsoul.engines.llm.engine import LanguageModelEngine, estimate, extraction_request, passage_batches
 from neonsoul.engines.llm.observing import LanguageModelObserver
@@ -51,6 +53,14 @@ class Session:
             return LocalEngine(people, written, self.caches, self.progress, self.usage)
         return LanguageModelEngine(self._client(), people, written, self.options.limits.batch_size)
 
+    def checker(self, people: People) -> Checker:
+        """For the rules of the files that hosts load."""
+        if self.choice.name == LOCAL:
+            from neonsoul.engines.local.rules.checking import LocalChecker
+
+            return LocalChecker(people, self.caches, self.progress)
+        return LanguageModelChecker(self._client(), people, self.options.limits.batch_size)
+
     def observer(self) -> Observer:
         """For the ledger, the graph and persona memory."""
         if self.choice.name == LOCAL:
@@ -72,7 +82,7 @@ def open_session(
     workspace: Workspace, choice: EngineChoice, options: Options, job: Job, progress: Progress, usage: Usage
 ) -> Iterator[Session]:
     """The job's request files go when it ends well. They stay if it fails, or raises `RepliesPendingError`."""
-    if job == "soul":
+    if job in ("soul", "check"):
         opened = open_caches(options.cache_dir or workspace.cache, rebuild=options.reset)
     else:
         opened = open_remark_cache(workspace.cache)

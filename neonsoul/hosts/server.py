@@ -90,6 +90,15 @@ def build(given: Path | None) -> MCPServer:
 
     @server.tool()
     @_explained
+    def check() -> Json:
+        """Compare the rules in the files that you load with the memory. It changes none of them, and may take minutes.
+
+        If `status` is `waiting`, read each file in `requests`, write the reply that it asks for, and call again.
+        """
+        return _plain(api.check(workspace=given))
+
+    @server.tool()
+    @_explained
     def read_soul_ledger(user: str | None = None) -> Json:
         """What is known of how the user works and likes to be answered. Act on it; do not recite it."""
         ledger: Json = redact_json(api.read_soul_ledger(workspace(), user=user))

@@ -182,9 +182,19 @@ def _is_meant(passage: Passage, time: int | None, asked: int) -> bool:
 
 def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], progress: Progress) -> int:
     """Erase those that bring a forgotten thing up again, before any engine sees them. The caller holds the lock."""
+    matched = about_forgotten(workspace, state, passages, progress)
+    for key in filter(matched.get, matched):
+        erase(workspace, key, matched[key])
+    return len(set[str]().union(*matched.values()))
+
+
+def about_forgotten(
+    workspace: Workspace, state: State, passages: Sequence[Passage], progress: Progress
+) -> dict[str, set[str]]:
+    """For each forgotten thing, the keys of the passages that bring it up."""
     known = fingerprints.load(workspace)
     if not passages or not (known.things or known.beliefs):
-        return 0
+        return {}
     decisions = decision_files.load(workspace)
     undone = {decision.about.principle for decision in decisions if decision.act is Act.UNDO}
     purged = {decision.about.principle for decision in standing(decisions) if decision.act is Act.PURGE}
@@ -194,7 +204,4 @@ def erase_new(workspace: Workspace, state: State, passages: Sequence[Passage], p
     }
     watched = {key: prints for key, prints in known.things.items() if key not in undone}
     watched |= {key: prints for key, prints in known.beliefs.items() if key in purged - readable}
-    matched = {key: passages_about(prints, passages, progress, {}) for key, prints in watched.items()}
-    for key in filter(matched.get, matched):
-        erase(workspace, key, matched[key])
-    return len(set[str]().union(*matched.values()))
+    return {key: passages_about(prints, passages, progress, {}) for key, prints in watched.items()}

@@ -9,7 +9,7 @@ from neonsoul.core.evidence import Passage, People, Signal
 from neonsoul.core.likeness import Recitals
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import PENDING, UNREAD
+from neonsoul.core.state import PENDING, UNREAD, State
 from neonsoul.core.text import counted
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.protocol import Engine, Usage
@@ -76,7 +76,7 @@ def _step(
         choice, listing = snapshot.config.engine, snapshot.listing
         passages = worth_judging(choice, options, memory.new, memory.people)
         usage.screened_out += len(memory.new) - len(passages)
-        _stop_if_large(choice, options, passages, memory.people)
+        stop_if_large(choice, options, passages, memory.people)
         try:
             with open_session(workspace, choice, options, "soul", progress, usage) as session:
                 outputs, unread = _run_stages(snapshot, changes, memory, passages, session)
@@ -103,21 +103,11 @@ def _run_stages(
     snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, passages: Sequence[Passage], session: Session
 ) -> tuple[Outputs, set[str]]:
     """What is to be published, and the keys of the `passages` that stay unread."""
-    config, before = snapshot.config, snapshot.state
+    config = snapshot.config
     engine = session.engine(memory.people, hand_written_passages(changes.written))
     signals, unread = _extract_some(snapshot, changes, memory, passages, engine)
     memory = steps.without(memory, unread)
-    state, ungrouped = starting_state(snapshot, changes, memory)
-
-    file = SoulFile.read(config.output)
-    recitals = Recitals([file.own_text, file.body])
-    signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
-    if config.engine.is_language_model:
-        state, later = steps.with_later_words(snapshot, state, signals)
-        ungrouped += later
-
-    regroup_answers = changes.rejudge or state.decisions != before.decisions
-    state = distill(state, [*signals, *ungrouped], before, snapshot.decisions, engine, regroup_answers=regroup_answers)
+    state = with_signals(snapshot, changes, memory, signals, engine)
 
     soul = converge(state)
     # One appended line costs two requests at most. An axiom that it brings in gets its detail from the next run.
@@ -131,6 +121,24 @@ def _run_stages(
             state = replace(state, decisions=PENDING)
             memory.warnings.append(f"the new axioms have no details yet: {stop}")
     return render(snapshot, state, memory.files), unread
+
+
+def with_signals(
+    snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, signals: Sequence[Signal], engine: Engine
+) -> State:
+    """The state with the new signals under their principles. Nothing is written."""
+    config, before = snapshot.config, snapshot.state
+    state, ungrouped = starting_state(snapshot, changes, memory)
+
+    file = SoulFile.read(config.output)
+    recitals = Recitals([file.own_text, file.body])
+    signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
+    if config.engine.is_language_model:
+        state, later = steps.with_later_words(snapshot, state, signals)
+        ungrouped += later
+
+    regroup_answers = changes.rejudge or state.decisions != before.decisions
+    return distill(state, [*signals, *ungrouped], before, snapshot.decisions, engine, regroup_answers=regroup_answers)
 
 
 def _extract_some(
@@ -156,7 +164,7 @@ def _extract_some(
         return signals_without(unread), unread
 
 
-def _stop_if_large(choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People) -> None:
+def stop_if_large(choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People) -> None:
     if options.ask_above is None or not choice.is_language_model or not choice.permitted:
         return
     if len(in_requests(options, passages)) > options.ask_above:

@@ -17,7 +17,7 @@ from neonsoul.sources.source import Source, SourceKind
 from neonsoul.store import decision_files, shared_evidence, state_files
 from neonsoul.store import scan as scans
 from neonsoul.store.commit import settle
-from neonsoul.store.requests import RequestFolder
+from neonsoul.store.requests import Job, RequestFolder
 from neonsoul.store.soul_file import SoulFile
 from neonsoul.store.state_files import Stored
 from neonsoul.store.workspace import Workspace
@@ -57,12 +57,12 @@ class Snapshot:
         return self.listing.excludes(name, self.config.settings) or self.config.was_removed(name)
 
 
-def take_snapshot(workspace: Workspace, options: Options | None = None) -> Snapshot:
+def take_snapshot(workspace: Workspace, options: Options | None = None, job: Job = "soul") -> Snapshot:
     config, stored = load_config(workspace, options), state_files.load(workspace.folder)
     decisions = standing(decision_files.load(workspace))
     rules = rules_of(config.settings, erased_passages(decisions))
     scan = scans.Scan(rules=rules) if config.options.reset else scans.load(workspace.scan, rules)
-    pin = RequestFolder.of(workspace, "soul").pinned() if config.engine.name == AGENT else None
+    pin = RequestFolder.of(workspace, job).pinned() if config.engine.name == AGENT else None
     listing = discover(workspace, config.memory, config.settings, config.output, pin.sizes if pin else None, scan)
     if any(map(is_alias, stored.state.files)):  # as when private.json was deleted, or this is a second checkout
         names = [*(source.name for source in listing.sources), *listing.skipped, *listing.unreadable]

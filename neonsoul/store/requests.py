@@ -13,7 +13,7 @@ from neonsoul.store import versioned
 from neonsoul.store.atomic import write_atomically
 from neonsoul.store.workspace import Workspace
 
-Job = Literal["soul", "ledger", "graph", "persona"]
+Job = Literal["soul", "check", "ledger", "graph", "persona"]
 _PIN = "transcripts.pin"
 _ABANDONED_AFTER = 24 * 3600
 

@@ -16,7 +16,7 @@ RuleStatus = Literal["backed", "contradicted", "unbacked"]
 
 
 class Rule(Struct, frozen=True, kw_only=True):
-    """A list item or a paragraph of a file that a host loads. It is private if git ignores the file, or lacks it."""
+    """A list item or a paragraph of a file that a host loads. It is private as a source would be."""
 
     file: str
     line: int
@@ -109,7 +109,7 @@ class Check(Struct, frozen=True, kw_only=True):
                 for host in self.hosts
             ],
             could_go=[rule for rule in self.could_go if not rule.private],
-            patch="",
+            patch="" if any(rule.private for rule in self.could_go) else self.patch,
             warnings=[],
         )
 
