@@ -21,7 +21,9 @@ from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
 from neonsoul.soul.extract import extract, mark_repeats
 from neonsoul.soul.forget import erase_new
-from neonsoul.soul.publish import Outputs, publish, render, transaction, writable_soul
+from neonsoul.soul.loading import host_loads
+from neonsoul.soul.outputs import writable_soul
+from neonsoul.soul.publish import Outputs, publish, render, transaction
 from neonsoul.soul.read import MemoryRead, read, starting_state
 from neonsoul.soul.result import Estimate, LargeRunError, Result, result_of, with_usage
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
@@ -38,7 +40,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
     """Step by step, until all is read or a limit is reached. Most runs are one step."""
     usage = Usage()
     result = _step(workspace, options, progress, usage, backup_reason="synthesize")
-    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None)
+    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None, drop_also=())
     while result.status == "written" and result.unread_passages:
         progress(
             "Wrote a soul so far. Passages judged", result.new_passages, result.new_passages + result.unread_passages
@@ -53,6 +55,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
             status="waiting" if step.status == "waiting" else "written",
             new_passages=result.new_passages + step.new_passages,
             soul_changed=result.soul_changed or step.soul_changed,
+            also_changed=sorted({*result.also_changed, *step.also_changed}),
             warnings=list(dict.fromkeys([*result.warnings, *step.warnings])),
         )
     return result
@@ -94,6 +97,8 @@ def _step(
         result_of(snapshot, changes, "written", outputs.state, usage, warnings),
         new_passages=len(memory.new) - len(unread),
         soul_changed=outputs.soul_changed,
+        also_changed=list(map(str, outputs.further_changed)),
+        loaded=list(host_loads(snapshot.config)) if outputs.state.seal else [],
         unread_passages=len(unread),
         unread_files=list(dict.fromkeys(p.place.file for p in steps.by_priority(passages) if p.key in unread)),
     )
@@ -131,7 +136,7 @@ def with_signals(
     state, ungrouped = starting_state(snapshot, changes, memory)
 
     file = SoulFile.read(config.output)
-    recitals = Recitals([file.own_text, file.body])
+    recitals = Recitals([file.own_text, file.body, *(SoulFile.read(path).body for path in config.further.recorded)])
     signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
     if config.engine.is_language_model:
         state, later = steps.with_later_words(snapshot, state, signals)
