@@ -35,7 +35,7 @@ from neonsoul.sources.hand_written import find_people, without_names
 from neonsoul.sources.source import SourceKind
 from neonsoul.store import fingerprints
 from neonsoul.store.atomic import close_to_others
-from neonsoul.store.cache import REMARKS
+from neonsoul.store.cache import REMARKS, drop_words
 from neonsoul.store.fingerprints import Fingerprint
 from neonsoul.store.lock import locked
 from neonsoul.store.requests import RequestFolder
@@ -142,6 +142,8 @@ def sweep(workspace: Workspace, progress: Progress, purged: Sequence[str] = ()) 
     sweep_views(workspace, purged)
     prune_index(workspace, progress)
     if erased:
+        drop_words(workspace.cache)  # a check leaves words there that no state knows of
+        RequestFolder.of(workspace, "check").clear()
         RequestFolder.of(workspace, "soul").clear()
         try:
             catch_up(workspace)

@@ -112,6 +112,7 @@ def _remove_words(removal: Removal, candidate: Candidate, kept: str, cache_dir: 
             decision_files.rewrite(workspace, replace(decision, text=kept, about=replace(decision.about, was="")))
     for folder in filter(None, (workspace.cache, cache_dir)):
         cache.drop_words(folder)
+    RequestFolder.of(workspace, "check").clear()
     RequestFolder.of(workspace, "soul").clear()
     clear_backups(removal, standing(decision_files.load(workspace)))
 

@@ -142,13 +142,14 @@ def test_every_mcp_tool_answers_the_sdks_client(souled):
                 result = await client.call_tool(name, arguments)
                 return result.content[0].text if result.is_error else result.structured_content
 
-            assert len((await client.list_tools()).tools) == 6
+            assert len((await client.list_tools()).tools) == 7
             assert (await call("remember", text=RABBIT))["status"] == "stored"
             assert (await call("recall", query="order queue"))["results"][0]["text"] == RABBIT
             soul = await call("soul")
             assert BRIEF in soul["text"]
             assert [given["text"] for given in soul["instructions"]] == ["Sign off as Wren."]
             assert "memory/2026-03-03.md" in json.dumps(await call("trace", query=soul["axioms"][0]["id"]))
+            assert (await call("check"))["status"] == "checked"
             ledger = await call("read_soul_ledger", user="ana")
             assert await call("write_soul_ledger", ledger=ledger | {"traits": ["hums"]}) == {"written": True}
             assert (await call("read_soul_ledger", user="ana"))["traits"] == ["hums"]

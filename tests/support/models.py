@@ -14,6 +14,7 @@ _KINDS = {
     "# Find the principles": "merge",
     "# Word": "compose",
     "# Find the instructions": "cover",
+    "# Check": "check",
     "# Observe": "observe",
     "# Compare": "relate",
 }
@@ -98,6 +99,26 @@ class LabellingModel:
     def _cover(self, rows: list[Row]) -> Row:
         found = ({"instruction": row["instruction"], "rule": self._rule_that_says(row["text"])} for row in rows)
         return {"covered": [one for one in found if one["rule"]]}
+
+    def _check(self, rows: list[Row]) -> Row:
+        """A rule says each belief whose words it has, and goes against those that `opposed` pairs it with."""
+        beliefs = {row["text"]: row["belief"] for row in rows if "belief" in row}
+        rules = {row["signal"]: row["text"] for row in rows if "signal" in row}
+        opposite = dict(zip(self._opposed, reversed(self._opposed), strict=True))
+        backed = [{"rule": n, "says": [b for said, b in beliefs.items() if said in text]} for n, text in rules.items()]
+        contradicted = [
+            {"rule": number, "quote": one, "belief": beliefs[other], "whole": text == one}
+            for number, text in rules.items()
+            for one, other in opposite.items()
+            if one in text and other in beliefs
+        ]
+        pairs = [(a, b) for a in rules for b in rules if a != b]
+        return {
+            "backed": backed,
+            "contradicted": contradicted,
+            "repeated": [{"keep": a, "drop": b} for a, b in pairs if rules[a].startswith(f"{rules[b]} ")],
+            "conflicts": [{"first": a, "second": b} for a, b in pairs if opposite.get(rules[a]) == rules[b]],
+        }
 
     def _rule_that_says(self, text: str) -> int:
         return next((row["rule"] for row in self._written if text in row["says"]), 0)

@@ -54,23 +54,23 @@ class FileHistory:
 
     def _committed(self) -> Iterator[_Version]:
         """Newest first."""
-        name, git = self._file.path.name, Git.around(self._file.path.parent)
+        name = self._file.path.name
+        if not (git := Git.around(self._file.path.parent)):
+            return
         with suppress(WorkspaceError):  # as when there is no commit yet
             log = ("log", "--first-parent", f"-{_MOST_COMMITS}", "--format=%H %as", "--", f":(literal){name}")
-            for commit, day in map(str.split, git.text(*log).splitlines() if git else ()):
-                parts = SoulFile.parse(git and git.read(commit, name) or b"")
+            for commit, day in map(str.split, git.text(*log).splitlines()):
+                parts = SoulFile.parse(git.read(commit, name) or b"")
                 yield _Version.of(date.fromisoformat(day), parts.before + parts.generated + parts.after)
 
     def _backed_up(self, generated: bool) -> Iterator[_Version]:
         """Newest first. A backup's generated part was written by the change before it."""
-        ours = [backup for backup in backups.listing(self._workspace) if backup.reason != backups.ORIGINAL]
+        listed = backups.listing(self._workspace)
+        ours = [b for b in listed if b.reason != backups.ORIGINAL and self._file.name in backups.copies_in(b)]
         for backup, earlier in zip(ours, [*ours[1:], *ours[-1:]], strict=True):
-            parts = SoulFile.parse(self._copy_in(backup) or b"")
+            parts = SoulFile.parse(backups.contents(self._workspace, backup)[0].get(self._file.name) or b"")
             day = date.fromisoformat((earlier if generated else backup).id[:10])
             yield _Version.of(day, parts.generated if generated else parts.own_text)
-
-    def _copy_in(self, backup: backups.Backup) -> bytes | None:
-        return backups.contents(self._workspace, backup)[0] if backup.output == self._file.name else None
 
 
 def _having(versions: Iterable[_Version], wordings: Sequence[str]) -> list[_Version]:

@@ -27,7 +27,7 @@ from neonsoul.store.workspace import Workspace
 _LONGEST = 500_000  # characters of a file
 _LONGEST_HEADING = 100
 _IMPORT = re.compile(r"@\S+")
-_AFTER_STATEMENT = re.compile(r"(?: \(×\d+\))? \[↗\]\(.*")
+_AFTER_STATEMENT = re.compile(r" \(×\d+\)| \[↗\]\(.*")
 
 
 @dataclass(frozen=True)
@@ -119,8 +119,8 @@ def rules_in(file: RuleFile) -> list[WrittenRule]:
         if block.heading:
             above[block.heading] = clip(one_line(block.lines[0][1].replace(BREAK, " ")), _LONGEST_HEADING)
     for number, line in enumerate((blank_lines(parts.before) + parts.generated).split("\n"), 1):
-        statement, linked = _AFTER_STATEMENT.subn("", line.removeprefix("- "))
-        if linked and words(statement):
+        statement = _AFTER_STATEMENT.sub("", line.removeprefix("- "))
+        if words(statement) and not line.startswith(("#", "<!--", "[Provenance")):
             rules.append(WrittenRule(file.name, number, number, redact(unescape(plain(statement))), generated=True))
     return rules
 

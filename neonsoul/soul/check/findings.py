@@ -130,7 +130,7 @@ def _not_working(
     carriers: Mapping[str, list[Matched]],
     histories: Mapping[str, FileHistory],
 ) -> Iterator[IgnoredRule]:
-    """Each instruction once, at the rule that has carried it longest. A word of the same day may be the rule's cause."""
+    """Each instruction once, at the rule that has had it longest. A word of that same day may be the rule's cause."""
     dated = [order for order in orders if newest_day(order.support)]
     stated = {order.principle.key for order in dated if any(c.rule.generated for c in carriers[order.principle.key])}
     former = _former_wordings(snapshot, stated)
