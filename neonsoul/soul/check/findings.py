@@ -64,12 +64,17 @@ def findings_of(
         added, last = histories[one.file.name].added_on(one.rule.text), newest_day(one.against)
         return bool(added and last and added > last)
 
+    def is_covered(order: Known) -> bool:
+        """A synthesis would then leave it out, so only a host's limit can keep it from being loaded."""
+        file = files.get(order.principle.covered_by)
+        return file is not None and all(one.file.carries(one.rule) for one in matches.rules if one.file is file)
+
     orders, spare, warnings = [one for one in known if one.is_order], spare_rules(matches, is_newer), list[str]()
     return Check(
         status="checked",
         engine=snapshot.config.engine.name,
         lines=[_checked(one) for one in matches.rules if _is_listed(one)],
-        missing=[_missing(order) for order in orders if not carriers[order.principle.key]],
+        missing=[_missing(order) for order in orders if not (carriers[order.principle.key] or is_covered(order))],
         repeated=_pairs(matches.repeated),
         conflicts=_pairs(matches.conflicting),
         not_working=list(_not_working(snapshot, orders, carriers, histories)),

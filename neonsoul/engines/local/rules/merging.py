@@ -108,9 +108,9 @@ class Merger:
             same, opposed = float(chances[RuleRelation.SAME]), float(chances[RuleRelation.REPLACES])
             if _says_the_same(a, b):
                 same, opposed = 1, 0
-            elif _differs_twice(a, b):
+            elif differs_twice(a, b):
                 opposed = 0
-            elif _other_amounts(a, b):
+            elif other_amounts(a, b):
                 same, opposed = 0, same + opposed
             short = max(word_count(a), word_count(b)) <= _SHORT
             self._comparisons[a][b] = self._comparisons[b][a] = _Comparison(alike[a, b], same, opposed, short)
@@ -179,7 +179,7 @@ def _text_of(signal: Signal) -> str:
     return signal.lesson or signal.text
 
 
-def _other_amounts(a: str, b: str) -> bool:
+def other_amounts(a: str, b: str) -> bool:
     first, second = set(_AMOUNT.findall(a)), set(_AMOUNT.findall(b))
     return bool(first - second and second - first)
 
@@ -190,7 +190,7 @@ def _says_the_same(a: str, b: str) -> bool:
     return longer[: len(shorter)] == shorter and len(longer) - len(shorter) not in (1, 2)
 
 
-def _differs_twice(a: str, b: str) -> bool:
+def differs_twice(a: str, b: str) -> bool:
     """A name changed as well as a value: "to Marco in Italian" and "to Pierre in French" are two rules."""
     first, second = a.split(), b.split()
     changes = [change for change in SequenceMatcher(None, first, second).get_opcodes() if change[0] != "equal"]
