@@ -91,7 +91,7 @@ def hook(args: tuple[str, ...]) -> None:
 @click.command()
 @click.option("--workspace", type=shared.PATH, metavar="DIR", help="Default: the persona store if there is one.")
 def mcp(workspace: Path | None) -> None:
-    """Serve recall, remember, trace, the soul and the ledger as MCP tools, on stdio."""
+    """Serve recall, remember, trace, check, the soul and the ledger as MCP tools, on stdio."""
     from neonsoul.hosts.server import build
 
     build(workspace).run()

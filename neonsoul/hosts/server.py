@@ -21,6 +21,7 @@ from neonsoul.store.soul_file import SoulFile
 P = ParamSpec("P")
 T = TypeVar("T")
 Json = dict[str, Any]
+_MOST_RULES = 60  # more would fill the agent's context
 _READS = ToolAnnotations(read_only_hint=True)
 
 
@@ -96,7 +97,12 @@ def build(given: Path | None) -> MCPServer:
 
         If `status` is `waiting`, read each file in `requests`, write the reply that it asks for, and call again.
         """
-        return _plain(api.check(workspace=given))
+        result = api.check(given)
+        if len(result.lines) > _MOST_RULES:
+            lines = [rule for rule in result.lines if rule.status == "contradicted"]
+            note = f"of {len(result.lines):,} rules, only the contradicted are listed; `neon-soul check -v` has all"
+            result = msgspec.structs.replace(result, lines=lines, warnings=[*result.warnings, note])
+        return _plain(result)
 
     @server.tool()
     @_explained

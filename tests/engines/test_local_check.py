@@ -33,6 +33,7 @@ def bearing(cache, text, said, lead=""):
         ("Всегда отвечай на английском.", "Всегда отвечай на русском.", "opposed"),
         ("回复要详细。", "以后回复要简短。", "opposed"),
         ("Never push to main.", "Don't push directly to main.", "backed"),
+        ("Run the full test suite before saying done.", "Always run the full test suite before saying done.", "backed"),
         ("No emoji.", "Never use emoji in replies.", "backed"),
         ("Write to Marco in Italian.", "Write to Pierre in French.", "unrelated"),
         ("Send the daily report at 9:00.", "Send the weekly report at 17:00.", "unrelated"),

@@ -209,7 +209,10 @@ def test_a_shared_rule_is_not_dropped_for_a_personal_copy(space):
     [
         (f"\ufeff- {TABS}\r\n- {LONG}\r\n", f"\ufeff- {TABS}\r\n"),
         (f"- {TABS}\n- {LONG}", f"- {TABS}\n"),
-        (f"---\ntitle: x\n---\nOne thing.\n\n{LONG}\n\nTwo things.\n", "---\ntitle: x\n---\nOne thing.\n\nTwo things.\n"),
+        (
+            f"---\ntitle: x\n---\nOne thing.\n\n{LONG}\n\nTwo things.\n",
+            "---\ntitle: x\n---\nOne thing.\n\nTwo things.\n",
+        ),
     ],
 )
 def test_the_patch_applies_to_the_bytes_as_they_are(ruled, before, after):
@@ -240,7 +243,12 @@ def test_the_patch_keeps_a_rule_that_was_written_after_the_memory(ruled):
 def test_a_hand_written_rule_fails_only_if_it_was_there_before_the_repeat(ruled, added, since, in_git):
     if in_git:
         rules = (ruled.root / "AGENTS.md").read_text()
-        for text, day in ((rules, "01-01"), ("# Rules\n", "01-02"), (rules, added), (rules.replace("- ", "* "), "05-05")):
+        for text, day in (
+            (rules, "01-01"),
+            ("# Rules\n", "01-02"),
+            (rules, added),
+            (rules.replace("- ", "* "), "05-05"),
+        ):
             ruled.write("AGENTS.md", text)
             commit_on(ruled, day)
     touch(ruled.root / "AGENTS.md", "06-01" if in_git else added)

@@ -14,12 +14,12 @@ from neonsoul.core.evidence import People
 from neonsoul.core.markup import plain
 from neonsoul.core.progress import Progress
 from neonsoul.core.sentences import sentences_in
-from neonsoul.core.text import STOP_WORDS, stems, terms, word_count, words
+from neonsoul.core.text import STOP_WORDS, stems, terms, word_count
 from neonsoul.engines.checker import Belief, Findings, WrittenRule
 from neonsoul.engines.cues import detail_of
 from neonsoul.engines.local.rows import RowCache
 from neonsoul.engines.local.rules.inputs import RuleRelation
-from neonsoul.engines.local.rules.merging import differs_twice, other_amounts
+from neonsoul.engines.local.rules.merging import bare_words, differs_twice, other_amounts
 from neonsoul.engines.local.rules.reader import RuleReader
 from neonsoul.engines.local.values.lessons import without_lead_in
 from neonsoul.engines.observer import RemarkKind
@@ -65,7 +65,17 @@ class _Pair(NamedTuple):
         a, b = self.first.text, self.second.text
         if other_amounts(a, b) or _forbids(a, b) or _forbids(b, a) or _starts_with_no(a) != _starts_with_no(b):
             return False
-        return self.same >= _SAME or words(a) == words(b)[: len(words(a))] or words(b) == words(a)[: len(words(b))]
+        return self.same >= _SAME or self.extends
+
+    @property
+    def extends(self) -> bool:
+        """Whether one has the other's words, in their order, and adds no exception. The pair head may miss that."""
+        shorter, longer = sorted((self.first.text, self.second.text), key=lambda text: len(bare_words(text)))
+        rest = iter(bare_words(longer))
+        limits = [len(pattern.findall(text)) for text in (shorter, longer) for pattern in (_FORBIDS, _CONDITION)]
+        return (
+            limits[:2] == limits[2:] and len(terms(shorter)) > 1 and all(word in rest for word in bare_words(shorter))
+        )
 
     @property
     def contradicts(self) -> bool:
@@ -156,7 +166,7 @@ def _negates(a: str, b: str) -> bool:
     banned = _FORBIDS.match(without_lead_in(a))
     if not banned or _FORBIDS.search(b):
         return False
-    ban, order = terms(banned[1]), [term for term in terms(without_lead_in(b)) if term != "always"]
+    ban, order = terms(banned[1]), terms(" ".join(bare_words(b)))
     if len(ban) < 2 or not order:
         return False
     return ban[0].startswith(order[0].removesuffix("e")) and stems(" ".join(ban[1:])) <= stems(b)

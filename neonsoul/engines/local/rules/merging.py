@@ -184,6 +184,11 @@ def other_amounts(a: str, b: str) -> bool:
     return bool(first - second and second - first)
 
 
+def bare_words(rule: str) -> list[str]:
+    """Without those that only say that it is one."""
+    return [word for word in words(without_lead_in(rule)) if word not in ("always", "please")]
+
+
 def _says_the_same(a: str, b: str) -> bool:
     """Whether they have the same words, or one is the other with a further clause."""
     shorter, longer = sorted((words(without_lead_in(a)), words(without_lead_in(b))), key=len)
@@ -220,6 +225,6 @@ def covering(reader: RuleReader, instructions: Sequence[Principle], written: Seq
     files = {}
     for (principle, line), a, b, chances in zip(pairs, vectors[::2], vectors[1::2], relations, strict=True):
         paraphrase = a @ b >= _COVERING_COSINE and chances[RuleRelation.SAME] >= _COVERING_SAME
-        if paraphrase or words(principle.text) == words(line.text):
+        if paraphrase or bare_words(principle.text) == bare_words(line.text):
             files[principle.key] = line.place.file
     return files
