@@ -161,6 +161,13 @@ def test_a_file_is_no_evidence_for_itself_but_carries_what_it_says(space):
     assert result["missing"] == []
 
 
+def test_a_fact_in_the_long_term_memory_backs_a_rule(ruled):
+    ruled.write("MEMORY.md", f"- {TABS}\n")
+    for _ in ("with no soul", "and with one that has read the file"):
+        assert cited(check(ruled)["lines"][2]) == [("MEMORY.md", 1, None, "assert")]
+        ruled.synthesize()
+
+
 def test_a_forgotten_belief_is_neither_evidence_nor_missing(ruled):
     ruled.synthesize()
     ruled.run("forget", ruled.instructions()[SHORT]["id"], "--purge")

@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from neonsoul.core.evidence import PRIVATE_TEXT, Link, Passage, Principle
+from msgspec.structs import replace
+
+from neonsoul.core.decisions import erased_passages
+from neonsoul.core.evidence import PRIVATE_TEXT, Link, Passage, Principle, Signal
+from neonsoul.core.likeness import Recitals
 from neonsoul.core.progress import Progress
 from neonsoul.core.soul import Candidate, Citation
 from neonsoul.core.state import State
-from neonsoul.core.vocabulary import Discount, Hold, Stance, Subject, Verdict
+from neonsoul.core.vocabulary import Dimension, Discount, FileRole, Hold, Provenance, Stance, Subject, Verdict
 from neonsoul.engines.checker import Belief
 from neonsoul.engines.session import Session, worth_judging
 from neonsoul.soul import instructions, steps
@@ -22,7 +26,10 @@ from neonsoul.soul.publishable import publishable
 from neonsoul.soul.read import MemoryRead
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources.hand_written import hand_written_passages
+from neonsoul.sources.layout import role_of
+from neonsoul.sources.read import passages_of
 from neonsoul.store import decision_files
+from neonsoul.store.soul_file import SoulFile
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ def newest_day(citations: Sequence[Citation]) -> date | None:
 def current_state(
     snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, session: Session, progress: Progress
 ) -> State:
-    """The state that a synthesis would publish now, less the axioms' wording."""
+    """The state that a synthesis would publish now, less the axioms' wording, and with more facts."""
     config, workspace = snapshot.config, snapshot.workspace
     forgotten = about_forgotten(workspace, memory.state, memory.new, progress)
     memory = steps.without(memory, set[str]().union(*forgotten.values()))
@@ -88,7 +95,26 @@ def current_state(
     engine = session.engine(memory.people, hand_written_passages(changes.written))
     signals = extract(passages, memory.passages, memory.state.signals, engine)
     state = with_signals(snapshot, changes, memory, signals, engine)
-    return publishable(state, snapshot.state, decision_files.load(workspace), snapshot.restrictions)[0]
+    state = publishable(state, snapshot.state, decision_files.load(workspace), snapshot.restrictions)[0]
+    left_out = {signal.key for signal in state.signals} | erased_passages(snapshot.decisions)
+    return replace(state, signals=(*state.signals, *_kept_facts(snapshot, state.passage_keys - left_out)))
+
+
+def _kept_facts(snapshot: Snapshot, keys: set[str]) -> Iterator[Signal]:
+    """Those of these passages that stand in the profile or the long-term memory. A plain fact can back a rule too."""
+    recitals, seen = Recitals([SoulFile.read(snapshot.config.output).own_text]), set()
+    for source in snapshot.listing.sources:
+        if (
+            source.transcript
+            or role_of(source.name, "") is FileRole.OTHER
+            or source.name in snapshot.listing.unreadable
+        ):
+            continue
+        for passage in passages_of(source, snapshot.config.settings):
+            fresh = passage.key in keys and passage.key not in seen and not passage.setting.title
+            if fresh and not recitals.recites(passage.text, source.name, feedback=False):
+                seen.add(passage.key)
+                yield Signal(passage.key, Subject.PROJECT, Dimension.IDENTITY, Provenance.SELF, (passage.place,))
 
 
 def known_in(state: State) -> list[Known]:

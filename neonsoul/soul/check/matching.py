@@ -121,7 +121,7 @@ def _link_statements(rules: Sequence[Matched], known: Sequence[Known], stored: S
 
 
 def _word_for_word(rules: Sequence[WrittenRule]) -> list[tuple[int, int]]:
-    """In one file, the same line under another heading is about something else."""
+    """Within one file, the same line may be about something else each time, so that is left to the engine."""
     places = defaultdict(list)
     for index, rule in enumerate(rules):
         short = word_count(rule.text) < _STANDS_ALONE
@@ -130,7 +130,7 @@ def _word_for_word(rules: Sequence[WrittenRule]) -> list[tuple[int, int]]:
         (first, second)
         for first, *later in places.values()
         for second in later
-        if rules[first].file != rules[second].file or rules[first].headings == rules[second].headings
+        if rules[first].file != rules[second].file
     ]
 
 
