@@ -1,7 +1,6 @@
 """Asks a language model how written rules bear on the memory and on each other."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 import msgspec
 
@@ -52,7 +51,7 @@ class LanguageModelChecker:
         self._size = batch_size
 
     def compare(self, rules: Sequence[WrittenRule], beliefs: Sequence[Belief]) -> Findings:
-        """A request holds one file's rules and shows those before them, so an edit leaves earlier answers cached."""
+        """A request shows the rules before its own too, so that any two can be compared."""
 
         def shown(batch: Batch[int]) -> tuple[list[int], list[int]]:
             """The indices of the earlier rules and of the beliefs that go with the batch."""
@@ -71,8 +70,7 @@ class LanguageModelChecker:
                 rules=list(_rule_rows(rules, batch.items, len(earlier) + 1)),
             )
 
-        files = (list(indices) for _, indices in groupby(range(len(rules)), lambda index: rules[index].file))
-        parts = (part for indices in files for part in in_batches(indices, self._size, lambda i: rules[i].text))
+        parts = in_batches(range(len(rules)), self._size, lambda index: rules[index].text)
         batches, findings = [Batch(part, self._size) for part in parts], Findings()
         for batch, reply in self._client.replies(
             "Checking rules", batches, build, lambda index: f"{rules[index].file}:{rules[index].line}"
@@ -83,7 +81,9 @@ class LanguageModelChecker:
 
 
 def _belief_row(number: int, belief: Belief) -> dict[str, object]:
-    row: dict[str, object] = {"belief": number, "from": "owner" if belief.by_owner else "notes", "text": belief.text}
+    row: dict[str, object] = {"belief": number, "text": belief.text}
+    if belief.by_owner:
+        row["owner"] = True
     return row | {"also": belief.wordings[:_WORDINGS_SHOWN]} if belief.wordings else row
 
 
