@@ -22,6 +22,7 @@ from neonsoul.store.soul_file import SoulFile
 P = ParamSpec("P")
 T = TypeVar("T")
 Json = dict[str, Any]
+_MOST_RULES = 60  # more would fill the agent's context
 _READS = ToolAnnotations(read_only_hint=True)
 
 
@@ -90,6 +91,20 @@ def build(given: Path | None) -> MCPServer:
             "instructions": [{"id": one.id, "text": one.text} for one in (audit.instructions if audit else ())],
             "axioms": [{"id": one.id, "text": one.text} for one in (audit.axioms if audit else ())],
         }
+
+    @server.tool()
+    @_explained
+    def check() -> Json:
+        """Compare the rules in the files that you load with the memory. It changes none of them, and may take minutes.
+
+        If `status` is `waiting`, read each file in `requests`, write the reply that it asks for, and call again.
+        """
+        result = api.check(given)
+        if len(result.lines) > _MOST_RULES:
+            lines = [rule for rule in result.lines if rule.status == "contradicted"]
+            note = f"of {len(result.lines):,} rules, only the contradicted are listed; `neon-soul check -v` has all"
+            result = msgspec.structs.replace(result, lines=lines, warnings=[*result.warnings, note])
+        return _plain(result)
 
     @server.tool()
     @_explained

@@ -38,7 +38,7 @@ _NEWEST = 2
 _HEADER = f"<!-- neon-soul blocks, version {_NEWEST}. Edit, add or delete any item. -->"
 _VERSION = re.compile(r"<!-- neon-soul blocks, version (\d+)")
 _OURS = re.compile(r"(?: \[↗\]\(([^)\s]*)\))? <!-- neon-soul (\w+) ([\d-]*)((?: [\w=]+)*) -->")
-_WITHOUT_A_LINE = re.compile(r"(\[↗\]\((?![^)\s]*#L)[^)\s]*\) <!-- neon-soul \w+ [\d-]*) -->")
+_WITHOUT_A_LINE = re.compile(r"(\[↗\]\((?![^)\s]*(?:#L|timeline))[^)\s]*\) <!-- neon-soul \w+ [\d-]*) -->")
 _COMMENT = re.compile(r"<!--.*?(?:-->|$)")
 _REPLACES, _ALSO = "- replaces: ", "- also said: "
 REPLACED = 200  # characters of the item that one replaces
@@ -147,7 +147,7 @@ def _marks(item: Item) -> str:
 
 
 def _upgraded(text: str) -> str:
-    """Version 1 had no marks. What the user asked to have remembered was all that linked to no line there."""
+    """Version 1 had no marks. There, an item that links to no line, and did not come by sync, was asked for."""
     if not (version := _VERSION.search(text[:500])) or version[1] != "1":
         return text
     return _WITHOUT_A_LINE.sub(r"\1 asked -->", f"{text[: version.start(1)]}{_NEWEST}{text[version.end(1) :]}")
