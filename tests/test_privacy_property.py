@@ -165,6 +165,7 @@ class Story:
     def report(self):
         base = ["--base", "HEAD"] if self.in_git else []
         calls = [["--json", *base], ["--format", "html", *base], base, ["--format", "graphml"]]
+        calls += [["--since", "2020-01", "--json"]]
         self.assert_clean(" ".join(self.space.run("report", *call).stdout for call in calls))
 
     def sync(self):

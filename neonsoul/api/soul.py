@@ -1,12 +1,12 @@
 """The public functions on the soul. Each imports its own heavy parts, which the others can then do without."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from neonsoul.api.opening import PathLike, in_workspace, open_workspace
-from neonsoul.core.errors import WorkspaceError
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
@@ -19,11 +19,6 @@ from neonsoul.soul.views import Audit
 from neonsoul.store.commit import settle
 from neonsoul.store.workspace import Workspace
 from neonsoul.sync import events
-
-if TYPE_CHECKING:
-    from neonsoul.reports.comparison import Comparison
-
-_REPORT_STARTS = (b"## Soul report", b"<!doctype html>", b"flowchart LR", b"<?xml")
 
 
 def synthesize(
@@ -160,32 +155,30 @@ def report(
     workspace: PathLike | None = None,
     *,
     base: str | None = None,
-    format: Literal["markdown", "html", "mermaid", "graphml"] = "markdown",  # noqa: A002 (the flag's name)
+    since: date | str | None = None,
+    format: Literal["markdown", "html", "json", "mermaid", "graphml"] = "markdown",  # noqa: A002 (the flag's name)
     repo_url: str | None = None,
     forge: Literal["github", "gitlab"] | None = None,
     user: str | None = None,
+    private: bool = False,
 ) -> str:
-    """The soul, or how it differs from that of the git revision `base`. It quotes nothing private."""
-    from neonsoul.reports import render_report
+    """The soul, how it differs from that of the git revision `base`, or how it has drifted `since` a day.
 
+    It quotes nothing private, unless it is a page that the owner makes for themselves with `private`.
+    """
+    from neonsoul.api.checking import last_check
+    from neonsoul.reports import Request, render_report
+
+    request = Request(format, base, since, repo_url, forge, user, private)
     with open_workspace(workspace) as opened:
-        return render_report(opened, format, base, repo_url, forge, user)
-
-
-@in_workspace
-def compare(workspace: Workspace, base: str | None) -> "Comparison":
-    """The data behind the Markdown report."""
-    from neonsoul.reports import comparison
-
-    return comparison.compare(workspace, base)
+        return render_report(opened, request, last_check(opened.root) if format == "html" else None)
 
 
 @in_workspace
 def save_report(workspace: Workspace, /, output: Path, **choices: Any) -> None:
-    """Inside the workspace it overwrites only an earlier report, so that a slip can't cost a note or SOUL.md."""
-    if output.is_file() and workspace.holds(output) and not output.read_bytes().startswith(_REPORT_STARTS):
-        raise WorkspaceError(f"{output} is in the workspace and is no report; give --output another file")
-    output.write_bytes(report(workspace.root, **choices).encode())
+    from neonsoul.reports import saving
+
+    saving.save(workspace, output, report(workspace.root, **choices), private=choices.get("private", False))
 
 
 def forget(

@@ -9,7 +9,7 @@ import click
 
 from neonsoul import api
 from neonsoul.cli import describe, shared
-from neonsoul.cli.shared import print_json, print_lines, print_result
+from neonsoul.cli.shared import print_lines, print_result
 from neonsoul.core.text import counted
 
 _EMERGING_SHOWN = 15
@@ -137,6 +137,7 @@ def verify(workspace: Path | None, fix: bool, staged: bool, annotations: bool, a
 @click.command()
 @shared.workspace_option
 @click.option("--base", metavar="REV", help="Show what changed since this git revision. Default: the whole soul.")
+@click.option("--since", metavar="DATE", help="Show the drift from this day or month on, by the evidence's dates.")
 @click.option(
     "--format",
     type=click.Choice(["markdown", "html", "mermaid", "graphml"]),
@@ -148,13 +149,19 @@ def verify(workspace: Path | None, fix: bool, staged: bool, annotations: bool, a
 @click.option("--repo-url", metavar="URL", help="The repository's page, for permalinks. Default: from CI, or origin.")
 @click.option("--forge", type=click.Choice(["github", "gitlab"]), help="Whose permalinks. Default: by the address.")
 @click.option("--user", metavar="ID", help="Whose traits the page plots. Default: the first user's.")
+@click.option("--private", is_flag=True, help="Quote private sources too, in a page that only you can read.")
 @shared.json_option
 def report(workspace: Path | None, output: Path | None, as_json: bool, **choices: Any) -> None:
     """Write a report for a reviewer: a pull-request comment, an offline page, or the graph."""
+    if as_json and choices["format"] != "markdown":
+        raise click.UsageError(f"--json is a format of its own, so it can't go with --format {choices['format']}")
+    if choices["private"] and output is None:
+        raise click.UsageError("--private writes a file that only you can read; add --format html -o FILE")
     if as_json:
-        print_json(api.soul.compare(workspace, choices["base"]))
-    elif output is None:
+        choices["format"] = "json"
+    if output is None:
         click.echo(api.report(workspace, **choices).encode(), nl=False)
     else:
         api.soul.save_report(workspace, output, **choices)
-        click.echo(f"Wrote {output}", err=True)
+        caution = ". It quotes private sources, so keep it to yourself." if choices["private"] else ""
+        click.echo(f"Wrote {output}{caution}", err=True)

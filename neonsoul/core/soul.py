@@ -21,6 +21,11 @@ class Citation(Value, frozen=True):
         return self.discount is None
 
     @property
+    def weighs(self) -> bool:
+        """Whether it counts for its principle or against it."""
+        return self.discount in (None, Discount.DENIAL)
+
+    @property
     def provenance(self) -> Provenance:
         return self.place.declared or self.signal.provenance
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote
@@ -9,25 +10,14 @@ from urllib.parse import quote
 import jinja2
 
 from neonsoul.core.errors import WorkspaceError
-from neonsoul.core.markup import code
 from neonsoul.reports.comparison import Comparison
-from neonsoul.soul.deciding import Decided
-from neonsoul.soul.history import Relabel
+from neonsoul.reports.outline import Line, outline_of
 from neonsoul.soul.render import templates
 from neonsoul.soul.result import Verification
-from neonsoul.soul.views import Evidence
 from neonsoul.store.git import Git
 
 MAX_BYTES = 60_000  # GitHub takes 65,536 characters
 _EVER_FEWER = ((8, 400), (4, 100), (2, 50), (1, 25), (0, 25), (0, 5), (0, 1))  # lines a change, entries a section
-_TITLES = {
-    "added": "Added",
-    "removed": "Removed",
-    "reworded": "Reworded",
-    "strengthened": "Strengthened",
-    "weakened": "Weakened",
-    "newly-blocked": "Newly blocked",
-}
 _REMOTE = re.compile(
     r"(?:(?P<web>https?)://(?:[^/]*@)?(?P<site>[\w.-]+(?::\d+)?)/|ssh://(?:[^/]*@)?(?P<ssh>[\w.-]+)(?::\d+)?/"
     r"|(?:[\w.-]+@)?(?P<scp>[\w.-]{2,}):(?!//))(?P<path>[\w./~-]+?)(?:\.git)?/?"
@@ -67,9 +57,7 @@ def report_template(name: str) -> jinja2.Template:
     return templates().overlay(loader=jinja2.PackageLoader("neonsoul.reports")).get_template(name)
 
 
-def render_comment(
-    comparison: Comparison, git: Git | None, site: Site | None, verified: Verification | None = None, head: str = "HEAD"
-) -> str:
+def permalinks(git: Git | None, site: Site | None, base: str | None, head: str = "HEAD") -> Callable[[Line], str]:
     """New lines link into `head`, and lost ones into the base. A file that differs from the commit gets no link."""
     commit = git.commit_of(head) if git and site else None
     linkable = set()
@@ -77,18 +65,21 @@ def render_comment(
         linkable = set(git.names("ls-tree", "-rz", "--name-only", commit))
         linkable -= set(git.names("diff", "-z", "--name-only", "--relative", "--no-ext-diff", commit, "--", "."))
 
-    def where(item: Evidence | Relabel | Decided, lost: bool = False) -> str:
-        label, at = code(f"{item.file}:{item.line}"), commit if item.file in linkable else None
-        if lost:
-            at = comparison.base
-        if not site or not at or getattr(item, "private", False) or getattr(item, "archived", False):
-            return label
-        return f"[{label}]({site.link(at, item.file, item.line, getattr(item, 'end_line', item.line))})"
+    def link(line: Line) -> str:
+        at = base if line.lost else commit if line.file in linkable else None
+        return site.link(at, line.file, line.line, line.end_line) if site and at and line.linkable else ""
 
-    sections = {title: [c for c in comparison.changes if c.kind == kind] for kind, title in _TITLES.items()}
-    values = {"r": comparison, "sections": sections, "verified": verified, "where": where}
+    return link
+
+
+def render_comment(
+    comparison: Comparison, git: Git | None, site: Site | None, verified: Verification | None = None, head: str = "HEAD"
+) -> str:
+    outline, link = outline_of(comparison), permalinks(git, site, comparison.base, head)
     for lines, entries in _EVER_FEWER:
-        text = report_template("comment.md.j2").render(values, lines=lines, entries=entries)
+        text = report_template("comment.md.j2").render(
+            r=outline, verified=verified, link=link, lines=lines, entries=entries
+        )
         if len(text.encode()) <= MAX_BYTES:
             return text
     return text.encode()[:MAX_BYTES].decode(errors="ignore").rpartition("\n")[0] + "\n"  # whole lines stay inert

@@ -75,11 +75,6 @@ def mark_of(citation: Citation) -> str:
     return "deny" if citation.discount is Discount.DENIAL else citation.provenance.value
 
 
-def weighs(citation: Citation) -> bool:
-    """Whether it counts for its principle or against it."""
-    return citation.counted or citation.discount is Discount.DENIAL
-
-
 def graphml(graph: Graph) -> str:
     """Every line, signal, principle, instruction and axiom, with one edge between any two."""
     plain: nx.DiGraph[str] = nx.DiGraph()
@@ -112,7 +107,7 @@ def chart(graph: Graph) -> Chart:
     """The drawn principles, and the files that are cited most for them."""
     candidates = drawn(graph)
     cited = ((one.principle.key, citation) for one in candidates for _, citation in lines_behind(graph, one))
-    edges = sorted({(citation.place.file, key, mark_of(citation)) for key, citation in cited if weighs(citation)})
+    edges = sorted({(citation.place.file, key, mark_of(citation)) for key, citation in cited if citation.weighs})
     counts = Counter(file for file, _, _ in edges)
     files = sorted(file for file, _ in counts.most_common(_FILES_SHOWN))
     height = max(len(files) * _FILE_ROW, len(candidates) * _PRINCIPLE_ROW)

@@ -63,8 +63,14 @@ def gate_checks(candidate: Candidate) -> dict[str, bool]:
         f"{MIN_N} occasions": candidate.n >= MIN_N,
         "adopted by the owner" if candidate.adopted else "two kinds of source": len(kinds) > 1 or candidate.adopted,
         "feedback or a doubt": tested,
-        "not contested": candidate.verdict is not Verdict.CONTESTED,
+        "not contested": not disputed(candidate),
     }
+
+
+def disputed(candidate: Candidate) -> bool:
+    """Whether it is contested, even if it has too few occasions for that to be the verdict."""
+    weighed = (None, Discount.DENIAL, Discount.SAME_OCCASION)
+    return contested([citation for citation in candidate.citations if citation.discount in weighed])
 
 
 def contested(evidence: Sequence[Citation]) -> bool:

@@ -1,5 +1,6 @@
 """How a soul differs from an earlier one, and when each principle changed. The structs are public as JSON."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from neonsoul.core.state import State
 from neonsoul.core.vocabulary import Stance
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import without_purged_words
+from neonsoul.soul.reasons import command_for, explanation_of, reason_for
 from neonsoul.soul.result import Change, ChangeKind, Event
 from neonsoul.soul.views import evidence_of, what_it_needs
 from neonsoul.soul.wording import wording_of
@@ -48,19 +50,19 @@ def changes_between(before: Soul, after: Soul) -> Iterator[Change]:
         if key in were & are:
             yield from _revisions(old[key], new[key])
         elif key in are:
-            yield _change("added", old.get(key), new[key])
+            yield change_of("added", old.get(key), new[key])
         elif key in were:
-            yield _change("removed", old[key], new.get(key))
+            yield change_of("removed", old[key], new.get(key))
         elif key in held_now - held_before:
-            yield _change("newly-blocked", old.get(key), new[key])
+            yield change_of("newly-blocked", old.get(key), new[key])
 
 
 def _revisions(old: Candidate, new: Candidate) -> Iterator[Change]:
     if old.principle.text != new.principle.text or (old.standing == new.standing and _said(old) != _said(new)):
-        yield _change("reworded", old, new)
+        yield change_of("reworded", old, new)
     if _weighty(old).keys() != _weighty(new).keys():
         weights = [(c.n, len(c.counted), -len(_weighty(c))) for c in (old, new)]
-        yield _change("strengthened" if weights[1] >= weights[0] else "weakened", old, new)
+        yield change_of("strengthened" if weights[1] >= weights[0] else "weakened", old, new)
 
 
 def _said(candidate: Candidate) -> str:
@@ -70,13 +72,18 @@ def _said(candidate: Candidate) -> str:
     return f"{candidate.principle.text} {wording.detail} ({wording.notation}; {wording.section})".replace("  ", " ")
 
 
-def _weighty(candidate: Candidate | None) -> dict[tuple[str, ...], Citation]:
-    citations = candidate.citations if candidate else ()
-    weighty = (c for c in citations if c.counted or c.discount == "denial")
-    return {(c.signal.key, c.provenance, c.stance): c for c in weighty}
+def _weighty(candidate: Candidate | None) -> dict[tuple[str, str, str, int], Citation]:
+    """An owner may type the same words on several occasions, so each has its number in the key."""
+    times: Counter[str] = Counter()
+    weighty: dict[tuple[str, str, str, int], Citation] = {}
+    for citation in candidate.citations if candidate else ():
+        if citation.weighs:
+            times[key := citation.signal.key] += 1
+            weighty[key, citation.provenance, citation.stance, times[key]] = citation
+    return weighty
 
 
-def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> Change:
+def change_of(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> Change:
     latest, had, has = new or old, _weighty(old), _weighty(new)
     assert latest is not None
     standing = new.standing if new else "withdrawn"
@@ -97,7 +104,25 @@ def _change(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> C
         adopted=new is not None and new.adopted,
         gained=[] if reworded else list(map(evidence_of, gained)),
         lost=[] if reworded else [evidence_of(c) for k, c in had.items() if k not in has and k[0] not in purged],
+        why=_why(kind, old, new),
+        command=command_for(new) if new else None,
     )
+
+
+def _why(kind: ChangeKind, old: Candidate | None, new: Candidate | None) -> str:
+    """Nothing, where the lines that came or went are the whole reason."""
+    if new is None:
+        return "None of its lines backs it any longer."
+    if old and kind == "reworded":
+        ruled = new.principle.decided and new.principle.text != old.principle.text
+        return "The owner chose this sentence." if ruled else ""
+    if old and old.in_soul and new.in_soul:
+        if kind == "contested":
+            return "A line speaks against it, but it stays in the soul."
+        return "" if old.standing == new.standing else f"It is now an {new.standing}. {reason_for(new)}"
+    if old and new.in_soul and old.standing != "emerging":
+        return f"{reason_for(new)} Until then it was held back: “{reason_for(old)}”"
+    return explanation_of(new)
 
 
 def relabels(

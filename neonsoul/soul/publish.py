@@ -89,13 +89,6 @@ def _state_files(stored: Stored, root: Path, output: Path) -> tuple[State, str, 
     return state, body, files | {PROVENANCE_FILE: render_provenance(state, root).encode()}
 
 
-def public_state(snapshot: Snapshot) -> State:
-    """The stored state as it may leave this machine now, even if no run has seen the latest restrictions."""
-    state = snapshot.state
-    decisions = decision_files.load(snapshot.workspace)
-    return state_files.public(publishable(state, state, decisions, snapshot.restrictions)[0])
-
-
 def render(snapshot: Snapshot, state: State, files_read: Set[str] = frozenset()) -> Outputs:
     """The files as they will be written. `files_read` are the sources that this run has read from their start."""
     workspace, config, before = snapshot.workspace, snapshot.config, snapshot.state

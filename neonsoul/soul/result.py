@@ -96,7 +96,7 @@ def result_of(
         metrics=audit.metrics,
         blocked=audit.blocked,
         nearest=audit.emerging[:_NEAREST] if empty else [],
-        why_empty=_why_empty(audit.metrics, state) if empty else None,
+        why_empty=why_empty(audit.metrics, state) if empty else None,
         skipped=dict(sorted(snapshot.listing.skipped.items())),
         warnings=[*_notices(snapshot, changes, state), *warnings],
         instructions=audit.instructions,
@@ -110,7 +110,7 @@ def with_usage(result: Result, usage: Usage) -> Result:
     return replace(result, model_requests=usage.requests, **tokens)
 
 
-def _why_empty(metrics: Metrics, state: State) -> str:
+def why_empty(metrics: Metrics, state: State) -> str:
     if not metrics.files:
         places = ", ".join(state.saved.memory)
         return f"no memory was found in {places}, MEMORY.md, USER.md or sessions; name its folder with --memory-path"
@@ -120,6 +120,10 @@ def _why_empty(metrics: Metrics, state: State) -> str:
         return "all that was found waits for the owner's review"
     if any(principle.covered_by for principle in state.principles):
         return "the hand-written files say all the owner's instructions already, and no principle has passed the gate"
+    if (soul := converge(state)).withdrawn:
+        return "the owner has withdrawn every instruction, and no principle has passed the gate"
+    if soul.forgotten and not metrics.principles:
+        return "the owner had every principle forgotten"
     if not (own := sum(signal.subject is Subject.AGENT for signal in state.signals)):
         return f"no instruction and no lasting value of the agent shows in {counted(metrics.passages, 'passage')}"
     if not metrics.principles:
@@ -211,7 +215,10 @@ class Forgotten(Struct, frozen=True, kw_only=True):
     commits: list[str]
 
 
-ChangeKind = Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]
+ChangeKind = (
+    Literal["added", "removed", "reworded", "strengthened", "weakened", "newly-blocked"]  # between two states
+    | Literal["entered", "grew", "contested", "withdrawn", "left", "held"]  # within a month of the drift
+)
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -226,6 +233,9 @@ class Change(Struct, frozen=True, kw_only=True):
     adopted: bool
     gained: list[Evidence]  # counted support and denials that are new
     lost: list[Evidence]
+    why: str = ""
+    command: str | None = None  # with which the owner can bring it into the soul
+    month_unsure: bool = False  # in the drift: it needs lines without a date, so it may have entered later
 
 
 class Event(Struct, frozen=True, kw_only=True):

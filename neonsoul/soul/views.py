@@ -2,9 +2,11 @@
 
 from collections import Counter
 from datetime import date
+from typing import Literal
 
 from msgspec import Struct
 
+from neonsoul.core.evidence import SURE_FORCE
 from neonsoul.core.soul import Candidate, Citation, Soul
 from neonsoul.core.state import State
 from neonsoul.core.text import counted
@@ -23,6 +25,17 @@ DISCOUNTS = {
     Discount.OUTDATED: "a later line gives other numbers",
     Discount.NOT_OWNER: "it is not the owner's instruction",
 }
+SaidBy = Literal[
+    "owner-typed",
+    "owner-profile",
+    "owner-reported",
+    "owner-unsure",
+    "owner-decided",
+    "user",
+    "feedback",
+    "advice",
+    "agent",
+]
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -43,6 +56,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     archived: bool
     purged: bool = False
     by_owner: bool = False  # it is the owner giving or withdrawing the statement
+    said_by: SaidBy | None = None
 
 
 class Axiom(Struct, frozen=True, kw_only=True):
@@ -153,7 +167,23 @@ def evidence_of(citation: Citation) -> Evidence:
         archived=place.archived or not (place.quote or citation.signal.purged),
         purged=citation.signal.purged,
         by_owner=citation.by_owner,
+        said_by=_said_by(citation),
     )
+
+
+def _said_by(citation: Citation) -> SaidBy:
+    signal = citation.signal
+    if signal.act:
+        return "owner-decided"
+    if citation.provenance is not Provenance.EXTERNAL:
+        return "agent" if citation.provenance is Provenance.SELF else "advice"
+    if not (citation.by_owner or signal.force):
+        return "user" if signal.typed else "feedback"
+    if signal.firsthand and citation.place.occasion.startswith("conversation"):
+        return "owner-typed"
+    if signal.firsthand and len(signal.places) == 1:
+        return "owner-profile"
+    return "owner-reported" if signal.force >= SURE_FORCE else "owner-unsure"
 
 
 def axiom_of(candidate: Candidate) -> Axiom:

@@ -45,10 +45,10 @@ def test_each_kind_of_change_is_reported_with_its_lines(space):
     report, site = space.run("report", "--base", base).stdout, "https://gitlab.example.org/team/pip/-/blob"
     assert f"{site}/{head}/memory/2026-03-11%20a%26b.md?plain=1#L1-2)" in section(report, "Strengthened")
     assert "with `@everyone` saved issue `#12` and" in report
-    assert f"{BACKUP} · N = 3 → 2 · **emerging**" in section(report, "Removed")
+    assert f"{BACKUP} · 3 → 2 occasions\n  - It has come up on fewer than 3 occasions." in section(report, "Removed")
     assert f"Lost: [`memory/2026-03-06.md:1`]({site}/{base}/memory/2026-03-06.md?plain=1#L1)" in report
     assert f"Was: {BRIEF}" in section(report, "Reworded")
-    assert f"{FULL} · N = 0 → 3 · **self-only**" in section(report, "Newly blocked")
+    assert f"{FULL} · 3 occasions\n  - Only the agent has said it." in section(report, "Newly blocked")
     assert "**reword**" in section(report, "The owner's decisions")
     assert "hunter22" not in report
     assert "Labels that changed" not in report
@@ -70,7 +70,7 @@ def test_a_label_that_changed_on_an_unchanged_line_is_highlighted(space):
     found = {r["file"]: (r["before"], r["after"]) for r in space.json("report", "--base", "HEAD")["relabelled"]}
     assert found["memory/2026-03-09.md"] == ("self", "external")
     assert found["memory/2026-03-12.md"][1] == "no signal"
-    assert "self → **external**" in space.run("report", "--base", "HEAD").stdout
+    assert "self → external" in space.run("report", "--base", "HEAD").stdout
 
 
 def test_what_happened_on_the_base_since_is_not_put_down_to_the_branch(souled):

@@ -39,8 +39,8 @@ def test_the_whole_story(space):
     head = space.commit()
     report = space.run("report", "--base", "main").stdout
     assert f"Since `{base[:8]}`: 0 → 0 instructions, 1 → 2 axioms" in report
-    assert re.search(rf"### Added\n\n- `ax_\w+` {FULL} · N = 3 → 4", report)
-    assert f"(https://github.com/ana/pip/blob/{head}/memory/2026-03-10.md?plain=1#L1) · external · “Ana said" in report
+    assert re.search(rf"### Added\n\n- `ax_\w+` {FULL} · axiom · 3 → 4 occasions", report)
+    assert f"(https://github.com/ana/pip/blob/{head}/memory/2026-03-10.md?plain=1#L1) · a person, or a" in report
     assert "These two pull apart." in report.partition("### New tensions")[2]
     assert space.run("verify").stdout.startswith("Verified: 0 instructions and 2 axioms, 7 cited lines")
     events = space.json("trace", space.axioms()[FULL]["id"])["history"]
