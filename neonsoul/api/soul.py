@@ -1,5 +1,6 @@
 """The public functions on the soul. Each imports its own heavy parts, which the others can then do without."""
 
+import os
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
@@ -12,7 +13,7 @@ from neonsoul.core.settings import Limits, Options
 from neonsoul.core.vocabulary import Format
 from neonsoul.memory.persona import PersonaStore
 from neonsoul.soul import config
-from neonsoul.soul.changes import can_skip, find_changes
+from neonsoul.soul.changes import can_skip, find_changes, has_conflicts
 from neonsoul.soul.result import BackupInfo, Forgotten, Result, Rollback, Status, Trace, Verification, result_of
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.soul.views import Audit
@@ -30,6 +31,9 @@ def synthesize(
     include_soul: bool | None = None,
     memory_paths: Sequence[PathLike] = (),
     output_path: PathLike | None = None,
+    also: Sequence[PathLike] = (),
+    drop_also: Sequence[PathLike] = (),
+    no_also: bool = False,
     cache_dir: PathLike | None = None,
     reset: bool = False,
     force: bool = False,
@@ -45,6 +49,7 @@ def synthesize(
 ) -> Result:
     """Bring SOUL.md up to date with the memory. An argument left at None keeps what the last run recorded.
 
+    `also` adds further files that carry the soul, `drop_also` takes it out of some, and `no_also` out of all.
     With `model="agent"` the result's status may be `waiting`: answer its `requests` and call again.
     If judging takes more than `ask_above` requests, nothing is sent, and the error has the `estimate`.
     """
@@ -55,6 +60,9 @@ def synthesize(
         include_soul=include_soul,
         memory_paths=tuple(map(Path, memory_paths)),
         output_path=None if output_path is None else Path(output_path),
+        also=_names(also),
+        drop_also=_names(drop_also),
+        no_also=no_also,
         cache_dir=None if cache_dir is None else Path(cache_dir).expanduser(),
         reset=reset,
         force=force,
@@ -71,6 +79,7 @@ def synthesize(
             from neonsoul.soul import pipeline
 
             return pipeline.dry_run(opened, options, progress)
+        mended = _mend_conflicts(opened)
         warnings, result = events.on_event(opened), None
         try:
             result = _synthesize(opened, options, lease, progress)
@@ -78,8 +87,22 @@ def synthesize(
             if result is None or result.status in ("written", "waiting"):
                 warnings = events.on_event(opened)
         if result.status != "napping":
-            result.warnings.extend(warnings)
+            result.warnings.extend([*mended, *warnings])
         return result
+
+
+def _names(paths: Sequence[PathLike]) -> tuple[str, ...]:
+    return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def _mend_conflicts(workspace: Workspace) -> list[str]:
+    settle(workspace)
+    if not has_conflicts(workspace):
+        return []
+    from neonsoul.soul import conflicts
+
+    conflicts.mend(workspace)
+    return [conflicts.MENDED]
 
 
 def _synthesize(workspace: Workspace, options: Options, lease: bool, progress: Progress) -> Result:

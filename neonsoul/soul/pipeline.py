@@ -9,7 +9,7 @@ from neonsoul.core.evidence import Passage, People, Signal
 from neonsoul.core.likeness import Recitals
 from neonsoul.core.progress import Progress, silent
 from neonsoul.core.settings import Options
-from neonsoul.core.state import PENDING, UNREAD
+from neonsoul.core.state import PENDING, UNREAD, State
 from neonsoul.core.text import counted
 from neonsoul.engines.choice import EngineChoice
 from neonsoul.engines.protocol import Engine, Usage
@@ -21,7 +21,9 @@ from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
 from neonsoul.soul.extract import extract, mark_repeats
 from neonsoul.soul.forget import erase_new
-from neonsoul.soul.publish import Outputs, publish, render, transaction, writable_soul
+from neonsoul.soul.loading import host_loads
+from neonsoul.soul.outputs import writable_soul
+from neonsoul.soul.publish import Outputs, publish, render, transaction
 from neonsoul.soul.read import MemoryRead, read, starting_state
 from neonsoul.soul.result import Estimate, LargeRunError, Result, result_of, with_usage
 from neonsoul.soul.snapshot import Snapshot, take_snapshot
@@ -38,7 +40,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
     """Step by step, until all is read or a limit is reached. Most runs are one step."""
     usage = Usage()
     result = _step(workspace, options, progress, usage, backup_reason="synthesize")
-    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None)
+    options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None, drop_also=())
     while result.status == "written" and result.unread_passages:
         progress(
             "Wrote a soul so far. Passages judged", result.new_passages, result.new_passages + result.unread_passages
@@ -53,6 +55,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
             status="waiting" if step.status == "waiting" else "written",
             new_passages=result.new_passages + step.new_passages,
             soul_changed=result.soul_changed or step.soul_changed,
+            also_changed=sorted({*result.also_changed, *step.also_changed}),
             warnings=list(dict.fromkeys([*result.warnings, *step.warnings])),
         )
     return result
@@ -76,7 +79,7 @@ def _step(
         choice, listing = snapshot.config.engine, snapshot.listing
         passages = worth_judging(choice, options, memory.new, memory.people)
         usage.screened_out += len(memory.new) - len(passages)
-        _stop_if_large(choice, options, passages, memory.people)
+        stop_if_large(choice, options, passages, memory.people)
         try:
             with open_session(workspace, choice, options, "soul", progress, usage) as session:
                 outputs, unread = _run_stages(snapshot, changes, memory, passages, session)
@@ -94,6 +97,8 @@ def _step(
         result_of(snapshot, changes, "written", outputs.state, usage, warnings),
         new_passages=len(memory.new) - len(unread),
         soul_changed=outputs.soul_changed,
+        also_changed=list(map(str, outputs.further_changed)),
+        loaded=list(host_loads(snapshot.config)) if outputs.state.seal else [],
         unread_passages=len(unread),
         unread_files=list(dict.fromkeys(p.place.file for p in steps.by_priority(passages) if p.key in unread)),
     )
@@ -103,21 +108,11 @@ def _run_stages(
     snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, passages: Sequence[Passage], session: Session
 ) -> tuple[Outputs, set[str]]:
     """What is to be published, and the keys of the `passages` that stay unread."""
-    config, before = snapshot.config, snapshot.state
+    config = snapshot.config
     engine = session.engine(memory.people, hand_written_passages(changes.written))
     signals, unread = _extract_some(snapshot, changes, memory, passages, engine)
     memory = steps.without(memory, unread)
-    state, ungrouped = starting_state(snapshot, changes, memory)
-
-    file = SoulFile.read(config.output)
-    recitals = Recitals([file.own_text, file.body])
-    signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
-    if config.engine.is_language_model:
-        state, later = steps.with_later_words(snapshot, state, signals)
-        ungrouped += later
-
-    regroup_answers = changes.rejudge or state.decisions != before.decisions
-    state = distill(state, [*signals, *ungrouped], before, snapshot.decisions, engine, regroup_answers=regroup_answers)
+    state = with_signals(snapshot, changes, memory, signals, engine)
 
     soul = converge(state)
     # One appended line costs two requests at most. An axiom that it brings in gets its detail from the next run.
@@ -131,6 +126,24 @@ def _run_stages(
             state = replace(state, decisions=PENDING)
             memory.warnings.append(f"the new axioms have no details yet: {stop}")
     return render(snapshot, state, memory.files), unread
+
+
+def with_signals(
+    snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, signals: Sequence[Signal], engine: Engine
+) -> State:
+    """The state with the new signals under their principles. Nothing is written."""
+    config, before = snapshot.config, snapshot.state
+    state, ungrouped = starting_state(snapshot, changes, memory)
+
+    file = SoulFile.read(config.output)
+    recitals = Recitals([file.own_text, file.body, *(SoulFile.read(path).body for path in config.further.recorded)])
+    signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
+    if config.engine.is_language_model:
+        state, later = steps.with_later_words(snapshot, state, signals)
+        ungrouped += later
+
+    regroup_answers = changes.rejudge or state.decisions != before.decisions
+    return distill(state, [*signals, *ungrouped], before, snapshot.decisions, engine, regroup_answers=regroup_answers)
 
 
 def _extract_some(
@@ -156,7 +169,7 @@ def _extract_some(
         return signals_without(unread), unread
 
 
-def _stop_if_large(choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People) -> None:
+def stop_if_large(choice: EngineChoice, options: Options, passages: Sequence[Passage], people: People) -> None:
     if options.ask_above is None or not choice.is_language_model or not choice.permitted:
         return
     if len(in_requests(options, passages)) > options.ask_above:

@@ -14,6 +14,7 @@ from neonsoul.core.vocabulary import Subject
 from neonsoul.engines.protocol import Usage
 from neonsoul.soul.changes import SourceChanges
 from neonsoul.soul.converge import converge
+from neonsoul.soul.loading import HostLoad
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.soul.views import Axiom, Evidence, Held, Instruction, Metrics, Tension, audit_of
 
@@ -67,6 +68,9 @@ class Result(Struct, frozen=True, kw_only=True):
     waiting: list[Held] = []  # for the owner's review
     unread_passages: int = 0  # that a limit left for the next run
     unread_files: list[str] = []  # those that hold them, in the order in which they will be read
+    also: list[str] = []  # the further files that carry the soul
+    also_changed: list[str] = []  # those of them that were written, and the files that have lost it
+    loaded: list[HostLoad] = []  # after a run that wrote a soul
 
 
 def result_of(
@@ -102,6 +106,7 @@ def result_of(
         instructions=audit.instructions,
         axioms=audit.axioms,
         waiting=audit.waiting,
+        also=[str(snapshot.workspace.path(file.file)) for file in state.also],
     )
 
 
@@ -139,6 +144,10 @@ def _notices(snapshot: Snapshot, changes: SourceChanges, state: State) -> list[s
         for name, why in sorted(snapshot.listing.unreadable.items())
     ]
     notices += idle_patterns(snapshot)
+    notices += [
+        f"{name} is no Markdown file in the workspace, so it is dropped; to have it carry the soul, pass it with --also"
+        for name in snapshot.config.further.refused
+    ]
     before, judge = snapshot.state.saved.engine, snapshot.config.engine.name
     if snapshot.stored.exists and not changes.rejudge and judge != before:
         notices.append(f"{judge} judges only new passages; those that {before} judged stand until --reset")
@@ -265,6 +274,7 @@ class Status(Struct, frozen=True, kw_only=True):
     waiting_requests: int
     backups: int
     metrics: Metrics
+    also: list[str] = []  # the further files that carry the soul
 
 
 class Trace(Struct, frozen=True, kw_only=True):
