@@ -15,7 +15,7 @@ from neonsoul.core.decisions import Decision, erased_passages
 from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.evidence import Signal
 from neonsoul.core.soul import Soul
-from neonsoul.core.state import LOCAL, SavedOptions, State
+from neonsoul.core.state import LOCAL, Reach, SavedOptions, State
 from neonsoul.core.text import counted
 from neonsoul.core.vocabulary import Act, Hold
 from neonsoul.reports.lines import Stale, stale_lines
@@ -244,10 +244,10 @@ def _notes(workspace: Workspace, git: Git, base: str, before: State, state: Stat
     notes += [f"A tension is gone: {tension.text}" for tension in old.tensions if tension not in new.tensions]
     if old.essence and not new.essence:
         notes.append("The opening line is gone.")
-    name = state.saved.output
-    if workspace.holds(path := workspace.path(name)):
+    shared = (further.file for further in state.also if further.reach is Reach.SHARED)
+    for name in (name for name in (state.saved.output, *shared) if workspace.holds(workspace.path(name))):
         earlier = SoulFile.parse(git.read(base, name) or b"")
-        if SoulFile.read(path).own_text.split() != earlier.own_text.split():
+        if SoulFile.read(workspace.path(name)).own_text.split() != earlier.own_text.split():
             notes.append(f"The hand-written part of {name} changed. No evidence covers it, so read its diff.")
     present = {decision.id for decision in decision_files.load(workspace)}
     notes += [

@@ -65,7 +65,9 @@ def _without_conflicts(workspace: Workspace, state: State, paths: set[Path], out
                     "part, and run `neon-soul synthesize --discard-edits`"
                 )
             body = body_of(state, workspace, path)
-            contents[path] = carrying(path, file, body, records.get(name)) if body or file.generated else file.to_bytes()
+            contents[path] = (
+                carrying(path, file, body, records.get(name)) if body or file.generated else file.to_bytes()
+            )
         elif path in outputs and not file.generated and not file.stray_marker:  # the other side had none here
             contents[path] = carrying(path, file, body_of(state, workspace, path), records.get(name))
     return contents

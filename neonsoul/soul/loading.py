@@ -67,7 +67,9 @@ def suggested_files(config: Config, named: str | None = None) -> dict[str, str]:
 def _would_load(loading: Loading, root: Path, outputs: Set[Path]) -> bool:
     """Also before the first run has made the file."""
     paths = [*(file.path for file in load(loading, root)), *map(Path.resolve, loading.files(root))]
-    return not outputs.isdisjoint(paths) or any(root / name in outputs and not (root / name).exists() for name in loading.rule_files[-1:])
+    return not outputs.isdisjoint(paths) or any(
+        root / name in outputs and not (root / name).exists() for name in loading.rule_files[-1:]
+    )
 
 
 def _outputs(config: Config) -> set[Path]:

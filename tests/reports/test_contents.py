@@ -103,6 +103,15 @@ def test_a_statement_that_enters_on_the_same_lines_says_why(space):
     assert "The owner put it in, in a review. Until then it was held back: “It lets the agent do more" in shown
 
 
+def test_a_hand_written_change_to_a_further_file_is_pointed_out(souled):
+    souled.write("AGENTS.md", "Use tabs.\n")
+    souled.synthesize("--also", "AGENTS.md")
+    souled.commit()
+    assert souled.json("report", "--base", "HEAD")["notes"] == []
+    souled.edit("AGENTS.md", "tabs", "spaces")
+    assert "The hand-written part of AGENTS.md changed." in page_of(souled, "--base", "HEAD")
+
+
 def test_each_citation_says_who_spoke_in_words_that_the_key_explains(space):
     space.write("USER.md", "- Ana's rule: Greet by first name.\n")
     space.earn_brief()
