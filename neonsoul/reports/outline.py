@@ -33,7 +33,6 @@ _TERMS = {
 }
 KEY = _TERMS | dict(_SPEAKERS.values())
 _STALE = {"moved": "stale: the line has moved", "changed": "stale: the line was edited or deleted"}
-_STANCES = {"deny": "against it", "question": "questions it"}
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
 
@@ -160,6 +159,7 @@ class Outliner:
         stale = None if lost else self._stale.get((e.signal, e.file, e.line))
         discount = e.not_counted_because if e.not_counted_because != Discount.DENIAL else None
         facts = {
+            "questions it": e.stance == "question",
             "private": e.private and e.quote,
             "archived": e.archived and not e.private,
             f"not counted: {DISCOUNTS[Discount(discount)]}" if discount else "": discount,
@@ -173,7 +173,7 @@ class Outliner:
             _SPEAKERS[e.said_by][0] if e.said_by else "",
             e.date or "no date",
             [fact for fact, holds in facts.items() if holds],
-            [alert for alert in (_STANCES.get(e.stance), stale) if alert],
+            [alert for alert in ("against it" if e.stance == "deny" else None, stale) if alert],
             "deny" if e.stance == "deny" else e.provenance,
             lost,
             linkable=not (e.private or e.archived or stale),
