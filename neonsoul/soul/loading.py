@@ -8,7 +8,7 @@ from msgspec import Struct
 from neonsoul.core.text import count_tokens
 from neonsoul.soul.config import Config
 from neonsoul.sources.hosts import HOSTS, claude
-from neonsoul.sources.hosts.profile import Loading, first_of
+from neonsoul.sources.hosts.profile import Loading
 from neonsoul.sources.layout import is_persona_store
 from neonsoul.sources.loaded import LOADINGS, generated_lines, load
 from neonsoul.store.soul_file import SoulFile
@@ -60,9 +60,9 @@ def suggested_files(config: Config, named: str | None = None) -> dict[str, str]:
     suggested: dict[str, str] = {}
     for host, loading in hosts.items():
         if loading.rule_files and named in (None, host) and not _would_load(loading, root, outputs):
-            shared = (name for name in suggested.values() if root / name in loading.files(root))
-            present = (config.workspace.name(path) for path in first_of(root, *loading.rule_files))
-            suggested[host] = next(shared, None) or next(present, loading.rule_files[-1])
+            present = [name for name in loading.rule_files if (root / name).is_file()]
+            loaded = (name for name in (*suggested.values(), *present) if root / name in loading.files(root))
+            suggested[host] = next(loaded, loading.rule_files[-1])
     return suggested
 
 

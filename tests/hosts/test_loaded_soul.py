@@ -25,6 +25,7 @@ def have(*folders):
         ([], [], []),
         ([".claude"], [], ["CLAUDE.md"]),
         ([".claude"], ["AGENTS.md"], ["AGENTS.md"]),  # a new CLAUDE.md would hide it
+        ([".claude"], ["AGENTS.md", "../CLAUDE.md"], ["CLAUDE.md"]),  # which is hidden already
         ([".claude", ".codex", ".cursor"], [], ["CLAUDE.md", "AGENTS.md"]),
         ([".claude", ".codex"], ["AGENTS.md"], ["AGENTS.md"]),
         ([".codex"], ["AGENTS.md", "AGENTS.override.md"], ["AGENTS.override.md"]),
