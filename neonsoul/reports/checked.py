@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from neonsoul.core.state import LOCAL
 from neonsoul.core.text import counted
 from neonsoul.reports.outline import Entry, Line, Outliner, Section
 from neonsoul.soul.check.result import Check, FileLoad, Rule, RulePair
@@ -26,6 +27,9 @@ def check_sections(check: Check, outliner: Outliner) -> Iterator[Section]:
         Entry(host.host, facts=[counted(host.tokens, "token")], details=list(map(_load, host.files)))
         for host in check.hosts
     ]
+    unfound = "No line of the memory was found for or against these."
+    if check.engine == LOCAL:
+        unfound += " The local engine finds only close matches."
     sections = (
         Section("Contradicted", "The memory goes against these rules.", rules("contradicted"), alert=True),
         Section("Not working", "The owner had to say these again after a loaded file had them.", ignored, alert=True),
@@ -34,7 +38,7 @@ def check_sections(check: Check, outliner: Outliner) -> Iterator[Section]:
         Section("Said twice", "Another rule says all that these do.", list(map(_pair, check.repeated))),
         Section("Could go", "neon-soul check --diff prints a patch that takes them out.", spare),
         Section("Backed", "The memory supports these rules.", rules("backed")),
-        Section("Unbacked", "No line of the memory was found for or against these.", rules("unbacked")),
+        Section("Unbacked", unfound, rules("unbacked")),
         Section("Hosts", "What each loads at the start of a session.", loads),
     )
     return (replace(s, title=f"{s.title} ({len(s.entries)})") for s in sections if s.entries)
