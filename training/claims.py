@@ -17,15 +17,15 @@ from training.adapters import AdaptedEncoder, fit
 from training.encoders import SEED
 
 _HERE = Path(__file__).parent
-_EPOCHS, _BLOCKS_A_BATCH = 5, 6
-_A_BLOCK = {"both": 12, "same": 6, "replaces": 10}  # pairs that a batch draws, at most
-_APART = 24  # pairs of claims from different blocks, in a batch
+_EPOCHS, _BLOCKS_A_BATCH = 3, 7
+_A_BLOCK = {"both": 9, "same": 8, "replaces": 9}  # pairs that a batch draws, at most
+_APART = 40  # the most alike pairs of claims from different blocks of a batch, which can both hold
 Pair = tuple[str, str]
 _Block = tuple[str, dict[str, list[str]]]  # `one`, `many` or `open`, and the wordings by their sign
 _SIGNS_OF_RULES = {"#": "a", "=": "a", "!": "-a", "-": "+"}
 
 
-def _claim_blocks(path: Path) -> Iterator[_Block]:
+def claim_blocks(path: Path) -> Iterator[_Block]:
     for text in ("\n" + path.read_text(encoding="utf-8")).split("\n# ")[1:]:
         title, *lines = text.splitlines()
         wordings: dict[str, list[str]] = {}
@@ -83,39 +83,56 @@ def _batch(blocks: list[_Block], rng: random.Random) -> tuple[list[tuple[Pair, s
     drawn = {text for pair, _ in labelled for text in pair}
     own = ((n, texts) for n, (_, wordings) in enumerate(blocks) for sign, texts in wordings.items() if sign != "+")
     matter = {text: number for number, texts in own for text in texts if text in drawn}
-    apart = [(a, b) for a, b in permutations(matter, 2) if matter[a] != matter[b]]
-    return labelled + [(pair, "both") for pair in rng.sample(apart, min(_APART, len(apart)))], matter
+    return labelled, matter
 
 
 def train_claims() -> None:
     torch.manual_seed(SEED)
     rng, encoder = random.Random(SEED), AdaptedEncoder(CLAIMS, trained_layers=6, rank=12)
     head, states = ClaimHead(encoder.width), dict[str, Tensor]()
-    claims = [list(_claim_blocks(path)) for path in sorted(_HERE.glob("claims/*.txt"))]
+    claims = [list(claim_blocks(path)) for path in sorted(_HERE.glob("claims/*.txt"))]
     rules = [list(_rule_blocks(path)) for path in sorted(_HERE.glob("pairs/*.txt"))]
     for blocks in (*claims, *rules):
         texts = [text for _, wordings in blocks for texts in wordings.values() for text in texts]
         states |= zip(texts, encoder.frozen_states(texts), strict=True)
     every = []
     for _ in range(_EPOCHS):
-        blocks = [block for blocks in (*claims, *rng.sample(rules, len(rules) // 4)) for block in blocks]
-        every += [_batch(some, rng) for some in batches(rng.sample(blocks, len(blocks)), _BLOCKS_A_BATCH)]
+        epoch = [
+            _batch(some, rng)
+            for blocks in (*claims, *rng.sample(rules, len(rules) // 5))
+            for some in batches(
+                _rotated(blocks, rng), _BLOCKS_A_BATCH
+            )  # neighbours are alike, but no two are one matter
+            if len(some) > 1
+        ]
+        every += rng.sample(epoch, len(epoch))
 
     def loss_of(batch: tuple[list[tuple[Pair, str]], dict[str, int]]) -> Tensor:
         labelled, matter = batch
         row_of = {text: n for n, text in enumerate(dict.fromkeys(text for pair, _ in labelled for text in pair))}
         final, mask = encoder([states[text] for text in row_of])
-        scores = head(final, mask, torch.tensor([[row_of[text] for text in pair] for pair, _ in labelled]))
-        relations = torch.tensor([RELATIONS.index(relation) for _, relation in labelled])
-        return cross_entropy(scores, relations, label_smoothing=0.03) + 0.2 * _nearness_loss(
-            mean_vectors(final, mask)[[row_of[text] for text in matter]], torch.tensor(list(matter.values()))
+        rows, matters = torch.tensor([row_of[text] for text in matter]), torch.tensor(list(matter.values()))
+        vectors = mean_vectors(final, mask)[rows]
+        cosines, one_matter = vectors @ vectors.T, matters[:, None] == matters
+        alike = (cosines.detach() + 0.15 * torch.rand(cosines.shape)).masked_fill(one_matter, -2).flatten()
+        hardest = alike.topk(min(_APART, int((~one_matter).sum()))).indices
+        apart = rows[torch.stack(torch.unravel_index(hardest, cosines.shape), 1)]
+        pairs = torch.cat([torch.tensor([[row_of[text] for text in pair] for pair, _ in labelled]), apart])
+        relations = [*(relation for _, relation in labelled), *["both"] * len(apart)]
+        loss = cross_entropy(
+            head(final, mask, pairs), torch.tensor(list(map(RELATIONS.index, relations))), label_smoothing=0.02
         )
+        return loss + 0.2 * _nearness_loss(cosines, one_matter)
 
     fit(CLAIMS, encoder, head, every, loss_of)
 
 
-def _nearness_loss(vectors: Tensor, matters: Tensor) -> Tensor:
+def _rotated(blocks: list[_Block], rng: random.Random) -> list[_Block]:
+    start = rng.randrange(max(len(blocks), 1))
+    return blocks[start:] + blocks[:start]
+
+
+def _nearness_loss(cosines: Tensor, one_matter: Tensor) -> Tensor:
     """Claims on one matter must stay close, since a new claim is compared only with its nearest."""
-    itself = torch.eye(len(vectors), dtype=torch.bool)
-    chances = (10 * vectors @ vectors.T).masked_fill(itself, -1e4).log_softmax(1)
-    return -chances[(matters[:, None] == matters) & ~itself].mean()
+    itself = torch.eye(len(cosines), dtype=torch.bool)
+    return -(10 * cosines).masked_fill(itself, -1e4).log_softmax(1)[one_matter & ~itself].mean()

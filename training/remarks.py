@@ -11,18 +11,20 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from neonsoul.core.markup import plain
-from neonsoul.engines.local.remarks.labels import FRAMED, MARKS, TAGS, InContext, in_note, in_turn
+from neonsoul.engines.local.remarks.labels import FRAMED, MARKS, TAGS, VAGUE, InContext, in_note, in_turn
 from neonsoul.engines.local.remarks.network import RemarkHead
 from neonsoul.engines.local.rows import batches
 from neonsoul.engines.models import REMARKS
 from training.adapters import AdaptedEncoder, fit
+from training.claims import claim_blocks
 from training.encoders import SEED
 
 _HERE = Path(__file__).parent
-_EPOCHS, _TURNS_A_BATCH = 4, 32
+_EPOCHS, _TURNS_A_BATCH = 3, 28
 _TAGGED = re.compile(rf"\[(x|once|play|{'|'.join(TAGS)})([*!<]*)\]")
 _TAG_OF = {"x": "none", "once": FRAMED, "play": FRAMED}
 _UNKNOWN = -9.0
+_LASTING = "lasting"  # in place of a tag, for a sentence whose kind was not labelled
 _SINCERE = TAGS[: TAGS.index(FRAMED)]
 
 
@@ -35,7 +37,7 @@ class _Sentence(NamedTuple):
     def labels(self) -> list[float]:
         known = self.marks is not None and self.tag in _SINCERE[1:]
         marks = (float(sign in (self.marks or "")) if known else _UNKNOWN for sign in "*!<")
-        return [TAGS.index(self.tag), *marks, self.valence]
+        return [_UNKNOWN if self.tag == _LASTING else TAGS.index(self.tag), *marks, self.valence]
 
 
 class _Turn(NamedTuple):
@@ -69,9 +71,17 @@ def _single_sentences(path: Path) -> Iterator[_Turn]:
         yield _Turn("", [_Sentence(tag, None, text, int(valence) / 2)])
 
 
+def _claims(path: Path) -> Iterator[_Turn]:
+    for _, wordings in claim_blocks(path):
+        for text in (text for sign, texts in wordings.items() if sign != "+" for text in texts):
+            yield _Turn("", [_Sentence(_LASTING, None, text)])
+
+
 def _in_context(turns: list[_Turn], rng: random.Random) -> Iterator[tuple[InContext, _Sentence]]:
     """Real turns have more around a sentence than the examples do, so harmless ones of the batch are put there."""
-    sincere = [turn for turn in turns if not turn.place and all(one.tag in _SINCERE for one in turn.sentences)]
+    sincere = [
+        turn for turn in turns if not turn.place and all(one.tag in (*_SINCERE, _LASTING) for one in turn.sentences)
+    ]
     agents = [turn.agent for turn in sincere if turn.agent]
     others = [one.text for turn in sincere for one in turn.sentences if "<" not in (one.marks or "")]
 
@@ -90,8 +100,10 @@ def _loss(scores: Tensor, labels: Tensor) -> Tensor:
     known = labels[:, 1:] != _UNKNOWN
     mark_loss = binary_cross_entropy_with_logits(marks, labels[:, 1:-1].clamp(min=0), reduction="none") * known[:, :-1]
     valence_loss = (valence[:, 0] - labels[:, -1]) ** 2 * known[:, -1]
-    tag_loss = cross_entropy(tags, labels[:, 0].long(), label_smoothing=0.03)
-    return tag_loss + mark_loss.sum(1).mean() + 4 * valence_loss.mean()
+    tagged = labels[:, 0] != _UNKNOWN
+    tag_loss = cross_entropy(tags[tagged], labels[tagged, 0].long(), label_smoothing=0.02, reduction="sum")
+    tag_loss -= 0.5 * tags[~tagged].log_softmax(1)[:, 1 : len(_SINCERE)].logsumexp(1).sum()
+    return tag_loss / len(labels) + mark_loss.sum(1).mean() + 4 * valence_loss.mean()
 
 
 def train_remarks() -> None:
@@ -100,13 +112,17 @@ def train_remarks() -> None:
     head, states = RemarkHead(encoder.width), dict[str, Tensor]()
     marked = [list(_marked_turns(path)) for path in sorted(_HERE.glob("turns/*.txt"))]
     single = [list(_single_sentences(path)) for path in sorted(_HERE.glob("remarks/*.tsv"))]
-    for turns in (*marked, *single):
+    claims = [list(_claims(path)) for path in sorted(_HERE.glob("claims/*.txt"))]
+    claims = [rng.sample(turns, len(turns) // 4) for turns in claims]
+    for turns in (*marked, *single, *claims):
         texts = [text for turn in turns for text in turn.texts]
         states |= zip(texts, encoder.frozen_states(texts), strict=True)
     every = []
-    for _ in range(_EPOCHS):
+    for epoch in range(_EPOCHS):
         turns = [turn for turns in marked for turn in turns]
+        turns += 2 * [turn for turn in turns if any(one.tag == VAGUE for one in turn.sentences)]  # they are few
         turns += [turn for turns in single for turn in rng.sample(turns, len(turns) // 2)]
+        turns += [turn for turns in claims for turn in turns[epoch::_EPOCHS]]
         every += list(batches(rng.sample(turns, len(turns)), _TURNS_A_BATCH))
 
     def loss_of(turns: list[_Turn]) -> Tensor:

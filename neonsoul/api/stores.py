@@ -157,7 +157,7 @@ def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> di
         items = [
             item if item.conflict in ids else item._replace(conflict="")
             for item in every
-            if (all_projects or item.project in ("", *keys)) and not item.has_expired
+            if all_projects or item.project in ("", *keys)
         ]
         queued = [
             c for c in queue.queued(store) if c.stage != "persisted" and (all_projects or c.project in ("", *keys))
@@ -225,7 +225,13 @@ def _milliseconds(moment: datetime | None, default: int) -> int:
 
 def _fields(item: blocks.Item) -> dict[str, Any]:
     source = blocks.source_of(item) if item.block else item.source
-    shown = {"text": item.redacted, "replaces": redact(item.replaces), "also": redact(item.also), "source": source}
+    shown = {
+        "text": item.redacted,
+        "replaces": redact(item.replaces),
+        "also": redact(item.also),
+        "expired": item.has_expired,
+        "source": source,
+    }
     return {
         name: getattr(item, name) for name in (*_ITEM_FIELDS, "by_hand", "migrated", "n", "asked", "conflict")
     } | shown

@@ -169,6 +169,8 @@ def _item_line(item: dict[str, Any]) -> str:
     notes = [item["source"] or "by hand"]
     if item["n"] > 1:
         notes.append(f"said {item['n']} times")
+    if item["expired"]:
+        notes.append("expired")
     if item["conflict"]:
         notes.append(f"{item['day']}, in conflict with {item['conflict']}")
     return f"  {item['id']}  {item['kind']:<10}  {one_line(item['text'])}  [{'; '.join(notes)}]"

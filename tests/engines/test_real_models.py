@@ -58,6 +58,6 @@ def test_a_model_too_weak_to_answer_in_json_gives_a_clear_error_and_leaves_the_s
 
     souled.server.model = answer
     souled.earn_backup()
-    assert "openai/test failed 4 times (its reply was not the JSON asked for" in souled.fails("synthesize")
+    assert "openai/test can't do this job (its reply was" in souled.fails("synthesize")
     assert len(souled.server.bodies) == 4
     assert souled.json("status")["soul"] == "current"

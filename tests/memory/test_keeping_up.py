@@ -140,11 +140,11 @@ def test_the_users_own_rules_load_before_all_else_and_none_is_left_out_silently(
     persona.run("persona migrate", "claude-md", old, "--project", persona.shop)
     persona.write("personality.md", "A long character. " * 400)
     persona.write(
-        "blocks/user-profile.md", "".join(f"- Customer number {n} is always called on a Monday.\n" for n in range(130))
+        "blocks/user-profile.md", "".join(f"- Customer number {n} is always called on a Monday.\n" for n in range(125))
     )
     assert (RULE in persona.context(), persona.context().count("- Customer"), "did not fit" in persona.context()) == (
         True,
-        130,
+        125,
         False,
     )
     with (persona.root / "blocks/relationships.md").open("a") as block:

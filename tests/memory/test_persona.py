@@ -42,10 +42,14 @@ def test_each_kind_goes_to_its_block_with_a_link_to_its_source(persona):
     assert RABBIT in snapshot.read_text()
 
 
-def test_consolidation_replaces_closes_merges_and_says_what_changed(persona, monkeypatch):
-    monkeypatch.setattr(
-        "neonsoul.memory.persona.blocks.now", lambda: milliseconds_of("2026-03-10")
-    )  # the thread is open
+@pytest.fixture
+def in_march(monkeypatch):
+    """The threads of the conversations here have not expired yet."""
+    monkeypatch.setattr("neonsoul.memory.persona.blocks.now", lambda: milliseconds_of("2026-03-10"))
+
+
+@pytest.mark.usefixtures("in_march")
+def test_consolidation_replaces_closes_merges_and_says_what_changed(persona):
     personality = (persona.root / "personality.md").read_bytes()
     persona.ended(2, RABBIT, OWED, "Rename the zebra file for me.")
     persona.remember("Use tabs.", "--kind", "preference")
@@ -88,6 +92,7 @@ def test_a_sure_item_persists_at_once_and_a_weak_one_waits_to_be_said_again(pers
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_march")
 def test_edits_survive_and_a_deleted_item_stays_out(persona):
     persona.ended(2, RABBIT, OWED, ASKING)
     persona.consolidate()

@@ -1,12 +1,13 @@
 """Turning the two models' probabilities into remarks and relations, by thresholds chosen on `tune/`."""
 
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
 from neonsoul.core.markup import plain
 from neonsoul.core.progress import Progress
-from neonsoul.core.text import clip, terms, words
+from neonsoul.core.text import clip, stems, terms, words
 from neonsoul.engines import cues
 from neonsoul.engines.cues import OF_THE_USER
 from neonsoul.engines.local.lexicon import is_common
@@ -38,7 +39,7 @@ _FRAMED_AT, _PLAY_AT, _PLAY_TURNS = 0.4, 0.7, 6
 _EVERYWHERE, _PERSONAL = 0.97, 0.5
 _MARKED_FEELING = 0.45  # a valence
 _LONGEST = 300  # characters of a statement
-_SAME, _REVERSES, _CONFLICT = 0.7, 0.85, 0.35
+_SAME, _REVERSES, _CONFLICT, _CLOSES = 0.7, 0.85, 0.35, 0.7
 
 
 class Reading(NamedTuple):
@@ -168,17 +169,35 @@ def _relations(claims: Sequence[Claim], first: int, progress: Progress) -> list[
 
 
 def _verdict(earlier: Claim, later: Claim, same: float, replaces: float) -> Iterator[tuple[float, RelationKind]]:
-    said = [words(claim.quote or claim.text) for claim in (earlier, later)]
-    numbers = [{word for word in own if any(map(str.isdigit, word))} for own in said]
-    if said[0] == said[1]:
+    was, now = (words(claim.quote or claim.text) for claim in (earlier, later))
+    if was == now:
         yield 1.0, "same"
     elif later.kind is RemarkKind.DONE and earlier.kind is RemarkKind.THREAD:
-        if same + replaces >= _SAME:
+        if same + replaces >= _CLOSES:
             yield same + replaces, "reverses"
-    elif sorted(said[0]) == sorted(said[1]) or (all(numbers) and numbers[0] != numbers[1]):
-        if same + replaces >= _CONFLICT:  # another order or another number is never the same
-            yield same + replaces, "reverses" if same + replaces >= _REVERSES else "conflict"
-    elif same >= _SAME:
+    elif same >= _SAME and not _other_value(was, now):
         yield same, "same"
-    elif replaces >= _CONFLICT:
-        yield replaces, "reverses" if replaces >= _REVERSES else "conflict"
+    else:
+        chance = same + replaces if _other_value(was, now) else replaces
+        if {earlier.detail, later.detail} == {"low", "high"} and chance >= _CONFLICT:
+            chance = max(chance, _REVERSES)
+        if chance >= _CONFLICT:
+            yield chance, "reverses" if chance >= _REVERSES else "conflict"
+
+
+def _other_value(was: list[str], now: list[str]) -> bool:
+    """Whether they have other numbers, or are one sentence but for one thing or the order. That is never the same."""
+    numbers = [{word for word in said if any(map(str.isdigit, word))} for said in (was, now)]
+    if (all(numbers) and numbers[0] != numbers[1]) or sorted(was) == sorted(now):
+        return True
+    changes = SequenceMatcher(None, was, now).get_opcodes()
+    swapped = [
+        (stems(" ".join(was[a:b])), stems(" ".join(now[c:d]))) for tag, a, b, c, d in changes if tag == "replace"
+    ]
+    kept = sum(b - a for tag, a, b, _, _ in changes if tag == "equal")
+    return (
+        2 * kept >= max(len(was), len(now))
+        and len(swapped) == 1
+        and all(swapped[0])
+        and swapped[0][0].isdisjoint(swapped[0][1])
+    )
