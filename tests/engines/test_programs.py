@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from neonsoul.engines.llm.programs import program_for
+from neonsoul.engines.llm.transport import DeclinedError
 from tests.conftest import BRIEF
 
 PROGRAMS = ["claude", "codex", "openclaw", "hermes"]
@@ -41,6 +43,7 @@ def test_a_program_judges_the_soul_in_an_empty_folder_and_is_shown_no_mention(sp
         ("openclaw", 'No API key found for provider "openai".', "not logged in"),
         ("openclaw", "error: unknown command 'infer'", "too old"),
         ("hermes", "API call failed after 3 retries: HTTP 429", "over its limit"),
+        ("hermes", "Context length: 200,000 tokens\nHTTP 429: slow down", "over its limit"),
         ("hermes", "the disk is on fire", "`hermes` failed (the disk is on fire)"),
     ],
 )
@@ -52,6 +55,22 @@ def test_a_fault_is_one_line_and_the_run_resumes(space, stand_ins, name, said, l
     assert line in space.fails("synthesize", "--model", f"cli:{name}")
     (stand_ins.folder / "fault").unlink()
     assert space.json("synthesize", "--model", f"cli:{name}")["model_requests"] == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("claude", "API Error: Claude's response exceeded the 32000 output token maximum."),
+        ("claude", "Prompt is too long: 200,429 tokens"),
+        ("codex", "stream disconnected before completion: Incomplete response returned, reason: max_output_tokens"),
+        ("openclaw", 'No text output returned for provider "ollama" model "qwen:8b".'),
+        ("hermes", "Response truncated due to output length limit"),
+        ("hermes", "The model declined to respond to this request (safety refusal)."),
+        ("hermes", "The model provider's safety filter blocked this request"),
+    ],
+)
+def test_a_refusal_or_a_reply_that_breaks_off_calls_for_a_smaller_request(name, said):
+    assert isinstance(program_for(f"cli:{name}", 1).fault(said), DeclinedError)
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def test_a_rate_limit_outlasts_the_tries_of_other_faults(pending):
     ("model", "reply"),
     [
         ("openai", Reply("I'm sorry, but I can't help with that.")),
+        ("openai", Reply('{"error": "I can not help with that."}')),
         ("openai", Reply("", finish="content_filter")),
         ("openai", Reply("Invalid prompt: your prompt was flagged as potentially violating our usage policy.", 400)),
         ("openai", Reply("Your input was flagged by moderation", 403)),
@@ -95,6 +96,29 @@ def test_a_passage_that_is_declined_is_named_and_the_run_goes_on(space, model, r
     (warning,) = result["warnings"]
     assert (result["metrics"]["axioms"], "no answer about memory/2026-03-02.md:2 " in warning) == (2, True)
     assert space.json("synthesize")["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Reply("Too many requests: your key is flagged for heavy use", 429, {"Retry-After": "0"}),
+        Reply("The queue is too long", 503, {"Retry-After": "0"}),
+        Reply("The model took too long", 500, {"Retry-After": "0"}),
+    ],
+)
+def test_a_passing_fault_is_not_blamed_on_a_passage(souled, reply):
+    souled.note(9, "Ana's rule: Sign every letter.")
+    souled.server.queued = [reply]
+    assert (souled.synthesize()["warnings"], list(souled.instructions())) == ([], ["Sign every letter."])
+
+
+@pytest.mark.parametrize("reply", [Reply(""), Reply("Your account has been flagged", 403)])
+def test_a_model_that_stops_answering_midway_costs_no_evidence(pending, reply):
+    answer = pending.server.model
+    pending.server.model = lambda prompt: answer(prompt) if kind_of(prompt) == "extract" else reply
+    assert "can't do this job" in pending.fails("synthesize")
+    pending.server.model = answer
+    assert pending.synthesize()["metrics"]["axioms"] == 2
 
 
 @pytest.mark.parametrize(("kind", "axioms"), [("group", [BRIEF]), ("compose", [BRIEF, BACKUP])])

@@ -91,7 +91,6 @@ class CachedClient:
     budget: Budget
     caches: Caches
     progress: Progress
-    _answers: bool = False  # it has answered a request in this run
 
     def ask(
         self,
@@ -105,12 +104,12 @@ class CachedClient:
             asked = [(batch, build(batch)) for batch in batches]
 
             def take(request: Request, reply: object, asked: list[tuple[Batch[T], Request]] = asked) -> None:
-                self._answers = True
                 for batch in (batch for batch, own in asked if own == request):
                     accept(batch, reply)
 
-            declined = self.transport.ask(list(dict.fromkeys(request for _, request in asked)), take)
-            if declined and not self._answers:
+            requests = list(dict.fromkeys(request for _, request in asked))
+            declined = self.transport.ask(requests, take)
+            if len(declined) == len(requests):
                 self._try_without_memory(build(Batch(())))
             batches = []
             for batch, request in (pair for pair in asked if pair[1] in declined):
@@ -146,8 +145,9 @@ class CachedClient:
     def _try_without_memory(self, empty: Request) -> None:
         """If the model declines a request with nothing in it, no passage is at fault, and splitting won't help."""
         if declined := self.transport.ask([empty], lambda *_: None):
-            raise EngineError(f"{self.model} can't do this job ({declined[empty]}); name another model, or {FALLBACK}")
-        self._answers = True
+            raise EngineError(
+                f"{self.model} can't do this job ({declined[empty]}); try again, name another model, or {FALLBACK}"
+            )
 
     def _layer(self, request: Request) -> Layer:
         return self.caches.tension if request.kind == "compose" else self.caches.compression

@@ -16,7 +16,7 @@ from neonsoul.core.errors import EngineError, LimitError
 from neonsoul.core.vocabulary import REQUEST_TAG
 from neonsoul.engines.llm.budget import RESUME
 from neonsoul.engines.llm.client import FALLBACK, Request
-from neonsoul.engines.llm.provider import REFUSED, TOO_LARGE
+from neonsoul.engines.llm.provider import DECLINED
 from neonsoul.engines.llm.transport import Completion, DeclinedError, TryAgainError, brief
 
 SYSTEM = "You answer one request with one JSON object. You have no tools."
@@ -27,7 +27,11 @@ _LOGGED_OUT = re.compile(
     r"not (?:logged|signed) in|/login|login expired|\b40[13]\b|unauthori[sz]ed|authenticat|api[ _-]?key|credentials"
     r"|no \w* ?provider"
 )
-_OVER_LIMIT = re.compile(r"hit your .*limit|usage limit|rate[ _-]?limit|\b4(?:29|02)\b|credit balance|quota")
+_OVER_LIMIT = re.compile(r"hit your .*limit|usage limit|rate[ _-]?limit|(?<!\d,)\b4(?:29|02)\b|credit balance|quota")
+_NO_WHOLE_REPLY = re.compile(
+    r"output token maximum|reason: max_output_tokens|output length limit|declined to respond|safety filter"
+    r'|no text output returned .* model "[^"]*"\.'  # OpenClaw gives any other cause before the full stop
+)
 
 
 class Program:
@@ -115,10 +119,10 @@ class Program:
         lower, quoted = said.lower(), brief(said.strip()[-400:]) or "it said nothing"
         if _TOO_OLD.search(lower):
             return EngineError(f"`{self.name}` is too old ({quoted}); update it, and {RESUME}")
-        if TOO_LARGE.search(lower) or REFUSED.search(lower):
-            return DeclinedError(quoted)
         if _OVER_LIMIT.search(lower):
             return LimitError(f"`{self.name}` is over its limit ({quoted}); when that lifts, {RESUME}")
+        if DECLINED.search(lower) or _NO_WHOLE_REPLY.search(lower):
+            return DeclinedError(quoted)
         if _LOGGED_OUT.search(lower):
             return EngineError(f"`{self.name}` is not logged in ({quoted}); run `{self.login}`, and {RESUME}")
         return EngineError(f"`{self.name}` failed ({quoted}); once that is put right, {RESUME}")

@@ -24,8 +24,11 @@ _PASSING = ("RateLimitError", "Timeout", "APIConnectionError", "InternalServerEr
 _DELAY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) (?:in|after) )((?:[\d.]+ ?[a-z]+ ?)+)")
 _SECONDS = {"ms": 0.001, "h": 3600, "m": 60, "s": 1}
 # Providers agree on no status for these, and litellm knows only some of their wordings.
-TOO_LARGE = re.compile(r"too (?:long|large)|context (?:length|window|size)|context_length|maximum context")
-REFUSED = re.compile(r"content[ _](?:filter|policy|management)|usage polic|flagged|moderation|inappropriate|prohibited")
+DECLINED = re.compile(
+    r"too large|(?<!took )(?<!taking )too long|context[ _](?:length|window|size)|maximum context"
+    r"|content[ _](?:filter|policy|management)|usage polic|flagged|moderation|inappropriate|prohibited"
+)
+_BUSY = (408, 429, 503, 504, 529)  # whatever is said with these, no passage is at fault
 _OUT_OF_CREDIT = re.compile(r"insufficient[_ ](?:quota|credits|balance)|credit balance")
 
 
@@ -105,7 +108,9 @@ class Provider:
     def _fault(self, error: Exception, with_schema: bool) -> Exception:
         litellm, status, said = load_litellm(), getattr(error, "status_code", 0), str(error).lower()
         declined = (litellm.ContextWindowExceededError, litellm.ContentPolicyViolationError)
-        if isinstance(error, declined) or status == 413 or TOO_LARGE.search(said) or REFUSED.search(said):
+        # OpenAI's 429 has these words for a request that alone exceeds the tokens of a minute.
+        by_words = "request too large" in said if status in _BUSY else DECLINED.search(said)
+        if isinstance(error, declined) or status == 413 or by_words:
             return DeclinedError(brief(error))
         if with_schema and status in (400, 422) and re.search("response_format|json_schema|strict", said):
             self._send_schema = False  # the prompt holds the schema too

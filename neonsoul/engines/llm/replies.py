@@ -82,7 +82,7 @@ class GarbledError(Exception):
 
 
 class NoAnswerError(GarbledError):
-    """A reply has no JSON, as when the model refuses, or its JSON breaks off."""
+    """A reply has none of what was asked for, as when the model refuses, or its JSON breaks off."""
 
 
 def parse(text: str, shape: type[R]) -> R:
@@ -96,6 +96,8 @@ def parse(text: str, shape: type[R]) -> R:
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         if _breaks_off(text[start:]):
             raise NoAnswerError("it breaks off") from None
+        if not any(name in text[start:] for name in shape.__struct_fields__):
+            raise NoAnswerError("it has none of the fields asked for") from None
         raise GarbledError(str(error)) from None
 
 
