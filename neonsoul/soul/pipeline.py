@@ -16,6 +16,7 @@ from neonsoul.engines.protocol import Engine, Usage
 from neonsoul.engines.session import Session, check_limits, estimated_cost, in_requests, open_session, worth_judging
 from neonsoul.soul import steps
 from neonsoul.soul.changes import SourceChanges, can_skip, find_changes
+from neonsoul.soul.config import Config, load_config
 from neonsoul.soul.converge import converge
 from neonsoul.soul.decisions import apply_decisions_since
 from neonsoul.soul.distill import distill
@@ -39,7 +40,8 @@ from neonsoul.store.workspace import BODIES, STATE, Workspace
 def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Result:
     """Step by step, until all is read or a limit is reached. Most runs are one step."""
     usage = Usage()
-    result = _step(workspace, options, progress, usage, backup_reason="synthesize")
+    recitals = recitals_of(load_config(workspace, options))  # no line can recite what this run's steps write
+    result = _step(workspace, options, progress, usage, recitals, backup_reason="synthesize")
     options = replace(options, reset=False, replace=False, discard_edits=False, ask_above=None, drop_also=())
     while result.status == "written" and result.unread_passages:
         progress(
@@ -47,7 +49,7 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
         )
         try:
             check_limits(options, usage)
-            step = _step(workspace, options, progress, usage, backup_reason=None)
+            step = _step(workspace, options, progress, usage, recitals, backup_reason=None)
         except LimitError as stop:
             return replace(with_usage(result, usage), warnings=[*result.warnings, str(stop)])
         result = replace(
@@ -62,7 +64,12 @@ def synthesize(workspace: Workspace, options: Options, progress: Progress) -> Re
 
 
 def _step(
-    workspace: Workspace, options: Options, progress: Progress, usage: Usage, backup_reason: str | None
+    workspace: Workspace,
+    options: Options,
+    progress: Progress,
+    usage: Usage,
+    recitals: Recitals,
+    backup_reason: str | None,
 ) -> Result:
     with transaction(workspace, options) as snapshot:
         changes = find_changes(snapshot)
@@ -82,7 +89,7 @@ def _step(
         stop_if_large(choice, options, passages, memory.people)
         try:
             with open_session(workspace, choice, options, "soul", progress, usage) as session:
-                outputs, unread = _run_stages(snapshot, changes, memory, passages, session)
+                outputs, unread = _run_stages(snapshot, changes, memory, passages, session, recitals)
                 memory.warnings.extend(hiding_warnings(snapshot.config) if outputs.state.seal else ())
                 publish(snapshot, outputs, backup_reason)
         except RepliesPendingError as pending:
@@ -106,14 +113,19 @@ def _step(
 
 
 def _run_stages(
-    snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, passages: Sequence[Passage], session: Session
+    snapshot: Snapshot,
+    changes: SourceChanges,
+    memory: MemoryRead,
+    passages: Sequence[Passage],
+    session: Session,
+    recitals: Recitals,
 ) -> tuple[Outputs, set[str]]:
     """What is to be published, and the keys of the `passages` that stay unread."""
     config = snapshot.config
     engine = session.engine(memory.people, hand_written_passages(changes.written))
     signals, unread = _extract_some(snapshot, changes, memory, passages, engine)
     memory = steps.without(memory, unread)
-    state = with_signals(snapshot, changes, memory, signals, engine)
+    state = with_signals(snapshot, changes, memory, signals, engine, recitals)
 
     soul = converge(state)
     # One appended line costs two requests at most. An axiom that it brings in gets its detail from the next run.
@@ -129,15 +141,22 @@ def _run_stages(
     return render(snapshot, state, memory.files), unread
 
 
+def recitals_of(config: Config) -> Recitals:
+    file = SoulFile.read(config.output)
+    return Recitals([file.own_text, file.body, *(SoulFile.read(path).body for path in config.further.recorded)])
+
+
 def with_signals(
-    snapshot: Snapshot, changes: SourceChanges, memory: MemoryRead, signals: Sequence[Signal], engine: Engine
+    snapshot: Snapshot,
+    changes: SourceChanges,
+    memory: MemoryRead,
+    signals: Sequence[Signal],
+    engine: Engine,
+    recitals: Recitals,
 ) -> State:
     """The state with the new signals under their principles. Nothing is written."""
     config, before = snapshot.config, snapshot.state
     state, ungrouped = starting_state(snapshot, changes, memory)
-
-    file = SoulFile.read(config.output)
-    recitals = Recitals([file.own_text, file.body, *(SoulFile.read(path).body for path in config.further.recorded)])
     signals = mark_repeats(signals, [*state.signals, *ungrouped], recitals, config.saved.output, before.signals)
     if config.engine.is_language_model:
         state, later = steps.with_later_words(snapshot, state, signals)
@@ -155,17 +174,17 @@ def _extract_some(
     def signals_without(unread: set[str]) -> list[Signal]:
         taken = [passage for passage in passages if passage.key not in unread]
         if unread or snapshot.config.options.limits.stop_a_run:
-            taken = steps.by_priority(taken)
+            taken = sorted(steps.by_priority(taken), key=lambda passage: passage.key in may_wait)
         signals = extract(taken, memory.passages, memory.state.signals, engine)
         return sorted(signals, key=lambda signal: order[signal.key])
 
     order = {passage.key: number for number, passage in enumerate(passages)}
-    unread = steps.left_for_later(snapshot, changes, passages)
+    may_wait, unread = steps.may_wait(snapshot, changes, passages), steps.left_for_later(snapshot, changes, passages)
     try:
         return signals_without(unread), unread
     except JudgingStoppedError as stop:
         unread = order.keys() - stop.judged
-        if not stop.judged or not unread <= steps.may_wait(snapshot, changes, passages):
+        if not stop.judged or not unread <= may_wait:
             raise
         return signals_without(unread), unread
 

@@ -18,10 +18,12 @@ _FIRST_STEP, _LATER_STEP = 6, 40  # requests to judge passages. Grouping and wor
 
 
 def may_wait(snapshot: Snapshot, changes: SourceChanges, passages: Sequence[Passage]) -> set[str]:
-    """The keys of the passages that a step may leave unread. A language model's soul never loses evidence that way."""
-    if not snapshot.config.engine.is_language_model or (snapshot.config.options.reset and snapshot.state.signals):
+    """The keys of the passages that a step may leave unread. A soul never loses evidence that way."""
+    state = snapshot.state
+    if not snapshot.config.engine.is_language_model or (snapshot.config.options.reset and state.signals):
         return set()
-    return {passage.key for passage in passages} - (set() if changes.rejudge else snapshot.state.passage_keys)
+    needed = {signal.key for signal in state.signals} if changes.rejudge else state.passage_keys
+    return {passage.key for passage in passages} - needed
 
 
 def left_for_later(snapshot: Snapshot, changes: SourceChanges, passages: Sequence[Passage]) -> set[str]:

@@ -1,6 +1,7 @@
 """A large memory gives a soul early, and a run that a limit stops publishes what it has."""
 
 import json
+import shutil
 from itertools import islice, product
 
 import pytest
@@ -77,6 +78,26 @@ def test_a_rule_that_is_read_after_its_withdrawal_stays_out(large):
     large.note(27, f"Ana drops: {OLDEST}")
     large.synthesize(*SMALL)
     assert (set(large.instructions()), large.held()[OLDEST]["reason"]) == ({PROFILE, NEWEST}, "withdrawn")
+
+
+def test_an_older_note_is_no_recital_of_the_soul_that_an_earlier_step_wrote(large):
+    large.note(25, "Took a backup before the migration.")
+    large.note(26, "No risky change without a backup from now on.")
+    large.note(27, "Ana thanked me for that backup.")
+    large.note(2, BACKUP)
+    large.synthesize(*SMALL)
+    assert large.axioms()[BACKUP]["n"] == 4
+
+
+def test_a_model_that_takes_over_from_local_leaves_none_of_its_evidence_unread(large):
+    large.synthesize(*SMALL)
+    large.edit(".neon-soul/soul.json", '"engine": "openai/test"', '"engine": "local"')
+    shutil.rmtree(large.root / ".neon-soul/cache")
+    before = large.soul.read_text()
+    assert large.synthesize(*SMALL, "--max-requests", 6)["unread_passages"]
+    assert (set(large.instructions()), list(large.axioms())) == ({PROFILE, NEWEST, OLDEST}, [BRIEF])
+    large.run("rollback", "--force")
+    assert large.soul.read_text() == before
 
 
 def test_a_reset_never_replaces_a_whole_soul_with_a_part(large):

@@ -21,7 +21,7 @@ from neonsoul.soul.converge import links_by_principle
 from neonsoul.soul.extract import extract
 from neonsoul.soul.forget import about_forgotten
 from neonsoul.soul.gate import weigh
-from neonsoul.soul.pipeline import stop_if_large, with_signals
+from neonsoul.soul.pipeline import recitals_of, stop_if_large, with_signals
 from neonsoul.soul.publishable import publishable
 from neonsoul.soul.read import MemoryRead
 from neonsoul.soul.snapshot import Snapshot
@@ -94,7 +94,7 @@ def current_state(
     stop_if_large(config.engine, config.options, passages, memory.people)
     engine = session.engine(memory.people, hand_written_passages(changes.written))
     signals = extract(passages, memory.passages, memory.state.signals, engine)
-    state = with_signals(snapshot, changes, memory, signals, engine)
+    state = with_signals(snapshot, changes, memory, signals, engine, recitals_of(snapshot.config))
     state = publishable(state, snapshot.state, decision_files.load(workspace), snapshot.restrictions)[0]
     left_out = {signal.key for signal in state.signals} | erased_passages(snapshot.decisions)
     return replace(state, signals=(*state.signals, *_kept_facts(snapshot, state.passage_keys - left_out)))
