@@ -37,7 +37,7 @@ from neonsoul.memory.persona.reconcile import expire_threads, reconcile
 from neonsoul.memory.recall.index import Row
 from neonsoul.memory.user_notes import user_notes
 from neonsoul.memory.users import user_meant
-from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users
+from neonsoul.memory.values import CitedLine, Remarks, is_valid_id, load_users, memory_lock, save_users, user_of_folder
 from neonsoul.soul.config import Config, load_config
 from neonsoul.soul.snapshot import take_snapshot
 from neonsoul.sources.hand_written import find_people
@@ -218,14 +218,18 @@ def _batches(
         listed = ", ".join(dict.fromkeys(claimed.values()))
         warnings.append(f"these name no sender, and were all put down to {named}: {clip(listed, 400)}")
     notes, people = user_notes(take_snapshot(workspace))
-    names = {name.casefold() for name in people.owners}
-    owner = next((user for user in (*by_user, first.user) if user.casefold() in names), users.default)
-    if notes and named in (None, owner):
-        by_user.setdefault(owner, [])
+    names, notes_on = {name.casefold() for name in people.owners}, defaultdict(list)
+    known = (*(row.sender for row, _ in passages), *files.known_users(workspace), first.user)
+    folders = (user_of_folder(note.line.file) or "" for note in notes)
+    owner = next((user for user in (*known, *folders) if user.casefold() in names), users.default)
+    for note in notes:
+        if named in (None, user := user_of_folder(note.line.file) or owner) and is_valid_id(user):
+            notes_on[user].append(note)
+            by_user.setdefault(user, [])
     alone, batches = first.path.name == files.PLAIN and set(by_user) <= {first.user}, []
     for user in list(by_user) or [first.user]:
         batches.append(batch := Batch(first if alone else files.load(workspace, user)))
-        for note in notes if user == owner else ():
+        for note in notes_on[user]:
             batch.add_note(note, people)
         for row, before in by_user[user]:
             batch.add(row.conversation, CitedLine(row.file, row.line, row.end_line, row.said, row.time or 0), before)

@@ -17,7 +17,7 @@ from neonsoul.memory.indexing import fresh_index
 from neonsoul.memory.recall import Recall, Recalled
 from neonsoul.memory.recall.index import PROJECT, USER, Index, Row, code_of
 from neonsoul.memory.recall.ranking import Ids, rank
-from neonsoul.memory.values import Users, load_users
+from neonsoul.memory.values import Users, load_users, user_of_folder
 from neonsoul.store.workspace import Workspace
 
 _LONGEST_QUERY = 2000
@@ -100,9 +100,7 @@ def _sweep(workspace: Workspace) -> None:
 
 def _whose(row: Row, users: Users) -> str | None:
     """A note is everybody's, unless it is in a user's own folder."""
-    if row.kind != "note":
-        return users.speaker(row.sender, row.conversation)
-    return row.file.split("/")[1] if row.file.startswith("users/") and row.file.count("/") > 1 else None
+    return user_of_folder(row.file) if row.kind == "note" else users.speaker(row.sender, row.conversation)
 
 
 def together(here: Recall, there: Recall, folder: Path, limit: int, budget: int) -> Recall:

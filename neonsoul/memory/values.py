@@ -99,3 +99,8 @@ def strings_in(value: object) -> list[str]:
     if isinstance(value, list):
         return [text for part in value for text in strings_in(part)]
     return [value] if isinstance(value, str) else []
+
+
+def user_of_folder(file: str) -> str | None:
+    """Whose note it is, if it lies in a user's own folder."""
+    return file.split("/")[1] if file.startswith("users/") and file.count("/") > 1 else None
