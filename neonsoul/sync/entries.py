@@ -223,17 +223,20 @@ def block_entries(name: str, text: str) -> dict[str, str]:
 
 
 def blocks_with(root: Path, wanted: Mapping[str, Mapping[str, str]]) -> dict[str, bytes]:
-    """The block files that must change, given each repository file's entries."""
+    """The block files that must change, given each repository file's entries. An own rule stays one when reworded."""
     blocks, present = Blocks(root), set()
+    own_rules_gone: dict[str, dict[str, str]] = defaultdict(dict)
     for item in blocks.read:
         path, entry = _entry_of_item(item)
         present.add((path, key_of(entry)))
         if key_of(entry) not in wanted.get(path, ()) and spec.is_portable(path):
             blocks.remove(item.id)
+            if item.is_own_rule:
+                own_rules_gone[path][item.id] = entry
     for path, entries in wanted.items():
-        for item in (_item_of_entry(path, entry) for key, entry in entries.items() if (path, key) not in present):
-            if item.id not in blocks.items:
-                blocks.add(item)
+        for entry in (entry for key, entry in entries.items() if (path, key) not in present):
+            if (item := _item_of_entry(path, entry)).id not in blocks.items:
+                blocks.add(item._replace(asked=bool(_most_alike(entry, own_rules_gone[path]))))
     return blocks.changed()
 
 
