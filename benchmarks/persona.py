@@ -44,7 +44,7 @@ def play(talks: list[Talk], folder: Path, model: str | None) -> list[str]:
 
 
 Outcome = tuple[str, bool, str]  # a figure's name, one outcome, and the sentence that it is about
-Items = dict[str, list[str]]  # by id: the text, its other wording, and the id that it is in conflict with
+Items = dict[str, list[str]]  # by id: the text, its other wording, and the ids that it is in conflict with
 
 
 class Scorer:
@@ -80,7 +80,8 @@ class Scorer:
     def _of_mark(self, mark: Mark, before: Items, after: Items) -> Iterator[Outcome]:
         new = {n for n, texts in after.items() if any(mark.covers(self._quotes[n].get(t, "")) for t in texts[:2])}
         old = {name for name in before if mark.earlier and self._is_from(name, self._marks[mark.earlier][0])}
-        marked, gone = any(after[name][2] in old for name in new), bool(old) and not old & after.keys()
+        marked = any(old.intersection(after[name][2].split()) for name in new)
+        gone = bool(old) and not old & after.keys()
         figures = {
             "replaces": {
                 "reversals whose new statement is lost": not new,

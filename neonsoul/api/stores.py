@@ -155,7 +155,7 @@ def list_items(folder: PathLike | None, project: Path, all_projects: bool) -> di
         every = blocks.Blocks(store.root).read
         ids = {item.id for item in every}
         items = [
-            item if item.conflict in ids else item._replace(conflict="")
+            item._replace(conflict=" ".join(name for name in item.conflict.split() if name in ids))
             for item in every
             if all_projects or item.project in ("", *keys)
         ]

@@ -29,13 +29,15 @@ class Batch:
     _turns: dict[tuple[str, int, int], int] = field(default_factory=dict)
 
     def add(self, conversation: str, passage: CitedLine, before: str) -> None:
-        """Each sentence of a passage, once. `before` is what the agent had just said."""
+        """Each sentence once, cited where it was last said. `before` is what the agent had just said."""
         turn = self._turn_of(passage)
         for text in sentences_in(passage.quote):
             if (key := sentence_key(conversation, text)) not in self.lines:
                 self.conversations.setdefault(conversation, []).append(
                     Sentence(key, text, clip(before, _CONTEXT), turn)
                 )
+                self.lines[key] = replace(passage, quote=text)
+            elif passage.line and passage.time > self.lines[key].time:
                 self.lines[key] = replace(passage, quote=text)
 
     def add_note(self, note: UserNote, people: People) -> None:

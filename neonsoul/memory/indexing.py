@@ -105,7 +105,8 @@ def _block_entries(source: Source) -> Iterator[Entry]:
         for item in parse(block, decode(read_bytes(source.path))):
             day = start_of(find_day(item.day))
             row = Row(source.name, item.line, item.end_line, item.redacted, "note", "user", item.id, day)
-            yield Entry(row._replace(project=item.project), f"{item.kind} {redact(item.replaces)}", 0.8)
+            context = f"{item.kind} {redact(item.replaces)} {redact(item.also)}".rstrip()
+            yield Entry(row._replace(project=item.project), context, 0.8)
 
 
 def prune_index(workspace: Workspace, progress: Progress) -> None:

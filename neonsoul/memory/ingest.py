@@ -104,7 +104,10 @@ class _Pass:
         owners = [(batch, name) for batch in batches for name in batch.conversations]
         for (batch, name), answer in zip(owners, observer.observe(asked) if asked else [], strict=True):
             batch.take(name, answer)
+        spans_projects = self.to_persona or PersonaStore(self.config.workspace.root).is_own_folder
         for batch in batches:
+            for remarks in batch.remarks if spans_projects else ():
+                remarks.said[:] = [(consolidation.confined(remark, at.quote), at) for remark, at in remarks.said]
             pairs = [pair for remarks in batch.remarks for pair in remarks.said]
             texts = [(remark.kind, at.time, text) for remark, at in pairs for text in (remark.statement, at.quote)]
             texts += [(RemarkKind.NONE, 0, remarks.summary) for remarks in batch.remarks]

@@ -12,18 +12,6 @@ TABS, SPACES, EMOJI = "I prefer tabs.", "I prefer spaces.", "No emoji, ever."
 RULE = "Never touch the payroll database."
 
 
-@pytest.fixture
-def told(monkeypatch):
-    """Teach the model a sentence, or how it bears on an earlier one."""
-
-    def teach(text, after=None, relation=None, **fields):
-        monkeypatch.setitem(listener.TABLE, text, {"kind": "fact", "statement": text} | fields)
-        if after:
-            monkeypatch.setitem(listener.RELATED, (after, text), relation)
-
-    return teach
-
-
 def say(persona, day, *said, project=None):
     persona.ended(day, *said, project=project)
     return persona.consolidate()

@@ -62,7 +62,7 @@ class Item(NamedTuple):
     also: str = ""  # the words of that last time, if they were others
     asked: bool = False  # the user asked for it to be remembered
     unsure: bool = False  # it may hold beyond its project
-    conflict: str = ""  # the id of an earlier item that it may reverse
+    conflict: str = ""  # the ids of earlier items that it may reverse, joined by spaces
 
     @property
     def redacted(self) -> str:
@@ -94,6 +94,11 @@ class Item(NamedTuple):
         """Whether the user asked for it, wrote it or repeated it."""
         edited = bool(self.day) and self.by_hand
         return self.asked or self.n > 1 or edited or (self.by_hand and not self.migrated)
+
+    @property
+    def synced(self) -> bool:
+        """Whether it came from another body. Its day is then that of its arrival."""
+        return posixpath.basename(self.source) == "timeline.jsonl"
 
     @property
     def migrated(self) -> bool:
@@ -137,12 +142,13 @@ def _item(entry: outline.Entry, kind: ItemKind, project: str, block: str) -> Ite
 def _with_marks(item: Item, written: str) -> Item:
     marks = {name: value for name, _, value in (mark.partition("=") for mark in written.split())}
     n = int(marks["n"][:9]) if marks.get("n", "").isdecimal() else 1
-    return item._replace(n=n, asked="asked" in marks, unsure="unsure" in marks, conflict=marks.get("conflict", ""))
+    conflict = " ".join(mark.removeprefix("conflict=") for mark in written.split() if mark.startswith("conflict="))
+    return item._replace(n=n, asked="asked" in marks, unsure="unsure" in marks, conflict=conflict)
 
 
 def _marks(item: Item) -> str:
     marks = {f"n={item.n}": item.n > 1, "asked": item.asked, "unsure": item.unsure}
-    marks[f"conflict={item.conflict}"] = bool(item.conflict)
+    marks |= {f"conflict={name}": True for name in item.conflict.split()}
     return "".join(f" {mark}" for mark, holds in marks.items() if holds)
 
 

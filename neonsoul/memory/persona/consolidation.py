@@ -12,7 +12,7 @@ from neonsoul.core.markup import escape
 from neonsoul.core.text import clip, digest, is_cjk, words
 from neonsoul.engines import cues
 from neonsoul.engines.cues import OF_THE_USER, without_filler
-from neonsoul.engines.observer import Remark, RemarkKind, Scope
+from neonsoul.engines.observer import Remark, RemarkKind
 from neonsoul.memory.persona import EVENTS, WHAT_CHANGED, Change, HookRecord, Job, PersonaStore, queue
 from neonsoul.memory.persona.blocks import Blocks, write_index
 from neonsoul.memory.persona.queue import ENGINE_KINDS, QueuedItem
@@ -71,37 +71,38 @@ def queue_remarks(
     """The engine's verdict takes the place of what the hook noticed, but not of what the user asked for outright."""
     said = [pair for remarks in conversations for pair in remarks.said]
     earlier = [item for item in queue.queued(store) if item.conversation == job.conversation]
-    asked = {" ".join(words(item.quote)): item for item in earlier if item.stage == "persisted"}
+    asked = {" ".join(words(item.quote)): item for item in earlier if item.asked or item.stage == "persisted"}
     for item in (item for item in earlier if item.stage == "noticed"):
         queue.drop(store, item)
     for number, (remark, line) in enumerate(pair for pair in said if pair[0].kind is not RemarkKind.NONE):
-        scope = _scope(remark, line.quote)
         item = QueuedItem(
             text=clip(without_filler(line.quote) if verbatim else _worded(remark), queue.LONGEST),
             kind=_KIND_OF.get(remark.kind, "fact" if remark.kind is RemarkKind.DRIVE else "preference"),
             confidence=remark.confidence,
-            project="" if scope == "everywhere" else project[0],
+            project="" if remark.scope == "everywhere" else project[0],
             heard_in=project,
             time=line.time + number,  # the sentences of one turn keep their order
             conversation=job.conversation,
             source=queue.link_to(line),
             quote=line.quote,
-            unsure=scope == "unsure",
+            unsure=remark.scope == "unsure",
+            permits=remark.permits,
         )
         if (stored := asked.get(" ".join(words(line.quote)))) is None:
             queue.put(store, item)
-        elif stored.project and scope == "everywhere":  # the hook had only the words to go by
+        elif stored.project and remark.scope == "everywhere":  # the hook had only the words to go by
             _move_out_of_project(store, stored)
     with store.changing() as kept:
         entries = (digest(remark.statement, size=8) for remark, _ in said if remark.kind in OF_THE_USER)
         kept.covered = sorted({*kept.covered, *entries})
 
 
-def _scope(remark: Remark, quote: str) -> Scope:
+def confined(remark: Remark, quote: str) -> Remark:
     """A permission holds where it was given, unless its own words say otherwise."""
-    if remark.permits or cues.permits(quote):
-        return "everywhere" if cues.names_every_project(quote) and remark.scope != "project" else "project"
-    return remark.scope
+    if not (remark.permits or cues.permits(quote)):
+        return remark
+    spreads = cues.names_every_project(quote) and remark.scope != "project"
+    return replace(remark, scope="everywhere" if spreads else "project", permits=True)
 
 
 def _move_out_of_project(store: PersonaStore, stored: QueuedItem) -> None:

@@ -55,7 +55,8 @@ def migrate(
         new, warnings = _new(found, store, blocks, project)
         rewritten = {_file_of(item) for item in new} & {_file_of(one.item) for one in found if not one.opening}
         for old in blocks.read:
-            if old.migrated and not old.by_hand and old.project in ("", *project.keys) and _file_of(old) in rewritten:
+            is_stale = old.migrated and old.project in ("", *project.keys) and _file_of(old) in rewritten
+            if is_stale and not old.is_own_rule:
                 blocks.remove(old.id)
         for item in new:
             blocks.add(item)
@@ -96,7 +97,7 @@ def undo(
                 store.log("unmigrated", id=item.id, project=item.project)
             blocks.save()
             write_index(store)
-    own = " ".join(item.id for item in brought if item.by_hand or item.id in said)
+    own = " ".join(item.id for item in brought if item.is_own_rule or item.id in said)
     kept = f"what you have edited, or said yourself, stays; to remove it too, run `neon-soul persona remove {own}`"
     return gone, [kept] if own else []
 

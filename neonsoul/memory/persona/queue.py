@@ -66,6 +66,7 @@ _WORDS: dict[QueuedKind, str] = {
     "person": r"is (?:my|our) (?:manager|boss|lead|colleague|client|reviewer|designer)|reports to|同事|经理",
 }
 _CUES = {kind: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])", re.IGNORECASE) for kind, words in _WORDS.items()}
+_STANDING = re.compile(r"\b(?:always|never|whenever|every time|from now on|going forward)\b|以后", re.IGNORECASE)
 _PASSING = re.compile(r"[?？]$|\b(?:for now|this once|this time|maybe|what if|never mind)\b|暂时|这次", re.IGNORECASE)
 _NO_NOTE = re.compile(
     r"[?？]$|remember that \w+ (?:from|we|you|i|where)\b|\bdon't .*\b(?:yet|for now)\b", re.IGNORECASE
@@ -86,6 +87,7 @@ class QueuedItem(Struct, frozen=True, kw_only=True):
     replaces: str = ""  # an item's id, where the caller knows it
     asked: bool = False  # the user asked for it to be remembered
     unsure: bool = False  # it is put in its project, but may hold everywhere
+    permits: bool = False  # an engine took it for a permission
     # `noticed` by its words, and no engine has read it yet; `persisted` in the blocks; `waiting` to be said again
     stage: Literal["noticed", "new", "persisted", "waiting"] = "new"
 
@@ -149,7 +151,10 @@ def remember(
 
 
 def offer(store: PersonaStore, new: QueuedItem) -> Literal["stored", "queued", "known"]:
-    """It is queued first, so that nothing is lost if the blocks can't be had."""
+    """It is queued first, so that nothing is lost if the blocks can't be had.
+
+    One that is known stays queued as a repeat, since something may have reversed it in between.
+    """
     put(store, new)
     if new.confidence < SURE or new.kind == "done":
         return "queued"
@@ -159,8 +164,6 @@ def offer(store: PersonaStore, new: QueuedItem) -> Literal["stored", "queued", "
             if new.asked and not known.is_own_rule:
                 blocks.add(known._replace(asked=True))
                 blocks.save()
-            if not new.replaces:
-                drop(store, new)
         else:
             blocks.add(new.item())
             log(store, "stored", new)
@@ -236,7 +239,9 @@ def take_prompt(store: PersonaStore, prompt: str, conversation: str, record: Hoo
 
 
 def kind_by_words(text: str) -> QueuedKind | None:
-    return next((kind for kind, cue in _CUES.items() if cue.search(text.replace("’", "'"))), None)
+    """A standing rule is no thread, whatever else it mentions, as a thread expires."""
+    kind = next((kind for kind, cue in _CUES.items() if cue.search(text.replace("’", "'"))), None)
+    return "preference" if kind == "thread" and _STANDING.search(text) else kind
 
 
 def is_global(text: str, kind: QueuedKind) -> bool:

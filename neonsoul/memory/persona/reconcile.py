@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from neonsoul.core.clock import DAY, now
 from neonsoul.core.redact import redact
 from neonsoul.core.text import clip, stems, words
-from neonsoul.engines.cues import detail_of, names_the_project
+from neonsoul.engines.cues import detail_of, names_the_project, permits
 from neonsoul.engines.observer import Claim, Observer, Relation, RelationKind
 from neonsoul.memory.persona import Bookkeeping, Change, PersonaStore, queue
 from neonsoul.memory.persona.blocks import REPLACED, Blocks, Item, item_id, source_of
@@ -23,7 +23,7 @@ from neonsoul.memory.persona.queue import ENGINE_KINDS, QueuedItem
 
 _WORTH_WAITING, _WAITS_FOR = 0.4, 30 * DAY
 _NEWEST, _NEAREST = 30, 5  # the items that a queued one is compared with: of each kind, and by shared words
-_FILLER = stems("user prefers please always use want like dislikes")
+_FILLER = frozenset(words("i the user prefer prefers please always"))
 _Known = Item | QueuedItem
 
 
@@ -50,9 +50,10 @@ def reconcile(store: PersonaStore, observer: Observer, changes: list[Change]) ->
 
 
 def expire_threads(store: PersonaStore, changes: list[Change]) -> None:
+    """One from another body is only no longer told, since removing it here would remove it there."""
     with store.changing() as kept:
         blocks = Blocks(store.root)
-        for item in [item for item in blocks.items.values() if item.has_expired]:
+        for item in [item for item in blocks.items.values() if item.has_expired and not item.synced]:
             blocks.remove(item.id)
             kept.dropped[item.id] = item.last_said + DAY
             store.log("expired", id=item.id, text=item.text, project=item.project)
@@ -112,13 +113,15 @@ class _Reconciler:
             general = not old.project and bool(new.project)
             elsewhere = old.project not in ("", *new.heard_in)
             weak = new.confidence < queue.DURABLE and old.kind != "thread"
+            order_unknown = (old.synced or old.migrated) and old.day > new.item().day and old.kind != "thread"
+            stays = old.by_hand or weak or order_unknown or (general and not new.unsure)
             if name == new.replaces:
                 replaced.append(old)
             elif (elsewhere and new.project and not new.unsure) or (
                 general and names_the_project(new.quote or new.text)
             ):
                 continue  # each project may have its own rule, and an exception to a general one
-            elif kinds[name] == "reverses" and not (old.by_hand or weak or (general and not new.unsure)):
+            elif kinds[name] == "reverses" and not stays:
                 replaced.append(old)
             elif (kinds[name] == "reverses" or not weak) and (old.kind != "thread" or old.by_hand):
                 doubted.append(old)
@@ -148,7 +151,7 @@ class _Reconciler:
         if not twin.by_hand:
             also = twin.also if words(new.text) == words(twin.text) else new.text
             again = twin._replace(n=twin.n + 1, day=max(twin.day, new.item().day), also=also)
-            again = again._replace(asked=twin.asked or new.asked, conflict=self._doubt(new, doubted) or twin.conflict)
+            again = again._replace(asked=twin.asked or new.asked, conflict=self._doubt(new, doubted, twin.conflict))
             if twin.project and (not new.project or twin.project not in new.heard_in):  # it is about the person
                 self.blocks.remove(twin.id)
                 again = again._replace(id=item_id("", twin.text), project="", unsure=False)
@@ -163,15 +166,16 @@ class _Reconciler:
         if not present:
             queue.log(self.store, "stored", new)
         if not present or ((replaced or doubted) and not present.by_hand):
-            item = new.item("; ".join(f"{clip(old.text, REPLACED)} ({old.day or 'undated'})" for old in replaced))
+            named = (old for old in replaced if new.project or not old.project or old.unsure)  # no project's in all
+            item = new.item("; ".join(f"{clip(old.text, REPLACED)} ({old.day or 'undated'})" for old in named))
             self.blocks.add(item._replace(conflict=conflict, asked=new.asked or any(old.asked for old in replaced)))
         if not replaced and (not present or new.stage == "persisted"):
             self.changes.append(Change("opened" if new.kind == "thread" else "added", new.id, new.text, new.project))
 
-    def _doubt(self, new: QueuedItem, doubted: Sequence[Item]) -> str:
-        """Report the conflicts, and return the id that the item is to name."""
+    def _doubt(self, new: QueuedItem, doubted: Sequence[Item], named: str = "") -> str:
+        """Report the conflicts, and return the ids that the item is to name."""
         self.changes += [Change("conflict", old.id, new.text, old.project, old.text) for old in doubted]
-        return doubted[0].id if doubted else ""
+        return " ".join(dict.fromkeys([*named.split(), *(old.id for old in doubted)]))
 
 
 def _in_place_of(new: QueuedItem, opposed: Sequence[Item], replaces: bool) -> QueuedItem:
@@ -187,12 +191,24 @@ def _in_place_of(new: QueuedItem, opposed: Sequence[Item], replaces: bool) -> Qu
 
 
 def _can_take(twin: Item, new: QueuedItem) -> bool:
-    """Whether the repeat can be counted on this item, without its words or its reach being lost."""
-    if twin.by_hand and not stems(new.text) <= stems(twin.text) | _FILLER:
+    """Whether the repeat can be counted on this item, without its words being lost or its reach changed."""
+    if (twin.by_hand or (not twin.project and _is_bound(new))) and _gist(new.text) != _gist(twin.text):
         return False
     if twin.project in new.heard_in:
         return bool(new.project) or (twin.unsure and not twin.by_hand) or words(twin.text) == words(new.text)
     return not twin.project or ((new.unsure or not new.project) and not twin.by_hand)
+
+
+def _is_bound(new: QueuedItem) -> bool:
+    """Whether its words must not be shown outside its project."""
+    of_the_project = new.kind in ("fact", "decision", "person") and bool(new.quote) and not new.unsure
+    said = new.quote or new.text
+    return bool(new.project) and (of_the_project or new.permits or permits(said) or names_the_project(said))
+
+
+def _gist(text: str) -> list[str]:
+    """In order, as "rebase over merge" is not "merge over rebase"."""
+    return [word for word in words(text) if word not in _FILLER]
 
 
 def _claim(known: _Known) -> Claim:

@@ -60,6 +60,8 @@ def removed_words(store: PersonaStore) -> dict[tuple[str, ...], int]:
     """The words of each item that was removed by its id, and of what was said for it, with the time of its removal."""
     events = store.events()
     times = {event.id: milliseconds_of(event.time) + 999 for event in events if event.type == "removed"}
+    # An item that came to hold everywhere had another id before.
+    times |= {e.reason: times[e.id] for e in events if e.type == "stored" and e.reason and e.id in times}
     said = ((e, times.get(e.reason if e.type == "merged" else e.id)) for e in events if e.type != "replaced")
     return {tuple(words(text)): time for event, time in said if time for text in (event.text, event.quote) if text}
 

@@ -53,9 +53,10 @@ class Telling:
 
         here = {name: item for name, item in items.items() if item.project in scope and not item.has_expired}
         self._rivals: dict[str, list[Item]] = defaultdict(list)
-        for item in (item for item in here.values() if item.conflict in here):
-            self._rivals[item.id].append(here[item.conflict])
-            self._rivals[item.conflict].append(item)
+        for item in (item for item in here.values() if item.conflict):
+            for rival in (here[name] for name in item.conflict.split() if name in here):
+                self._rivals[item.id].append(rival)
+                self._rivals[rival.id].append(item)
         self._sections: dict[str, list[Item]] = {name: [] for name in _TITLES}
         for item in sorted(here.values(), key=worth, reverse=True):
             if not is_known or item.id in self._rivals or not is_known(item):
@@ -89,12 +90,12 @@ class Telling:
         own, *others = ([(name, item) for item in items] for name, items in self._sections.items())
         in_turns = [pair for row in zip_longest(*others) for pair in row if pair]
         kept = 0
-        if self._room_for(self._sections[_OWN], room) >= room:
+        if crowded := self._room_for(self._sections[_OWN], room + 1) > room:
             kept = self._room_for((item for _, item in in_turns), _FRAME + _KEPT_FOR_OTHERS) - _FRAME
         room -= _FRAME
         for queued, least in ((own, kept), (in_turns, 0)):
             for name, item in queued:
-                if room - least < 60 and shown[name]:
+                if room - least < 60 and shown[name] and (crowded or name != _OWN):  # few lines are shorter
                     break
                 if (needed := size(self._line(item)) + 1) <= room - least:
                     shown[name].append(item)
