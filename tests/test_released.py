@@ -7,7 +7,11 @@ from collections import defaultdict
 
 import pytest
 
+import neonsoul
 from neonsoul.core.text import digest
+from neonsoul.hosts import refresh
+from neonsoul.memory.persona import PersonaStore, queue
+from neonsoul.memory.persona.blocks import Blocks
 from neonsoul.store import homes
 from tests.conftest import BACKUP, BRIEF, FULL, REPOSITORY, Space, by_keyword
 from tests.support import surface
@@ -144,6 +148,40 @@ def test_a_persona_store_of_the_second_release_goes_on_working(second, tmp_path)
     assert changes == {("added", "Invoices are numbered by year."), ("closed", PAID)}
     store.run("install codex --undo")
     assert not (tmp_path / "home/.codex/hooks.json").exists()
+
+
+def test_a_persona_store_with_blocks_of_version_2_and_its_machines_files_open_whole(tmp_path, server):
+    sample, state = REPOSITORY / "fixtures/released/persona-2", homes.state_home()
+    store = Space(shutil.copytree(sample / "ai-memory", tmp_path / "home/.ai-memory"), server)
+    shop, blog = Space(tmp_path / "shop", server), tmp_path / "blog"
+    (blog / ".git").mkdir(parents=True)
+    (state / "projects").mkdir(parents=True)
+    places = {"project": f"projects/{digest(str(blog))}", "refresh": "refresh", "consent": digest(str(shop.root))}
+    for name, place in places.items():
+        text = (sample / f"machine/{name}.json").read_text()
+        (state / f"{place}.json").write_text(text.replace("http://SERVER", server.url))
+
+    context = store.json("persona show", "--project", blog)["context"]  # it is linked to the shop's key
+    assert "No emoji, ever. (said 2 times, last on 2026-03-09); also said as: Lose the smileys." in context
+    assert "I prefer spaces. (2026-03-09); in conflict with: I prefer tabs. (2026-03-02)" in context
+    assert f"{SQS} (2026-03-09); this replaced: {RABBIT} (2026-03-02)" in context
+    items = Blocks(store.root).read
+    assert (len(items), any(item.by_hand for item in items)) == (9, False)
+    assert [item.text for item in items if item.unsure] == ["Dates are written day first."]
+    assert {item.text.split()[0] for item in items if item.asked} == {"Never", "Invoices"}
+    (queued,) = queue.queued(PersonaStore(store.root))
+    assert (queued.text, queued.asked, queued.stage) == ("Invoices are numbered by year.", True, "persisted")
+
+    first, _ = json.loads((store.root / ".neon-soul/memory/ledger-versions.json").read_text())["marks"]
+    stale = {"last_updated": first, "traits": [], "communication_style": {"responds_well_to": []}}
+    neonsoul.write_soul_ledger(stale, workspace=store.root)
+    ledger = store.json("ledger show")
+    assert (ledger["traits"], ledger["communication_style"]["responds_well_to"]) == (["reads the diff first"], [])
+
+    assert refresh.leave() is True
+    shop.earn_brief()
+    server.model = LabellingModel(by_keyword)
+    assert shop.json("synthesize")["engine"] == "openai/test"
 
 
 def test_a_workspace_in_format_1_gives_the_same_soul(tmp_path, server):
