@@ -45,11 +45,11 @@ def loaded_texts(workspace: Workspace) -> dict[str, list[LoadedFile]]:
 
 def load(loading: Loading, root: Path) -> list[LoadedFile]:
     """What one host would load in this folder, whether or not it is used."""
-    top, seen = from_git_root(root)[0], set[Path]()
+    top, seen = repository_of(root), set[Path]()
     files, room = [], loading.total_limit
     for first in loading.files(root):
         # A repository may come from a pull request, so its links and imports are followed only inside it.
-        within = top if first.is_relative_to(top) and not Path.home().is_relative_to(top) else None
+        within = top if top and first.is_relative_to(top) else None
         for path, text in _with_imports(first, loading, loading.import_depth, within, seen):
             limits = [limit] if (limit := loading.file_limit(path)) else []
             if loading.total_limit:
@@ -57,6 +57,11 @@ def load(loading: Loading, root: Path) -> list[LoadedFile]:
             files.append(file := _fitted(path, text, min(limits, default=len(text)), loading.kept_ends))
             room = max(room - len(file.text.encode() if loading.counts_bytes else file.text), 0)
     return files
+
+
+def repository_of(root: Path) -> Path | None:
+    """Its top, or the folder itself if it is in none. One that holds the user's home is no project."""
+    return next((top for top in (from_git_root(root)[0], root) if not Path.home().is_relative_to(top)), None)
 
 
 def _with_imports(

@@ -207,8 +207,38 @@ def test_a_shared_rule_is_not_dropped_for_a_personal_copy(space):
     (Path.home() / ".claude").mkdir()
     (Path.home() / ".claude/CLAUDE.md").write_text(f"- {TABS}\n")
     space.write("CLAUDE.md", f"- {TABS}\n")
-    result = check(space)
+    result = check(space, "CLAUDE.md", Path.home() / ".claude/CLAUDE.md")
     assert (len(result["repeated"]), result["could_go"]) == (1, [])
+
+
+def in_home(name, text):
+    (path := Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def test_a_model_gets_the_users_own_files_only_with_their_leave(ruled):
+    claude = in_home(".claude/CLAUDE.md", "- Never mention the clinic.\n")
+    in_home(".hermes/memories/USER.md", "Her cat is Marigold.\n")
+    result = check(ruled)
+    assert not [word for word in ("clinic", "Marigold") if word in json.dumps(ruled.server.bodies)]
+    assert str(claude) in result["warnings"][0]
+    assert ruled.root / result["hosts"][0]["files"][0]["file"] == ruled.root / os.path.relpath(claude, ruled.root)
+    assert last_check(ruled.root) is not None
+    assert texts(check(ruled, claude)["lines"]) == ["Never mention the clinic."]
+    ruled.run("init", "--add", in_home(".claude/projects/agent/memory/a.md", "A note.\n").parent)
+    assert "Never mention the clinic." in texts(check(ruled)["lines"])
+    assert "Marigold" not in json.dumps(ruled.server.bodies)
+
+
+def test_leave_to_quote_private_sources_lets_out_no_private_rule(ruled):
+    ruled.write(".gitignore", "CLAUDE.local.md\n")
+    ruled.write("CLAUDE.local.md", f"- {LONG} Marigold.\n")
+    ruled.synthesize("--quote-private")
+    assert "Marigold" in ruled.run("check").stdout
+    assert (
+        "Marigold" not in ruled.run("check", env={"CI": "true"}).output + ruled.run("report", "--format", "html").output
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,9 @@ from neonsoul.engines.checker import WrittenRule
 from neonsoul.soul.snapshot import Snapshot
 from neonsoul.sources.discover import private_among
 from neonsoul.sources.hand_written import HAND_WRITTEN_FILES
+from neonsoul.sources.hosts import HOSTS
 from neonsoul.sources.layout import role_of
-from neonsoul.sources.loaded import LoadedFile
+from neonsoul.sources.loaded import LoadedFile, repository_of
 from neonsoul.sources.markdown import Block, blocks, split_front_matter
 from neonsoul.sources.source import read_bytes
 from neonsoul.store.soul_file import SoulFile
@@ -40,6 +41,7 @@ class RuleFile:
     hosts: dict[str, list[str]]  # its lines as each host that loads it gets them
     presumed_loaded: bool  # by a host that we don't know of
     wanted: bool  # the others are read only to see what they carry
+    may_be_sent: bool  # to a language model
 
     def loaded_by(self, rule: WrittenRule) -> set[str]:
         return {host for host, lines in self.hosts.items() if "".join(lines[rule.line - 1 : rule.end_line]).strip()}
@@ -60,10 +62,10 @@ def find_files(
         for file in files:
             hosts.setdefault(file.path, {})[host] = file.text.split("\n")
     paths = {workspace.name(p): p for p in (*hosts, *(p for p in usual if p.is_file() and workspace.holds(p)), *named)}
-    private = set() if config.consent.quote_private else private_among(workspace, paths)
     sources = {source.name for source in snapshot.listing.sources}
+    private = private_among(workspace, paths) - (sources if config.consent.quote_private else set())
     no_host_here = not any(map(workspace.holds, hosts))
-    found = {}
+    found, agreed = {}, [*named, *_agreed_places(snapshot)]
     for name, path in paths.items():
         if config.settings.excludes(name) and path not in named:
             continue
@@ -79,8 +81,17 @@ def find_files(
         memory = name in sources and role_of(name, "") is not FileRole.OTHER
         presumed = path not in hosts and (by_hand or no_host_here or path in named)
         wanted = path in named or not named
-        found[name] = RuleFile(name, path, text, name in private, memory, hosts.get(path, {}), presumed, wanted)
+        sent = any(map(path.is_relative_to, agreed))
+        found[name] = RuleFile(name, path, text, name in private, memory, hosts.get(path, {}), presumed, wanted, sent)
     return found
+
+
+def _agreed_places(snapshot: Snapshot) -> list[Path]:
+    """A model is named for one workspace, which may be a stranger's. That gives it none of the user's other files."""
+    root, consent = snapshot.workspace.root, snapshot.config.consent
+    homes = (host.home().resolve() for host in HOSTS.values())
+    chosen = [home for home in homes if any(Path(source).is_relative_to(home) for source in consent.sources)]
+    return [repository_of(root) or root, *chosen, *map(Path, (*consent.paths, *consent.sources))]
 
 
 def _named(workspace: Workspace, path: Path) -> Path:

@@ -33,6 +33,13 @@ def check(workspace: Workspace, given: Sequence[Path], options: Options, progres
     with recovered(workspace):
         snapshot = take_snapshot(workspace, options, "check")
         choice, files = snapshot.config.engine, find_files(snapshot, loaded, given, warnings)
+        fingerprint = _fingerprint(snapshot, files)
+        if choice.is_language_model and (held := [name for name, file in files.items() if not file.may_be_sent]):
+            files = {name: file for name, file in files.items() if file.may_be_sent}
+            warnings.append(
+                f"your own files outside this project were not sent to {choice.name}, so what they say is not counted; "
+                f"to check them too, name them: {', '.join(str(workspace.path(name)) for name in held)}"
+            )
         if not files:
             raise WorkspaceError(
                 f"{warnings[0] if warnings else f'no host loads a file in {workspace.root}'}; "
@@ -48,7 +55,7 @@ def check(workspace: Workspace, given: Sequence[Path], options: Options, progres
                 warnings += [*memory.warnings, *_about_memory(snapshot), *usage.declined, *result.warnings]
                 result = replace(result, warnings=warnings)
                 if not given:
-                    session.caches.compression.put({_LAST: (_fingerprint(snapshot, files), result)})
+                    session.caches.compression.put({_LAST: (fingerprint, result)})
                 return result
         except RepliesPendingError as pending:
             sizes = {source.name: source.size for source in snapshot.listing.sources if source.transcript}
