@@ -52,10 +52,13 @@ def check(diff: bool, github: bool, fail_on: Sequence[str], verbose: bool, as_js
         cost = f"{describe.requests(large.estimate)}, {describe.cost(large.estimate.cost_usd)}"
         click.confirm(f"This memory is large. {large.engine} would get {cost}. Go on?", abort=True, err=True)
         result = _run(verbose, limits=limits, **choices)
+    failures = _failures(result, fail_on)
     if github or os.environ.get("CI", "false") not in ("", "false", "0"):  # others can read a job's log
         hidden = [f"not shown, as they may name private files: {counted(len(result.warnings), 'warning')}"]
         shared.print_warnings(hidden if result.warnings else [])
         result = result.public()
+        if unseen := failures - _failures(result, fail_on):
+            shared.print_warnings([f"not shown, as they are in private files: {counted(unseen, 'failing finding')}"])
     if result.status == "waiting":
         if as_json:
             shared.print_json(result)
@@ -69,8 +72,12 @@ def check(diff: bool, github: bool, fail_on: Sequence[str], verbose: bool, as_js
         shared.print_result(as_json, result, _describe(result, verbose), result.warnings)
     else:  # and no other line, since the runner would take a rule that starts with `::` for a command
         shared.print_lines(_annotations(result, fail_on, api.checking.root_of(choices["workspace"])))
-    if any(kind in fail_on for kind, _, _ in _findings(result)):
+    if failures:
         raise SystemExit(1)
+
+
+def _failures(result: Check, fail_on: Sequence[str]) -> int:
+    return sum(kind in fail_on for kind, _, _ in _findings(result))
 
 
 def _run(verbose: bool, **choices: Any) -> Check:

@@ -318,6 +318,13 @@ def test_annotations_and_logs_hold_nothing_private(ruled):
     assert SHORT in ruled.run("check", *ruled.model).stdout
 
 
+def test_a_finding_that_a_log_may_not_show_still_fails_the_job(ruled):
+    ruled.write(".gitignore", "AGENTS.md\n")
+    printed = ruled.run("check", *ruled.model, "--github", "--fail-on", "contradicted", code=1).output
+    assert "1 failing finding" in printed
+    assert "AGENTS.md" not in printed
+
+
 def test_a_repository_leads_the_check_to_no_file_outside_it(ruled, tmp_path):
     (tmp_path / "diary.md").write_text("Marigold is my cat.\n")
     ruled.write("CLAUDE.md", f"@../diary.md @{tmp_path}/diary.md\n")
