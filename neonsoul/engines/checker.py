@@ -18,6 +18,9 @@ class WrittenRule(Value, frozen=True):
     lead: str = ""  # the line that introduces its list, or its table's header
     level: int = 0  # if it is itself a heading
     generated: bool = False  # it stands in our own part of the file
+    scope: frozenset[str] = (
+        frozenset()
+    )  # the stems of its headings and its lead that may narrow it, as "Makefiles" does
 
 
 class Belief(Value, frozen=True):

@@ -50,6 +50,15 @@ def test_an_item_is_read_with_a_lead_in_that_forbids_it(cache):
     assert bearing(cache, "Push directly to main.", "Never push directly to main.", "Never do these:") != "opposed"
 
 
+@pytest.mark.parametrize(("heading", "goes"), [("Style", True), ("Makefiles", False)])
+def test_the_patch_keeps_a_rule_that_its_heading_may_make_an_exception(space, cache, heading, goes):
+    space.write("USER.md", "- Name: Ana\n")
+    space.write("AGENTS.md", f"# Atlas\n\n## {heading}\n\n- Indent with tabs.\n")
+    space.note(1, 'Ana said: "From now on, indent with spaces, never tabs."')
+    result = space.json("check", "--cache-dir", cache)
+    assert (result["lines"][0]["status"], bool(result["patch"])) == ("contradicted", goes)
+
+
 def test_the_walk_in_the_docs_prints_what_it_shows(space, cache, monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     page = (REPOSITORY / "docs/check.md").read_text(encoding="utf-8")

@@ -266,13 +266,41 @@ def test_the_patch_takes_no_other_rule_along_and_shows_no_secret(ruled, text):
     assert KEY not in json.dumps([result, ruled.server.bodies])
 
 
-def test_the_patch_keeps_a_rule_that_was_written_after_the_memory(ruled):
-    ruled.write("AGENTS.md", f"- {TABS}\n")
-    commit_on(ruled, "01-01")
-    ruled.write("AGENTS.md", f"- {TABS}\n- {LONG}\n")
-    commit_on(ruled, "04-01")
-    result = check(ruled)
-    assert (statuses(result)["AGENTS.md", 2], result["patch"]) == ("contradicted", "")
+@pytest.mark.parametrize("new_file", [False, True])
+@pytest.mark.parametrize(
+    ("note", "added", "goes"),
+    [
+        ("2026-03-02", "04-01", False),
+        ("2026-03-02", "03-02", False),
+        ("habits", "02-01", False),
+        ("2026-03-02", "02-01", True),
+    ],
+)
+def test_the_patch_keeps_a_rule_that_may_be_newer_than_the_memory(space, new_file, note, added, goes):
+    space.write("README.md" if new_file else "AGENTS.md", f"- {TABS}\n")
+    commit_on(space, "01-01")
+    space.write("AGENTS.md", f"- {TABS}\n- {LONG}\n")
+    space.write(f"memory/{note}.md", f"- Ana's rule: {SHORT}\n")
+    commit_on(space, added)
+    result = check(space)
+    assert (statuses(result)["AGENTS.md", 2], bool(result["patch"])) == ("contradicted", goes)
+
+
+@pytest.mark.parametrize(
+    ("own", "imported", "goes"),
+    [
+        ("# Atlas\n\n## Style", ("docs/go.md", "# Go"), True),
+        ("# Atlas\n\n## Python", ("docs/go.md", "# Go"), False),
+        ("# Atlas\n\n## Makefiles", ("docs/all.md", "# Rules"), False),
+        ("# Atlas", ("AGENTS.md", "# Atlas"), False),
+    ],
+)
+def test_a_copy_goes_only_if_the_other_reaches_as_far(space, own, imported, goes):
+    name, heading = imported
+    space.write("CLAUDE.md", f"@{name}\n\n{own}\n\n- {TABS}\n")
+    space.write(name, f"{heading}\n\n- {TABS}\n")
+    result = check(space)
+    assert (len(result["repeated"]), bool(result["patch"])) == (1, goes)
 
 
 @pytest.mark.parametrize(("added", "since"), [("02-01", ["2026-02-01"]), ("03-01", []), ("03-09", [])])

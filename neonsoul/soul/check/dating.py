@@ -58,10 +58,13 @@ class FileHistory:
         if not (git := Git.around(self._file.path.parent)):
             return
         with suppress(WorkspaceError):  # as when there is no commit yet
-            log = ("log", "--first-parent", f"-{_MOST_COMMITS}", "--format=%H %as", "--", f":(literal){name}")
-            for commit, day in map(str.split, git.text(*log).splitlines()):
+            log = ("log", "--first-parent", f"-{_MOST_COMMITS}", "--format=%H %as %P", "--", f":(literal){name}")
+            rows = [line.split() for line in git.text(*log).splitlines()]
+            for commit, day, *_ in rows:
                 parts = SoulFile.parse(git.read(commit, name) or b"")
                 yield _Version.of(date.fromisoformat(day), parts.before + parts.generated + parts.after)
+            if 0 < len(rows) < _MOST_COMMITS and rows[-1][2:]:  # the repository is older than the file
+                yield _Version.of(date.min, "")
 
     def _backed_up(self, generated: bool) -> Iterator[_Version]:
         """Newest first. A backup's generated part was written by the change before it."""

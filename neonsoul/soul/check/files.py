@@ -11,7 +11,7 @@ from neonsoul.core.errors import UnreadableError, WorkspaceError
 from neonsoul.core.markup import plain, unescape
 from neonsoul.core.redact import redact
 from neonsoul.core.sentences import BREAK, Piece, split
-from neonsoul.core.text import blank_lines, clip, one_line, words
+from neonsoul.core.text import blank_lines, clip, one_line, stems, words
 from neonsoul.core.vocabulary import FileRole
 from neonsoul.engines.checker import WrittenRule
 from neonsoul.soul.snapshot import Snapshot
@@ -28,6 +28,11 @@ from neonsoul.store.workspace import Workspace
 _LONGEST = 500_000  # characters of a file
 _LONGEST_HEADING = 100
 _IMPORT = re.compile(r"@\S+")
+# Words of a heading that leave the rules under it general. Any other word may narrow them.
+_GENERAL = stems(
+    "rules guidelines instructions conventions preferences principles standards notes general core important critical "
+    "project style voice tone vibe communication behavior behaviour boundaries safety workflow truths values"
+)
 _AFTER_STATEMENT = re.compile(r" \(×\d+\)| \[↗\]\(.*")
 
 
@@ -117,18 +122,23 @@ def rules_in(file: RuleFile) -> list[WrittenRule]:
     """The hand-written ones, with secrets redacted, and then the statements of our own part."""
     parts = SoulFile.parse(file.text.encode())
     _, text = split_front_matter(redact(cleaned(parts.own_lines)), [])
-    rules, above = [], dict[int, str]()
+    rules, above, title = [], dict[int, str](), ""
     for block in (block for block in blocks(text) if not block.dropped):
         if block.heading:
             above = {level: title for level, title in above.items() if level < block.heading}
         headings = " > ".join(above.values())
+        scope = frozenset(stems(" ".join([*(one for one in above.values() if one != title), block.lead])) - _GENERAL)
         rules += [
-            WrittenRule(file.name, piece.line, piece.end_line, piece.text, headings, block.lead, block.heading)
+            WrittenRule(
+                file.name, piece.line, piece.end_line, piece.text, headings, block.lead, block.heading, scope=scope
+            )
             for piece in _whole_lines(block)
             if any(map(str.isalpha, piece.text)) and not _IMPORT.fullmatch(piece.text)
         ]
         if block.heading:
             above[block.heading] = clip(one_line(block.lines[0][1].replace(BREAK, " ")), _LONGEST_HEADING)
+        if block.heading == 1 and not title and file.path.name in HAND_WRITTEN_FILES:
+            title = above[1]  # it names the project or the agent
     for number, line in enumerate((blank_lines(parts.before) + parts.generated).split("\n"), 1):
         statement = _AFTER_STATEMENT.sub("", line.removeprefix("- "))
         if words(statement) and not line.startswith(("#", "<!--", "[Provenance")):

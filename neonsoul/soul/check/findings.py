@@ -62,7 +62,7 @@ def findings_of(
 
     def is_newer(one: Matched) -> bool:
         added, last = histories[one.file.name].added_on(one.rule.text), newest_day(one.against)
-        return bool(added and last and added > last)
+        return bool(added and (not last or added >= last))
 
     def is_covered(order: Known) -> bool:
         """A synthesis would then leave it out, so only a host's limit can keep it from being loaded."""

@@ -18,7 +18,7 @@ _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
 def spare_rules(matches: Matches, is_newer: Callable[[Matched], bool]) -> dict[Matched, Reason]:
-    """`is_newer` says whether a contradicted rule was written after the words that go against it."""
+    """`is_newer` says whether a contradicted rule may have been written after the words that go against it."""
     spare: dict[Matched, Reason] = {
         one: "contradicted" for one in matches.rules if one.is_overruled and _can_go(one) and not is_newer(one)
     }
@@ -26,12 +26,20 @@ def spare_rules(matches: Matches, is_newer: Callable[[Matched], bool]) -> dict[M
     for first, second in matches.repeated:
         if first in spare or first.against or second in kept or not _can_go(second):
             continue
-        everywhere = second.file.loaded_by(second.rule) <= first.file.loaded_by(first.rule)
-        known = first.file is second.file or bool(second.file.hosts)
-        if everywhere and known and (second.file.private or not first.file.private):  # a teammate needs the shared one
+        if _stands_in_for(first, second):
             spare.setdefault(second, "repeated")
             kept.add(first)
     return {one: spare[one] for one in matches.rules if one in spare}
+
+
+def _stands_in_for(kept: Matched, copy: Matched) -> bool:
+    """Whether it applies wherever the copy does, and reaches every host and every teammate that the copy does."""
+    if not kept.rule.scope <= copy.rule.scope or not copy.file.loaded_by(copy.rule) <= kept.file.loaded_by(kept.rule):
+        return False
+    if kept.file is copy.file:
+        return True
+    for_other_hosts = copy.file.path.name == "AGENTS.md" or not copy.file.hosts
+    return not for_other_hosts and (copy.file.private or not kept.file.private)
 
 
 def _can_go(one: Matched) -> bool:

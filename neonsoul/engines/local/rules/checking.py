@@ -100,7 +100,8 @@ class LocalChecker:
         for pair in self._pairs(written, known):
             key = pair.first.of, pair.second.of
             if pair.contradicts:
-                findings.opposed[key] = pair.first.whole and not _FURTHER_CLAUSE.search(pair.first.text)
+                in_scope = rules[pair.first.of].scope <= stems(pair.second.text)
+                findings.opposed[key] = in_scope and pair.first.whole and not _FURTHER_CLAUSE.search(pair.first.text)
             elif pair.agrees and pair.likeness >= (_SUPPORTS_AT if pair.short else _SAYS_AT):
                 findings.says.add(key)
             elif pair.agrees and (pair.likeness >= _SUPPORTS_AT or pair.cosine >= _TRANSLATED_AT):
