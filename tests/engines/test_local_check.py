@@ -16,10 +16,10 @@ from tests.soul.test_check import commit_on
 pytestmark = pytest.mark.slow
 
 
-def bearing(cache, text, said, lead=""):
+def bearing(cache, text, said, lead="", by_owner=True):
     with open_caches(cache, rebuild=False) as caches:
         rule = WrittenRule("AGENTS.md", 1, 1, text, lead=lead)
-        found = LocalChecker(People(), caches, silent).compare([rule], [Belief(said, True)])
+        found = LocalChecker(People(), caches, silent).compare([rule], [Belief(said, by_owner)])
     return "opposed" if found.opposed else "backed" if found.says or found.supported else "unrelated"
 
 
@@ -43,6 +43,24 @@ def bearing(cache, text, said, lead=""):
 )
 def test_a_contradiction_must_show_in_the_words(cache, rule, said, wanted):
     assert bearing(cache, rule, said) == wanted
+
+
+@pytest.mark.parametrize(
+    ("rule", "noted", "wanted"),
+    [
+        ("Work within this project", "Area: projects", "unrelated"),
+        ("Invoice tracking and processing", "Invoice tracking ran without errors overnight.", "unrelated"),
+        ("Calendar: any meetings coming up?", "Three meetings on the calendar were moved to Friday.", "unrelated"),
+        (
+            "Перед изменением базы данных всегда делай резервную копию.",
+            "Always make a backup before changing the database.",
+            "backed",
+        ),
+        ("Wrap links in angle brackets to hide previews.", "Links: wrap in angle brackets to hide previews", "backed"),
+    ],
+)
+def test_a_shared_topic_backs_no_rule(cache, rule, noted, wanted):
+    assert bearing(cache, rule, noted, by_owner=False) == wanted
 
 
 def test_an_item_is_read_with_a_lead_in_that_forbids_it(cache):

@@ -30,7 +30,8 @@ _SHORTEST, _SHORT = 2, 16  # words. The pair head is trusted to find opposites o
 _MEANING_SHARE = 0.65
 # Likeness, chosen on real workspaces.
 _LEAST_LIKENESS, _SUPPORTS_AT, _SAYS_AT, _REPEATS_AT = 0.3, 0.54, 0.62, 0.85
-_TRANSLATED_AT = 0.68  # a cosine that needs no shared word
+_SURE_NOTE_AT, _NOTE_AT = 0.6, 0.74  # a line that is no instruction often shares only its topic with a rule
+_TRANSLATED_AT, _LEAST_TERMS = 0.78, 3  # a cosine that needs no shared word, between texts that are more than labels
 _SAME, _SURELY_SAME, _OPPOSED, _SURELY_OPPOSED = 0.5, 0.9, 0.8, 0.95  # the pair head's probabilities
 _MOST_WORDS_ADDED = 3
 _FORBIDS = re.compile(
@@ -67,6 +68,16 @@ class _Pair(NamedTuple):
             return False
         return self.same >= _SAME or self.extends
 
+    def is_alike(self, by_owner: bool) -> bool:
+        if by_owner:
+            return self.likeness >= _SUPPORTS_AT
+        return self.likeness >= (_SURE_NOTE_AT if self.same >= _SURELY_SAME or self.extends else _NOTE_AT)
+
+    @property
+    def is_translation(self) -> bool:
+        shortest = min(len(terms(self.first.text)), len(terms(self.second.text)))
+        return self.cosine >= _TRANSLATED_AT and self.same >= _SURELY_SAME and shortest >= _LEAST_TERMS
+
     @property
     def extends(self) -> bool:
         """Whether one has the other's words, in their order, and adds no exception. The pair head may miss that."""
@@ -98,13 +109,13 @@ class LocalChecker:
         known = [_Text(n, text, True) for n, belief in enumerate(beliefs) for text in (belief.text, *belief.wordings)]
         findings = Findings()
         for pair in self._pairs(written, known):
-            key = pair.first.of, pair.second.of
+            key, alike = (pair.first.of, pair.second.of), pair.is_alike(beliefs[pair.second.of].by_owner)
             if pair.contradicts:
                 in_scope = rules[pair.first.of].scope <= stems(pair.second.text)
                 findings.opposed[key] = in_scope and pair.first.whole and not _FURTHER_CLAUSE.search(pair.first.text)
-            elif pair.agrees and pair.likeness >= (_SUPPORTS_AT if pair.short else _SAYS_AT):
+            elif pair.agrees and alike and (pair.short or pair.likeness >= _SAYS_AT):
                 findings.says.add(key)
-            elif pair.agrees and (pair.likeness >= _SUPPORTS_AT or pair.cosine >= _TRANSLATED_AT):
+            elif pair.agrees and (alike or pair.is_translation):
                 findings.supported.add(key)
         for file in dict.fromkeys(rule.file for rule in rules):
             own = [text for text in written if rules[text.of].file == file]
