@@ -29,12 +29,8 @@ class LoadedFile:
     cut: range  # the lines that are lost to the host's limits
 
 
-def loaded_files(workspace: Workspace) -> dict[str, list[Path]]:
-    """For each host that is on this machine or has files in the workspace, in the order of loading."""
-    return {host: [file.path for file in files] for host, files in loaded_texts(workspace).items()}
-
-
 def loaded_texts(workspace: Workspace) -> dict[str, list[LoadedFile]]:
+    """For each host that is on this machine or has files in the workspace, in the order of loading."""
     root = workspace.root
     found = {host: load(loading, root) for host, loading in LOADINGS.items() if loading.is_used(root)}
     agents = (root / "AGENTS.md").resolve()
@@ -79,18 +75,21 @@ def _with_imports(
     if loading.drops_comments:
         text = _COMMENT.sub(lambda comment: blank_lines(comment[0]), text)
     yield path, text
-    for name in _IMPORT.findall(_CODE.sub(" ", text)) if depth else ():
-        imported = path.parent / os.path.expanduser(name.replace("\\ ", " "))  # noqa: PTH111 (it never raises)
+    for imported in _imports_in(text, path) if depth else ():
         yield from _with_imports(imported, loading, depth - 1, within, seen)
 
 
 def imports_of(path: Path) -> list[Path]:
     """The files that this one names with `@`, whether or not they exist."""
     try:
-        text = _CODE.sub(" ", _COMMENT.sub("", decode(read_bytes(path))))
+        return _imports_in(_COMMENT.sub("", decode(read_bytes(path))), path)
     except UnreadableError:
         return []
-    return [path.parent / os.path.expanduser(name.replace("\\ ", " ")) for name in _IMPORT.findall(text)]  # noqa: PTH111
+
+
+def _imports_in(text: str, path: Path) -> list[Path]:
+    names = (name.replace("\\ ", " ") for name in _IMPORT.findall(_CODE.sub(" ", text)))
+    return [path.parent / os.path.expanduser(name) for name in names]  # noqa: PTH111 (it never raises)
 
 
 def generated_lines(path: Path) -> range:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from neonsoul.sources.loaded import loaded_files, loaded_texts
+from neonsoul.sources.loaded import loaded_texts
 from neonsoul.store.workspace import Workspace
 
 
 def names(space):
     workspace = Workspace.find(space.root)
-    return {host: list(map(workspace.name, paths)) for host, paths in loaded_files(workspace).items()}
+    return {host: [workspace.name(f.path) for f in files] for host, files in loaded_texts(workspace).items()}
 
 
 def test_claude_code_follows_imports_four_deep_but_not_in_code_or_comments(space):
