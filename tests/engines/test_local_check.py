@@ -16,10 +16,10 @@ from tests.soul.test_check import commit_on
 pytestmark = pytest.mark.slow
 
 
-def bearing(cache, text, said, lead=""):
+def bearing(cache, text, said, lead="", by_owner=True):
     with open_caches(cache, rebuild=False) as caches:
         rule = WrittenRule("AGENTS.md", 1, 1, text, lead=lead)
-        found = LocalChecker(People(), caches, silent).compare([rule], [Belief(said, True)])
+        found = LocalChecker(People(), caches, silent).compare([rule], [Belief(said, by_owner)])
     return "opposed" if found.opposed else "backed" if found.says or found.supported else "unrelated"
 
 
@@ -45,9 +45,36 @@ def test_a_contradiction_must_show_in_the_words(cache, rule, said, wanted):
     assert bearing(cache, rule, said) == wanted
 
 
+@pytest.mark.parametrize(
+    ("rule", "noted", "wanted"),
+    [
+        ("Work within this project", "Area: projects", "unrelated"),
+        ("Invoice tracking and processing", "Invoice tracking ran without errors overnight.", "unrelated"),
+        ("Calendar: any meetings coming up?", "Three meetings on the calendar were moved to Friday.", "unrelated"),
+        (
+            "Перед изменением базы данных всегда делай резервную копию.",
+            "Always make a backup before changing the database.",
+            "backed",
+        ),
+        ("Wrap links in angle brackets to hide previews.", "Links: wrap in angle brackets to hide previews", "backed"),
+    ],
+)
+def test_a_shared_topic_backs_no_rule(cache, rule, noted, wanted):
+    assert bearing(cache, rule, noted, by_owner=False) == wanted
+
+
 def test_an_item_is_read_with_a_lead_in_that_forbids_it(cache):
     assert bearing(cache, "Push directly to main.", "Never push directly to main.") == "opposed"
     assert bearing(cache, "Push directly to main.", "Never push directly to main.", "Never do these:") != "opposed"
+
+
+@pytest.mark.parametrize(("heading", "goes"), [("Style", True), ("Makefiles", False)])
+def test_the_patch_keeps_a_rule_that_its_heading_may_make_an_exception(space, cache, heading, goes):
+    space.write("USER.md", "- Name: Ana\n")
+    space.write("AGENTS.md", f"# Atlas\n\n## {heading}\n\n- Indent with tabs.\n")
+    space.note(1, 'Ana said: "From now on, indent with spaces, never tabs."')
+    result = space.json("check", "--cache-dir", cache)
+    assert (result["lines"][0]["status"], bool(result["patch"])) == ("contradicted", goes)
 
 
 def test_the_walk_in_the_docs_prints_what_it_shows(space, cache, monkeypatch):

@@ -207,8 +207,38 @@ def test_a_shared_rule_is_not_dropped_for_a_personal_copy(space):
     (Path.home() / ".claude").mkdir()
     (Path.home() / ".claude/CLAUDE.md").write_text(f"- {TABS}\n")
     space.write("CLAUDE.md", f"- {TABS}\n")
-    result = check(space)
+    result = check(space, "CLAUDE.md", Path.home() / ".claude/CLAUDE.md")
     assert (len(result["repeated"]), result["could_go"]) == (1, [])
+
+
+def in_home(name, text):
+    (path := Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def test_a_model_gets_the_users_own_files_only_with_their_leave(ruled):
+    claude = in_home(".claude/CLAUDE.md", "- Never mention the clinic.\n")
+    in_home(".hermes/memories/USER.md", "Her cat is Marigold.\n")
+    result = check(ruled)
+    assert not [word for word in ("clinic", "Marigold") if word in json.dumps(ruled.server.bodies)]
+    assert str(claude) in result["warnings"][0]
+    assert ruled.root / result["hosts"][0]["files"][0]["file"] == ruled.root / os.path.relpath(claude, ruled.root)
+    assert last_check(ruled.root) is not None
+    assert texts(check(ruled, claude)["lines"]) == ["Never mention the clinic."]
+    ruled.run("init", "--add", in_home(".claude/projects/agent/memory/a.md", "A note.\n").parent)
+    assert "Never mention the clinic." in texts(check(ruled)["lines"])
+    assert "Marigold" not in json.dumps(ruled.server.bodies)
+
+
+def test_leave_to_quote_private_sources_lets_out_no_private_rule(ruled):
+    ruled.write(".gitignore", "CLAUDE.local.md\n")
+    ruled.write("CLAUDE.local.md", f"- {LONG} Marigold.\n")
+    ruled.synthesize("--quote-private")
+    assert "Marigold" in ruled.run("check").stdout
+    assert (
+        "Marigold" not in ruled.run("check", env={"CI": "true"}).output + ruled.run("report", "--format", "html").output
+    )
 
 
 @pytest.mark.parametrize(
@@ -236,13 +266,41 @@ def test_the_patch_takes_no_other_rule_along_and_shows_no_secret(ruled, text):
     assert KEY not in json.dumps([result, ruled.server.bodies])
 
 
-def test_the_patch_keeps_a_rule_that_was_written_after_the_memory(ruled):
-    ruled.write("AGENTS.md", f"- {TABS}\n")
-    commit_on(ruled, "01-01")
-    ruled.write("AGENTS.md", f"- {TABS}\n- {LONG}\n")
-    commit_on(ruled, "04-01")
-    result = check(ruled)
-    assert (statuses(result)["AGENTS.md", 2], result["patch"]) == ("contradicted", "")
+@pytest.mark.parametrize("new_file", [False, True])
+@pytest.mark.parametrize(
+    ("note", "added", "goes"),
+    [
+        ("2026-03-02", "04-01", False),
+        ("2026-03-02", "03-02", False),
+        ("habits", "02-01", False),
+        ("2026-03-02", "02-01", True),
+    ],
+)
+def test_the_patch_keeps_a_rule_that_may_be_newer_than_the_memory(space, new_file, note, added, goes):
+    space.write("README.md" if new_file else "AGENTS.md", f"- {TABS}\n")
+    commit_on(space, "01-01")
+    space.write("AGENTS.md", f"- {TABS}\n- {LONG}\n")
+    space.write(f"memory/{note}.md", f"- Ana's rule: {SHORT}\n")
+    commit_on(space, added)
+    result = check(space)
+    assert (statuses(result)["AGENTS.md", 2], bool(result["patch"])) == ("contradicted", goes)
+
+
+@pytest.mark.parametrize(
+    ("own", "imported", "goes"),
+    [
+        ("# Atlas\n\n## Style", ("docs/go.md", "# Go"), True),
+        ("# Atlas\n\n## Python", ("docs/go.md", "# Go"), False),
+        ("# Atlas\n\n## Makefiles", ("docs/all.md", "# Rules"), False),
+        ("# Atlas", ("AGENTS.md", "# Atlas"), False),
+    ],
+)
+def test_a_copy_goes_only_if_the_other_reaches_as_far(space, own, imported, goes):
+    name, heading = imported
+    space.write("CLAUDE.md", f"@{name}\n\n{own}\n\n- {TABS}\n")
+    space.write(name, f"{heading}\n\n- {TABS}\n")
+    result = check(space)
+    assert (len(result["repeated"]), bool(result["patch"])) == (1, goes)
 
 
 @pytest.mark.parametrize(("added", "since"), [("02-01", ["2026-02-01"]), ("03-01", []), ("03-09", [])])
@@ -286,6 +344,13 @@ def test_annotations_and_logs_hold_nothing_private(ruled):
         printed += ruled.run("check", *ruled.model, *flags, env={"CI": "true"}).output
     assert not [words for words in (SHORT, "Marigold", "memory/2026", "CLAUDE.local") if words in printed]
     assert SHORT in ruled.run("check", *ruled.model).stdout
+
+
+def test_a_finding_that_a_log_may_not_show_still_fails_the_job(ruled):
+    ruled.write(".gitignore", "AGENTS.md\n")
+    printed = ruled.run("check", *ruled.model, "--github", "--fail-on", "contradicted", code=1).output
+    assert "1 failing finding" in printed
+    assert "AGENTS.md" not in printed
 
 
 def test_a_repository_leads_the_check_to_no_file_outside_it(ruled, tmp_path):
