@@ -108,6 +108,9 @@ class Scorer:
         for name in after.keys() - before.keys():
             yield "stored items that are worth storing", any(self._is_from(name, m) for m in lasting), after[name][0]
         over = [self._marks[mark.earlier][0] for mark in talk.marks if mark.link in ("replaces", "closes")]
+        for name in (name for name in after.keys() - before.keys() if after[name][2]):
+            real = any(self._is_from(old, mark) for old in after[name][2].split() for mark in over)
+            yield "marks of a conflict that are a reversal", real, after[name][0]
         for name in (before.keys() - after.keys()) & self._retired:
             yield "retired items that were right to retire", any(self._is_from(name, m) for m in over), before[name][0]
 

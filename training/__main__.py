@@ -10,6 +10,7 @@ from neonsoul.engines.local.lexicon import COMMON_WORDS, VERBS
 from neonsoul.engines.local.values.reader import CATALOGUE
 from training.catalogue import build_catalogue
 from training.claims import train_claims
+from training.common import finish_claims, finish_remarks
 from training.corpus import read_corpus
 from training.encoders import train
 from training.plans import PLANS
@@ -36,6 +37,8 @@ STEPS: dict[str, Callable[[], None]] = {
     "rules": lambda: train_rules(corpus),
     "remarks": train_remarks,
     "claims": train_claims,
+    "common-remarks": finish_remarks,
+    "common-claims": finish_claims,
     "secrets": train_secrets,
 }
 

@@ -64,6 +64,11 @@ class AdaptedEncoder(nn.Module):
         ):  # faster on short texts
             return padded(self._encoder.run_from(self._frozen_depth, states))
 
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        for layer, adapter in self._adapters.items():
+            adapter.down.data = saved[f"adapter/{layer}/down"].float()
+            adapter.up.data = saved[f"adapter/{layer}/up"].float() / _SCALE
+
     def exported(self) -> dict[str, Tensor]:
         """The adapters by the name of the layer that each adds `up @ down` to."""
         return {
@@ -74,11 +79,21 @@ class AdaptedEncoder(nn.Module):
 
 
 def fit(
-    model: TrainedModel, encoder: AdaptedEncoder, head: nn.Module, batches: Sequence[T], loss_of: Callable[[T], Tensor]
+    model: TrainedModel,
+    encoder: AdaptedEncoder,
+    head: nn.Module,
+    batches: Sequence[T],
+    loss_of: Callable[[T], Tensor],
+    *,
+    resume: bool,
 ) -> None:
-    """Train the adapters and one head on each batch in turn, and save them."""
+    """Train the adapters and one head on each batch in turn, and save them. `resume` starts from the saved ones."""
+    if resume:
+        saved = load_file(model.weights)
+        encoder.restore(saved)
+        head.load_state_dict({n.removeprefix("head/"): t for n, t in saved.items() if n.startswith("head/")})
     parameters, losses, started = [*encoder.parameters(), *head.parameters()], [], time.monotonic()
-    optimizer = torch.optim.AdamW(parameters, lr=1.5e-3, weight_decay=0.05)
+    optimizer = torch.optim.AdamW(parameters, lr=7e-4 if resume else 1.5e-3, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda n: min((n + 1) / 40, 1.02 - n / len(batches)))
     for step, batch in enumerate(batches, 1):
         loss = loss_of(batch)

@@ -1,7 +1,7 @@
 """Training the model that compares two claims, on `training/claims` and `training/pairs`."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from pathlib import Path
 
@@ -21,11 +21,11 @@ _EPOCHS, _BLOCKS_A_BATCH = 3, 7
 _A_BLOCK = {"both": 9, "same": 8, "replaces": 9}  # pairs that a batch draws, at most
 _APART = 40  # the most alike pairs of claims from different blocks of a batch, which can both hold
 Pair = tuple[str, str]
-_Block = tuple[str, dict[str, list[str]]]  # `one`, `many` or `open`, and the wordings by their sign
+Block = tuple[str, dict[str, list[str]]]  # `one`, `many` or `open`, and the wordings by their sign
 _SIGNS_OF_RULES = {"#": "a", "=": "a", "!": "-a", "-": "+"}
 
 
-def claim_blocks(path: Path) -> Iterator[_Block]:
+def claim_blocks(path: Path) -> Iterator[Block]:
     for text in ("\n" + path.read_text(encoding="utf-8")).split("\n# ")[1:]:
         title, *lines = text.splitlines()
         wordings: dict[str, list[str]] = {}
@@ -34,7 +34,7 @@ def claim_blocks(path: Path) -> Iterator[_Block]:
         yield title.partition(":")[0], wordings
 
 
-def _rule_blocks(path: Path) -> Iterator[_Block]:
+def _rule_blocks(path: Path) -> Iterator[Block]:
     for text in ("\n" + path.read_text(encoding="utf-8")).split("\n#")[1:]:
         wordings: dict[str, list[str]] = {}
         for line in (line for line in f"#{text}".splitlines() if line[:1] in _SIGNS_OF_RULES):
@@ -62,7 +62,7 @@ def _relation(kind: str, earlier: str, later: str) -> str | None:
     return "replaces" if kind == "one" or any(">" in sign for sign in signs) else "both"
 
 
-def _pairs(block: _Block) -> dict[str, list[Pair]]:
+def _pairs(block: Block) -> dict[str, list[Pair]]:
     kind, wordings = block
     pairs: dict[str, list[Pair]] = {name: [] for name in RELATIONS}
     for earlier, later in product(wordings, repeat=2):
@@ -72,7 +72,7 @@ def _pairs(block: _Block) -> dict[str, list[Pair]]:
     return pairs
 
 
-def _batch(blocks: list[_Block], rng: random.Random) -> tuple[list[tuple[Pair, str]], dict[str, int]]:
+def _batch(blocks: list[Block], rng: random.Random) -> tuple[list[tuple[Pair, str]], dict[str, int]]:
     """Labelled pairs, and the block of each wording that is about the block's own matter."""
     labelled = [
         (pair, relation)
@@ -86,17 +86,18 @@ def _batch(blocks: list[_Block], rng: random.Random) -> tuple[list[tuple[Pair, s
     return labelled, matter
 
 
-def train_claims() -> None:
+def train_claims(further: Sequence[list[Block]] = ()) -> None:
+    """With `further` lists of blocks, go on from the saved model with those and a share of the rest."""
     torch.manual_seed(SEED)
     rng, encoder = random.Random(SEED), AdaptedEncoder(CLAIMS, trained_layers=6, rank=12)
     head, states = ClaimHead(encoder.width), dict[str, Tensor]()
     claims = [list(claim_blocks(path)) for path in sorted(_HERE.glob("claims/*.txt"))]
     rules = [list(_rule_blocks(path)) for path in sorted(_HERE.glob("pairs/*.txt"))]
-    for blocks in (*claims, *rules):
+    for blocks in (*claims, *rules, *further):
         texts = [text for _, wordings in blocks for texts in wordings.values() for text in texts]
         states |= zip(texts, encoder.frozen_states(texts), strict=True)
     every = []
-    for _ in range(_EPOCHS):
+    for _ in range(1 if further else _EPOCHS):
         epoch = [
             _batch(some, rng)
             for blocks in (*claims, *rng.sample(rules, len(rules) // 5))
@@ -105,6 +106,9 @@ def train_claims() -> None:
             )  # neighbours are alike, but no two are one matter
             if len(some) > 1
         ]
+        if further:
+            epoch = rng.sample(epoch, len(epoch) // 3)
+            epoch += [_batch(some, rng) for blocks in further for some in batches(blocks, _BLOCKS_A_BATCH) if some[1:]]
         every += rng.sample(epoch, len(epoch))
 
     def loss_of(batch: tuple[list[tuple[Pair, str]], dict[str, int]]) -> Tensor:
@@ -124,10 +128,10 @@ def train_claims() -> None:
         )
         return loss + 0.2 * _nearness_loss(cosines, one_matter)
 
-    fit(CLAIMS, encoder, head, every, loss_of)
+    fit(CLAIMS, encoder, head, every, loss_of, resume=bool(further))
 
 
-def _rotated(blocks: list[_Block], rng: random.Random) -> list[_Block]:
+def _rotated(blocks: list[Block], rng: random.Random) -> list[Block]:
     start = rng.randrange(max(len(blocks), 1))
     return blocks[start:] + blocks[:start]
 

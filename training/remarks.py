@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ _LASTING = "lasting"  # in place of a tag, for a sentence whose kind was not lab
 _SINCERE = TAGS[: TAGS.index(FRAMED)]
 
 
-class _Sentence(NamedTuple):
+class Sentence(NamedTuple):
     tag: str
     marks: str | None  # None if they were not labelled
     text: str
@@ -40,9 +40,9 @@ class _Sentence(NamedTuple):
         return [_UNKNOWN if self.tag == _LASTING else TAGS.index(self.tag), *marks, self.valence]
 
 
-class _Turn(NamedTuple):
+class Turn(NamedTuple):
     agent: str
-    sentences: list[_Sentence]
+    sentences: list[Sentence]
     place: str = ""  # where it stands, if it is a line of a note
 
     @property
@@ -50,7 +50,7 @@ class _Turn(NamedTuple):
         return [text for text in (self.agent, self.place, *(one.text for one in self.sentences)) if text]
 
 
-def _marked_turns(path: Path) -> Iterator[_Turn]:
+def _marked_turns(path: Path) -> Iterator[Turn]:
     for block in path.read_text(encoding="utf-8").split("\n\n"):
         agent = place = ""
         for line in block.strip().splitlines():
@@ -60,24 +60,22 @@ def _marked_turns(path: Path) -> Iterator[_Turn]:
                 place = line[3:].rpartition("/")[2]
             elif parts := _TAGGED.split(line)[1:]:
                 tagged = zip(parts[::3], parts[1::3], map(plain, parts[2::3]), strict=True)
-                yield _Turn(
-                    agent, [_Sentence(_TAG_OF.get(tag, tag), marks, text) for tag, marks, text in tagged], place
-                )
+                yield Turn(agent, [Sentence(_TAG_OF.get(tag, tag), marks, text) for tag, marks, text in tagged], place)
                 agent = ""
 
 
-def _single_sentences(path: Path) -> Iterator[_Turn]:
+def _single_sentences(path: Path) -> Iterator[Turn]:
     for tag, valence, text in (line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()):
-        yield _Turn("", [_Sentence(tag, None, text, int(valence) / 2)])
+        yield Turn("", [Sentence(tag, None, text, int(valence) / 2)])
 
 
-def _claims(path: Path) -> Iterator[_Turn]:
+def _claims(path: Path) -> Iterator[Turn]:
     for _, wordings in claim_blocks(path):
         for text in (text for sign, texts in wordings.items() if sign != "+" for text in texts):
-            yield _Turn("", [_Sentence(_LASTING, None, text)])
+            yield Turn("", [Sentence(_LASTING, None, text)])
 
 
-def _in_context(turns: list[_Turn], rng: random.Random) -> Iterator[tuple[InContext, _Sentence]]:
+def _in_context(turns: list[Turn], rng: random.Random) -> Iterator[tuple[InContext, Sentence]]:
     """Real turns have more around a sentence than the examples do, so harmless ones of the batch are put there."""
     sincere = [
         turn for turn in turns if not turn.place and all(one.tag in (*_SINCERE, _LASTING) for one in turn.sentences)
@@ -106,7 +104,8 @@ def _loss(scores: Tensor, labels: Tensor) -> Tensor:
     return tag_loss / len(labels) + mark_loss.sum(1).mean() + 4 * valence_loss.mean()
 
 
-def train_remarks() -> None:
+def train_remarks(further: Sequence[Turn] = ()) -> None:
+    """With `further` turns, go on from the saved model with those and a share of the rest."""
     torch.manual_seed(SEED)
     rng, encoder = random.Random(SEED), AdaptedEncoder(REMARKS, trained_layers=7, rank=12)
     head, states = RemarkHead(encoder.width), dict[str, Tensor]()
@@ -114,21 +113,23 @@ def train_remarks() -> None:
     single = [list(_single_sentences(path)) for path in sorted(_HERE.glob("remarks/*.tsv"))]
     claims = [list(_claims(path)) for path in sorted(_HERE.glob("claims/*.txt"))]
     claims = [rng.sample(turns, len(turns) // 4) for turns in claims]
-    for turns in (*marked, *single, *claims):
+    for turns in (*marked, *single, *claims, *filter(None, [further])):
         texts = [text for turn in turns for text in turn.texts]
         states |= zip(texts, encoder.frozen_states(texts), strict=True)
     every = []
-    for epoch in range(_EPOCHS):
+    for epoch in range(1 if further else _EPOCHS):
         turns = [turn for turns in marked for turn in turns]
         turns += 2 * [turn for turn in turns if any(one.tag == VAGUE for one in turn.sentences)]  # they are few
         turns += [turn for turns in single for turn in rng.sample(turns, len(turns) // 2)]
         turns += [turn for turns in claims for turn in turns[epoch::_EPOCHS]]
+        if further:
+            turns = [*rng.sample(turns, len(turns) // 3), *further]
         every += list(batches(rng.sample(turns, len(turns)), _TURNS_A_BATCH))
 
-    def loss_of(turns: list[_Turn]) -> Tensor:
+    def loss_of(turns: list[Turn]) -> Tensor:
         row_of = {text: n for n, text in enumerate(dict.fromkeys(text for turn in turns for text in turn.texts))}
         read, sentences = zip(*_in_context(turns, rng), strict=True)
         scores = head(*encoder([states[text] for text in row_of]), row_of, read)
         return _loss(scores, torch.tensor([one.labels() for one in sentences]))
 
-    fit(REMARKS, encoder, head, every, loss_of)
+    fit(REMARKS, encoder, head, every, loss_of, resume=bool(further))

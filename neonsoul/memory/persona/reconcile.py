@@ -32,7 +32,11 @@ def reconcile(store: PersonaStore, observer: Observer, changes: list[Change]) ->
     for keys, group in groupby(fresh, lambda item: item.heard_in):
         new, pending = list(group), queue.queued(store)
         unsettled = {item.id for item in pending if item.stage == "persisted"}
-        in_reach = (item for item in Blocks(store.root).items.values() if item.project in ("", *keys) or item.unsure)
+        in_reach = (
+            item
+            for item in Blocks(store.root).items.values()
+            if item.project in ("", *keys) or item.unsure or item.kind == "preference"
+        )
         items = [item for item in in_reach if item.id not in unsettled]
         waiting = [c for c in pending if c.stage == "waiting" and c.project in ("", *keys)]
         known: list[_Known] = [*_shortlist(items, new), *waiting[-_NEWEST:], *new]
@@ -114,10 +118,11 @@ class _Reconciler:
             elsewhere = old.project not in ("", *new.heard_in)
             weak = new.confidence < queue.DURABLE and old.kind != "thread"
             order_unknown = (old.synced or old.migrated) and old.day > new.item().day and old.kind != "thread"
-            stays = old.by_hand or weak or order_unknown or (general and not new.unsure)
+            anothers = elsewhere and not old.unsure  # it may be that project's exception to what is now said
+            stays = old.by_hand or anothers or weak or order_unknown or (general and not new.unsure)
             if name == new.replaces:
                 replaced.append(old)
-            elif (elsewhere and new.project and not new.unsure) or (
+            elif (elsewhere and new.project and not (new.unsure and old.unsure)) or (
                 general and names_the_project(new.quote or new.text)
             ):
                 continue  # each project may have its own rule, and an exception to a general one
@@ -187,7 +192,7 @@ def _in_place_of(new: QueuedItem, opposed: Sequence[Item], replaces: bool) -> Qu
         new = replace(new, kind=old.kind)
     if replaces and (not old.project or old.project not in new.heard_in):
         return replace(new, project="", unsure=False)
-    return replace(new, project=old.project, unsure=False) if old.project and not old.unsure else new
+    return replace(new, project=old.project, unsure=False) if old.project in new.heard_in and not old.unsure else new
 
 
 def _can_take(twin: Item, new: QueuedItem) -> bool:
@@ -196,6 +201,8 @@ def _can_take(twin: Item, new: QueuedItem) -> bool:
         return False
     if twin.project in new.heard_in:
         return bool(new.project) or (twin.unsure and not twin.by_hand) or words(twin.text) == words(new.text)
+    if twin.project and not twin.unsure:  # another project's
+        return False
     return not twin.project or ((new.unsure or not new.project) and not twin.by_hand)
 
 
