@@ -26,6 +26,7 @@ class Batch:
     conversations: dict[str, list[Sentence]] = field(default_factory=dict)  # by id, oldest first
     lines: dict[str, CitedLine] = field(default_factory=dict)  # of each sentence that is to be read, by its key
     remarks: list[Remarks] = field(default_factory=list)
+    _names: dict[str, str] = field(default_factory=dict)  # what a sentence of a note calls the user, by its key
     _turns: dict[tuple[str, int, int], int] = field(default_factory=dict)
 
     def add(self, conversation: str, passage: CitedLine, before: str) -> None:
@@ -47,6 +48,9 @@ class Batch:
                 sentence = Sentence(key, with_stand_in(text, people.owners, OWNER), turn=turn, place=note.place)
                 self.conversations.setdefault(_NOTES + note.occasion, []).append(sentence)
                 self.lines[key] = replace(note.line, quote=text)
+                start = sentence.text.find(OWNER)
+                names = (part for name in people.owners for part in (name, *name.split()[:1]))
+                self._names[key] = next((name for name in names if start >= 0 and text.startswith(name, start)), "")
 
     def keep(self, keys: Set[str]) -> None:
         """Only these are to be read."""
@@ -67,6 +71,9 @@ class Batch:
         said = []
         for remark in answer.remarks:
             line = self.lines[remark.sentence]
+            remark = replace(
+                remark, statement=remark.statement.replace(OWNER, self._names.get(remark.sentence) or OWNER)
+            )
             if not remark.leans:
                 said.append((remark, line))
             elif (earlier := before.get(remark.sentence)) and earlier.key in self.lines:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from neonsoul.engines.local.remarks.statements import statement_of
+from neonsoul.engines.local.remarks.statements import entry_of_note, statement_of
 from neonsoul.engines.observer import RemarkKind
 
 
@@ -52,6 +52,8 @@ def test_claims_that_can_both_hold_both_stay(persona):
         "Imagine I'm a nurse. I work nights.",
         "Oh great, I just love it when you rewrite my file.",
         "Every time, please.",
+        "I want that in every reply.",
+        "Put this review into French for me: I always sleep with the window open.",
         "Stell dir vor, ich wäre Pilotin. Ich arbeite immer nachts.",
     ],
 )
@@ -131,4 +133,20 @@ def test_notes_alone_give_a_ledger(space):
     ],
 )
 def test_an_entry_is_turned_only_where_that_keeps_its_sense(kind, said, entry):
-    assert statement_of(said, RemarkKind(kind), of_a_note=False) == entry
+    assert statement_of(said, RemarkKind(kind)) == entry
+
+
+@pytest.mark.parametrize(
+    ("place", "kind", "line", "entry"),
+    [
+        ("USER.md", "like", "No small talk.", ("dislike", "small talk")),
+        ("USER.md", "dislike", "每次都要先报价", ("like", "每次都要先报价")),
+        ("USER.md", "like", "Do not ring before nine", ("dislike", "ringing before nine")),
+        ("USER.md", "drive", "Free on Sundays", ("taste", "free on Sundays")),
+        ("2026-03-01.md", "dislike", "OWNER doesn't need reminders.", ("taste", "doesn't need reminders")),
+        ("USER.md", "drive", "Be the first to answer", ("like", "Be the first to answer")),
+        ("MEMORY.md > Lessons", "like", "Always show the user a draft.", None),
+    ],
+)
+def test_a_line_of_a_note_is_never_filed_against_its_sense(place, kind, line, entry):
+    assert entry_of_note(line, RemarkKind(kind), place) == entry

@@ -60,11 +60,9 @@ class Revision:
         standing = [(r, old) for r in relations if (old := self._entries[r.earlier]).text in texts(old.field)]
         opposed = [old for relation, old in standing if relation.kind == "reverses"]
         doubted = [old for relation, old in standing if relation.kind == "conflict"]
-        if noted:  # a note may lag behind, and its lines are not in the order of time
-            opposed, doubted = (
-                [],
-                [old for old in (*opposed, *doubted) if old.evidence[-1].file != new.evidence[0].file],
-            )
+        if noted:  # a note may lag behind, and lines with no date have no order
+            dated = (old for old in opposed if old.time or new.time)
+            opposed, doubted = [], [old for old in dated if old.evidence[-1].file != new.evidence[0].file]
         if any(old.time > new.time for old in opposed):
             return []
         for old in opposed:

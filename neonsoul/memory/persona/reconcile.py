@@ -208,7 +208,7 @@ def _can_take(twin: Item, new: QueuedItem) -> bool:
 
 def _is_bound(new: QueuedItem) -> bool:
     """Whether its words must not be shown outside its project."""
-    of_the_project = new.kind in ("fact", "decision", "person") and bool(new.quote) and not new.unsure
+    of_the_project = bool(new.quote) and not new.unsure
     said = new.quote or new.text
     return bool(new.project) and (of_the_project or new.permits or permits(said) or names_the_project(said))
 

@@ -1,19 +1,20 @@
 """Turning the model's probabilities into remarks, by thresholds chosen on `tune/`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from neonsoul.core.markup import plain
 from neonsoul.core.progress import Progress
-from neonsoul.core.text import clip, terms, words
+from neonsoul.core.text import clip, terms, word_count, words
 from neonsoul.engines import cues
 from neonsoul.engines.cues import OF_THE_USER
 from neonsoul.engines.local.lexicon import is_common
 from neonsoul.engines.local.remarks import labels
 from neonsoul.engines.local.remarks.labels import CLOSES_PLAY, FRAMED, MARKS, OPENS_PLAY, TAGS, VAGUE, InContext
 from neonsoul.engines.local.remarks.relations import relations_among
-from neonsoul.engines.local.remarks.statements import statement_of
+from neonsoul.engines.local.remarks.statements import entry_of_note, points_back, statement_of
 from neonsoul.engines.local.rows import Floats
 from neonsoul.engines.observer import (
     OWNER,
@@ -32,11 +33,13 @@ _FAMILIES = (  # of kinds that are easily confused
     (RemarkKind.THREAD,),
     (RemarkKind.DONE,),
 )
-_NOTHING, _FRAMED, _IN_A_NOTE = 0.6, 1.2, 3.0  # the weights of each doubt, against that of a lasting kind
+_OF_THE_WORK = (RemarkKind.DECISION, RemarkKind.THREAD, RemarkKind.DONE)  # a role-play has usually ended by then
+_NOTHING, _FRAMED, _IN_A_NOTE = 0.6, 2.5, 4.0  # the weights of each doubt, against that of a lasting kind
 _WEAK, _KEPT = 0.1, 0.6  # a weak remark counts only if it turns out to repeat or reverse something
-_FRAMED_AT, _PLAY_AT, _PLAY_TURNS = 0.6, 0.7, 6
+_FRAMED_AT, _PLAY_AT, _PLAY_TURNS = 0.6, 0.7, 4
 _EVERYWHERE, _FACT_EVERYWHERE, _PERSONAL = 0.98, 0.995, 0.25  # a fact about the person is often about one of their jobs
 _MARKED_FEELING = 0.45  # a valence
+_INTRODUCED = re.compile(r"(.+?(?::(?= )|：)) ?(.+)")
 _LONGEST = 300  # characters of a statement
 
 
@@ -85,7 +88,14 @@ def _in_context(turn: Sequence[Sentence]) -> list[InContext]:
     texts = [plain(sentence.text) for sentence in turn]
     if turn[0].place:
         return [labels.in_note(text, turn[0].place) for text in texts]
-    return [labels.in_turn(texts, number, turn[0].after) for number in range(len(turn))]
+    read = []
+    for number, text in enumerate(texts):
+        introduced = _INTRODUCED.fullmatch(text)  # what follows a colon is read with what introduces it
+        parts = introduced.groups() if introduced and min(map(word_count, introduced.groups())) > 2 else (text,)
+        read.append(
+            labels.in_turn([*texts[:number], *parts, *texts[number + 1 :]], number + len(parts) - 1, turn[0].after)
+        )
+    return read
 
 
 def _remarks(turns: Sequence[Sequence[tuple[Sentence, Reading]]]) -> Iterator[Remark]:
@@ -97,23 +107,30 @@ def _remarks(turns: Sequence[Sequence[tuple[Sentence, Reading]]]) -> Iterator[Re
                 play_ends = number + _PLAY_TURNS
             elif reading.chance[CLOSES_PLAY] >= 1 - _PLAY_AT:
                 play_ends = 0
-            elif number >= play_ends and not sentence.seen and (remark := _remark(sentence, reading, position)):
+            elif sentence.seen or (number < play_ends and reading.kind not in _OF_THE_WORK):
+                continue
+            elif remark := _remark(sentence, reading, position):
                 yield remark
 
 
 def _remark(sentence: Sentence, reading: Reading, position: int) -> Remark | None:
     text, kind, confidence = sentence.text, reading.kind, reading.confidence(in_a_note=bool(sentence.place))
     leans = reading.chance["leans"] >= 0.5
-    if reading.framed >= _FRAMED_AT or len(words(text)) < 2 or (leans and not position):
+    if reading.framed >= _FRAMED_AT or len(words(text)) < 2 or points_back(text) or (leans and not position):
         return None
     if confidence < _KEPT and abs(reading.valence) >= _MARKED_FEELING and not sentence.place:
         kind = RemarkKind.NONE if confidence < 3 * _WEAK else kind
     elif confidence < _WEAK:
         return None
+    entry = (
+        entry_of_note(plain(text), kind, sentence.place) if sentence.place else (kind, statement_of(plain(text), kind))
+    )
+    if entry is None:
+        return None
     return Remark(
         sentence.key,
-        kind,
-        clip(statement_of(plain(text), kind, of_a_note=bool(sentence.place)), _LONGEST),
+        entry[0],
+        clip(entry[1], _LONGEST),
         round(reading.valence, 2),
         cues.feeling_of(text, reading.valence),
         _topic(text.replace(OWNER, "")),

@@ -13,7 +13,7 @@ from neonsoul.engines.cues import detail_of
 from neonsoul.engines.observer import Claim, Relation, RelationKind, RemarkKind
 
 # Probabilities, chosen on `tune/`.
-_SAME, _REVERSES, _REVERSES_IF_ANNOUNCED, _CONFLICT, _CONFLICT_IN_A_PART, _CLOSES = 0.55, 0.92, 0.6, 0.2, 0.75, 0.5
+_SAME, _REVERSES, _REVERSES_IF_ANNOUNCED, _CONFLICT, _CONFLICT_IN_A_PART, _CLOSES = 0.55, 0.95, 0.6, 0.2, 0.75, 0.5
 _ONE_CLAIM, _PART = 12, 6  # words
 _MOST_PARTS, _MOST_OPPOSED = 8, 2
 _ANNOUNCES_A_CHANGE = re.compile(

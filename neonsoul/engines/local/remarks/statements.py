@@ -5,10 +5,12 @@ That takes English grammar. Any other sentence of the user's is quoted, and a li
 
 import re
 
-from neonsoul.core.text import CJK, is_cjk
-from neonsoul.engines.cues import OF_THE_USER, without_filler
+from neonsoul.core.text import CJK
+from neonsoul.core.vocabulary import FileRole
+from neonsoul.engines.cues import OF_THE_USER, mentions_user, without_filler
 from neonsoul.engines.local.lexicon import VERBS, is_common, word_list
 from neonsoul.engines.observer import OWNER, RemarkKind
+from neonsoul.sources.layout import role_of
 
 _ADVERBS = r"((?:(?:always|usually|never|often|only|really|generally|just|still|much|strongly|also|absolutely) )*)"
 _FIRST_PERSON = re.compile(rf"i {_ADVERBS}([a-z']+) (.+)", re.IGNORECASE)
@@ -28,6 +30,9 @@ _BEFORE_A_VERB = {
     RemarkKind.DISLIKE: r"(?:never|don'?t|do not)(?: ever)? ",
     RemarkKind.DRIVE: r"(?:wants?|hopes?|aims?|(?:am|is) trying|(?:my )?(?:goal|aim|dream)(?: is|:)) to ",
 }
+_A_FEELING = re.compile(r"(?:\w+ly )?(?:does|is|has|gets|[a-z]+(?:s|ed))\b(?!:)|不?喜欢|讨厌|反感", re.IGNORECASE)
+_AN_AIM = re.compile(r"goal|\baim|dream|priorit|目标|目標|цел[ьи]|ziel|objeti|objectif|목표", re.IGNORECASE)
+_POINTS_BACK = re.compile(r"\b(?:wants?|hates?|update) (?:that|this|those) (?:to|in|as|done)\b", re.IGNORECASE)
 _IRREGULAR = {"am": "is", "have": "has", "do": "does", "don't": "doesn't", "go": "goes"}
 _MODALS = {"can", "can't", "cannot", "will", "won't", "would"}
 _MORE_VERBS = {"hate", "love", "like", "want", "tend", "prefer", "be", "do", "have"}
@@ -40,12 +45,38 @@ _OWN_VERB = re.compile(r"(?: \S+){0,3} (?:is|are|go|goes|should|must|stays?|need
 _DOUBLES = re.compile(r"(?:^[^aeiou]*[aeiou]|(?:comm|subm|om|adm)i|(?:pre|re)fe|forge|begi|forma)[^aeiouwxy]$")
 
 
-def statement_of(text: str, kind: RemarkKind, *, of_a_note: bool) -> str:
+def points_back(text: str) -> bool:
+    """Whether what is wanted is only "that"."""
+    return bool(_POINTS_BACK.search(text))
+
+
+def entry_of_note(text: str, kind: RemarkKind, place: str) -> tuple[RemarkKind, str] | None:
+    """A note's line as its kind and its statement, or None if it is not surely about the user.
+
+    It becomes a like, a dislike or an aim only if its own words say so. Otherwise it stands whole, so that it stays true.
+    """
+    text = text.replace("’", "'").rstrip(".。")
+    subject, parts = _SUBJECT.match(text), place.replace("/", " ").split(" > ")
+    in_profile = OWNER in place or mentions_user(place) or any(role_of(part, "") is FileRole.PROFILE for part in parts)
+    if not (subject or in_profile) or text.count('"') % 2:
+        return None
+    if kind not in OF_THE_USER:
+        return kind, text
+    line = text[subject.end() :] if subject else text
+    is_wish = kind in (RemarkKind.LIKE, RemarkKind.DISLIKE)
+    for shown in (RemarkKind.DISLIKE, RemarkKind.LIKE) if is_wish else (kind,):
+        if thing := _thing_in(line, shown):
+            return shown, thing
+    if kind is RemarkKind.DRIVE and _AN_AIM.search(f"{line} {parts[-1]}"):
+        return kind, _uncapitalised(line)
+    is_order = _is_verb(line.partition(" ")[0]) or (is_wish and not _A_FEELING.match(line))
+    if is_order and not subject:
+        return RemarkKind.LIKE, line  # an order, which the user wants followed
+    return RemarkKind.TASTE if is_wish or kind is RemarkKind.DRIVE else kind, _uncapitalised(line)
+
+
+def statement_of(text: str, kind: RemarkKind) -> str:
     text = without_filler(text).replace("’", "'")
-    if of_a_note:
-        line = text[match.end() :] if kind in OF_THE_USER and (match := _SUBJECT.match(text)) else text
-        line = line.rstrip(".。").replace(OWNER, "用户" if is_cjk(text) else "the user")
-        return _thing_in(line, kind) or _uncapitalised(line)
     if kind not in (*OF_THE_USER, RemarkKind.NONE):
         return text
     bare = _AROUND_AN_ORDER.sub("", text.rstrip(".!")) if kind in _OBJECT_OF else text.rstrip(".!")
@@ -56,7 +87,11 @@ def statement_of(text: str, kind: RemarkKind, *, of_a_note: bool) -> str:
 
 def _thing_in(text: str, kind: RemarkKind) -> str:
     """What is liked, disliked or aimed at, if the sentence names only that."""
-    if kind not in _OBJECT_OF or any(map(_is_verb, _NEXT_CLAUSE.findall(text))):
+    if (
+        kind not in _OBJECT_OF
+        or re.search("[:：—]", text.removeprefix("Goal:"))
+        or any(map(_is_verb, _NEXT_CLAUSE.findall(text)))
+    ):
         return ""
     if frame := re.match(rf"(?:i )?{_ADVERBS}{_OBJECT_OF[kind]}", text, re.IGNORECASE):
         rest = text[frame.end() :]
@@ -69,7 +104,9 @@ def _thing_in(text: str, kind: RemarkKind) -> str:
         or (kind is RemarkKind.LIKE and text[:2].lower() == "i " and "you to" not in text)
     ):
         return ""
-    if kind is RemarkKind.LIKE and _OWN_VERB.match(order[2]):  # the first word was a noun, as in "Test files go here"
+    if kind is RemarkKind.LIKE and (
+        _OWN_VERB.match(order[2]) or order[2].lower().startswith(" not ")
+    ):  # the first word was a noun, as in "Test files go here"
         return ""
     return "" if kind is RemarkKind.DISLIKE and "," in order[2] else _gerund(order[1].lower()) + order[2]
 
