@@ -1,20 +1,24 @@
-"""The last steps of the two remark models: a short further pass, in which the commonest statements are mixed in.
+"""The last steps of the two remark models: a short further pass, with common statements and whole conversations.
 
 The other data is mostly long and particular, and leaves the models unsure of "I prefer tea" and "I moved to Oslo".
 """
 
 import random
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.marked import Mark, Talk, read_talks
+from neonsoul.core.sentences import sentences_in
 from neonsoul.engines.local.remarks.labels import FRAMED
 from training.claims import Block, train_claims
 from training.encoders import SEED
-from training.remarks import Sentence, Turn, train_remarks
+from training.remarks import LASTING, Sentence, Turn, train_remarks
 
 _BLOCKS_A_MATTER, _SENTENCES = 14, 1300
 _PLACES = ("USER.md > Preferences", "USER.md", "MEMORY.md > About OWNER")
+_TAG_OF = {"d": "decision", "f": "fact", "r": "person", "t": "thread"}
 _Lines = dict[str, list[str]]
 
 
@@ -62,6 +66,36 @@ def _block(matter: _Matter, rng: random.Random) -> Block:
     return matter.kind, {sign: list(dict.fromkeys(texts)) for sign, texts in wordings.items() if texts}
 
 
+def _users() -> list[list[Talk]]:
+    return [read_talks(path) for path in sorted(Path(__file__).with_name("changes").glob("train/*.txt"))]
+
+
+def _linked_blocks(talks: list[Talk]) -> list[Block]:
+    """One for each claim of a user that a later one replaces, repeats or stands beside."""
+    marks = {mark.id: mark for talk in talks for mark in talk.marks if mark.id}
+    blocks: list[Block] = []
+    for mark in (mark for mark in marks.values() if mark.link in ("replaces", "beside", "repeats")):
+        if not marks[mark.earlier].link:
+            both = [marks[mark.earlier].text, mark.text]
+            wordings = {"a": both} if mark.link == "repeats" else {"a": both[:1], "b": both[1:]}
+            blocks.append(("one" if mark.link == "replaces" else "many", wordings))
+    return list({wordings["a"][0]: (kind, wordings) for kind, wordings in blocks}.values())
+
+
+def _marked_turns(talk: Talk) -> Iterator[Turn]:
+    for (_, before), (role, said) in pairwise([("", ""), *talk.turns]):
+        if role == "user":
+            marked = ((text, next((m for m in talk.marks if m.text in text), None)) for text in sentences_in(said))
+            yield Turn(before, [_marked(text, mark) for text, mark in marked])
+
+
+def _marked(text: str, mark: Mark | None) -> Sentence:
+    if mark is None or mark.framed:
+        return Sentence(FRAMED if mark else "none", "", text)
+    tag = "done" if mark.link == "closes" else _TAG_OF.get(mark.id[:1], LASTING)
+    return Sentence(tag, {"global": "*?", "project": "?"}.get(mark.scope), text)
+
+
 def finish_claims() -> None:
     """Each list of blocks has a matter once, so that any two of its blocks can hold together."""
     rng, matters, lists = random.Random(SEED), list(_matters()), []
@@ -72,7 +106,7 @@ def finish_claims() -> None:
                 blocks.append(_block(matter, rng))
                 seen |= about
         lists.append(blocks)
-    train_claims(further=lists)
+    train_claims(further=[*lists, *2 * list(map(_linked_blocks, _users()))])
 
 
 def _sentence(tag: str, text: str) -> Sentence:
@@ -97,4 +131,5 @@ def finish_remarks() -> None:
     turns += 5 * [Turn("", [_sentence(tag, text)]) for tag, lines in whole.items() for text in lines["a"]]
     for tag, lines in _titled("notes: ").items():
         turns += [Turn("", [_sentence(tag, text)], place) for text in lines["a"] for place in _PLACES]
+    turns += 3 * [turn for talks in _users() for talk in talks for turn in _marked_turns(talk)]
     train_remarks(further=turns)

@@ -24,20 +24,21 @@ _EPOCHS, _TURNS_A_BATCH = 3, 28
 _TAGGED = re.compile(rf"\[(x|once|play|{'|'.join(TAGS)})([*!<]*)\]")
 _TAG_OF = {"x": "none", "once": FRAMED, "play": FRAMED}
 _UNKNOWN = -9.0
-_LASTING = "lasting"  # in place of a tag, for a sentence whose kind was not labelled
+LASTING = "lasting"  # in place of a tag, for a sentence whose kind was not labelled
 _SINCERE = TAGS[: TAGS.index(FRAMED)]
 
 
 class Sentence(NamedTuple):
     tag: str
-    marks: str | None  # None if they were not labelled
+    marks: str | None  # None if they were not labelled, and with `?` if only the scope was
     text: str
     valence: float = _UNKNOWN
 
     def labels(self) -> list[float]:
-        known = self.marks is not None and self.tag in _SINCERE[1:]
-        marks = (float(sign in (self.marks or "")) if known else _UNKNOWN for sign in "*!<")
-        return [_UNKNOWN if self.tag == _LASTING else TAGS.index(self.tag), *marks, self.valence]
+        known = self.marks is not None and self.tag in (*_SINCERE[1:], LASTING)
+        unknown = "!<" if "?" in (self.marks or "") else ""
+        marks = (float(sign in (self.marks or "")) if known and sign not in unknown else _UNKNOWN for sign in "*!<")
+        return [_UNKNOWN if self.tag == LASTING else TAGS.index(self.tag), *marks, self.valence]
 
 
 class Turn(NamedTuple):
@@ -72,13 +73,13 @@ def _single_sentences(path: Path) -> Iterator[Turn]:
 def _claims(path: Path) -> Iterator[Turn]:
     for _, wordings in claim_blocks(path):
         for text in (text for sign, texts in wordings.items() if sign != "+" for text in texts):
-            yield Turn("", [Sentence(_LASTING, None, text)])
+            yield Turn("", [Sentence(LASTING, None, text)])
 
 
 def _in_context(turns: list[Turn], rng: random.Random) -> Iterator[tuple[InContext, Sentence]]:
     """Real turns have more around a sentence than the examples do, so harmless ones of the batch are put there."""
     sincere = [
-        turn for turn in turns if not turn.place and all(one.tag in (*_SINCERE, _LASTING) for one in turn.sentences)
+        turn for turn in turns if not turn.place and all(one.tag in (*_SINCERE, LASTING) for one in turn.sentences)
     ]
     agents = [turn.agent for turn in sincere if turn.agent]
     others = [one.text for turn in sincere for one in turn.sentences if "<" not in (one.marks or "")]

@@ -19,7 +19,7 @@ from neonsoul.engines.local.rows import Floats, batches
 from neonsoul.engines.local.values.network import Pool
 from neonsoul.engines.models import CLAIMS, REMARKS, TrainedModel, model_folder
 
-_BATCH = 256
+_BATCH = 384
 _NEAREST = 8  # earlier claims that a new one is compared with
 _HIDDEN = 160
 _SHARPNESS = 12  # of the match between two claims' tokens

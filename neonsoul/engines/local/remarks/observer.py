@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from neonsoul.core.markup import plain
 from neonsoul.core.progress import Progress
 from neonsoul.core.text import clip, terms, word_count, words
@@ -12,10 +14,10 @@ from neonsoul.engines import cues
 from neonsoul.engines.cues import OF_THE_USER
 from neonsoul.engines.local.lexicon import is_common
 from neonsoul.engines.local.remarks import labels
-from neonsoul.engines.local.remarks.labels import CLOSES_PLAY, FRAMED, MARKS, OPENS_PLAY, TAGS, VAGUE, InContext
+from neonsoul.engines.local.remarks.labels import CLOSES_PLAY, FRAMED, MARKS, OPENS_PLAY, TAGS, VAGUE, InContext, Role
 from neonsoul.engines.local.remarks.relations import relations_among
 from neonsoul.engines.local.remarks.statements import entry_of_note, points_back, statement_of
-from neonsoul.engines.local.rows import Floats
+from neonsoul.engines.local.rows import Floats, batches
 from neonsoul.engines.observer import (
     OWNER,
     Claim,
@@ -34,12 +36,13 @@ _FAMILIES = (  # of kinds that are easily confused
     (RemarkKind.DONE,),
 )
 _OF_THE_WORK = (RemarkKind.DECISION, RemarkKind.THREAD, RemarkKind.DONE)  # a role-play has usually ended by then
-_NOTHING, _FRAMED, _IN_A_NOTE = 0.6, 2.5, 4.0  # the weights of each doubt, against that of a lasting kind
+_NOTHING, _FRAMED, _IN_A_NOTE = 0.12, 0.6, 4.0  # the weights of each doubt, against that of a lasting kind
 _WEAK, _KEPT = 0.1, 0.6  # a weak remark counts only if it turns out to repeat or reverse something
-_FRAMED_AT, _PLAY_AT, _PLAY_TURNS = 0.6, 0.7, 4
+_FRAMED_AT, _PLAY_AT, _PLAY_TURNS = 0.7, 0.3, 4
 _EVERYWHERE, _FACT_EVERYWHERE, _PERSONAL = 0.98, 0.995, 0.25  # a fact about the person is often about one of their jobs
 _MARKED_FEELING = 0.45  # a valence
 _INTRODUCED = re.compile(r"(.+?(?::(?= )|：)) ?(.+)")
+_A_BAN = re.compile(r"(?:please )?(?:never|don['’]?t|do not|stop) ", re.IGNORECASE)  # an order is no taste
 _LONGEST = 300  # characters of a statement
 
 
@@ -50,8 +53,13 @@ class Reading(NamedTuple):
     valence: float
 
     @classmethod
-    def of(cls, row: Floats) -> "Reading":
-        return cls(dict(zip((*TAGS, *MARKS), row[:-1].tolist(), strict=True)), float(row[-1]))
+    def of(cls, rows: Floats) -> "Reading":
+        """From a sentence's three `_views`. Whether it is framed shows only in the two that have its neighbours."""
+        tags = np.log(rows[:, : len(TAGS)] + 1e-6)
+        odds = tags - np.log(rows[:, 1 : len(RemarkKind)].sum(1, keepdims=True) + 1e-6)  # against a lasting kind
+        raised = np.exp([odds[:, 0].mean(), *odds[:2, 1:].mean(0)])
+        *marks, valence = rows[:2, len(TAGS) :].mean(0).tolist()
+        return cls(dict(zip((*TAGS, *MARKS), [*(raised / raised.sum()).tolist(), *marks], strict=True)), valence)
 
     @property
     def kind(self) -> RemarkKind:
@@ -76,12 +84,21 @@ class LocalObserver:
         from neonsoul.engines.local.remarks.network import read_remarks
 
         turns = [[list(turn) for _, turn in groupby(sentences, lambda one: one.turn)] for sentences, _ in talks]
-        shown = [one for talk in turns for turn in talk for one in _in_context(turn)]
-        rows = map(Reading.of, read_remarks(shown, self._progress) if shown else ())
+        shown = [view for talk in turns for turn in talk for one in _in_context(turn) for view in _views(one)]
+        rows = (
+            Reading.of(np.array(three)) for three in batches(read_remarks(shown, self._progress) if shown else [], 3)
+        )
         return [Observed(tuple(_remarks([[(one, next(rows)) for one in turn] for turn in talk]))) for talk in turns]
 
     def relate(self, lists: Sequence[tuple[Sequence[Claim], int]]) -> list[list[Relation]]:
         return [relations_among(claims, first, self._progress) for claims, first in lists]
+
+
+def _views(whole: InContext) -> list[InContext]:
+    """With its turn, with its next neighbours, and alone. In a long turn the first by itself drowns a short sentence."""
+    near = tuple(pair for pair in whole.around if pair[0] not in (Role.EARLIER, Role.LATER))
+    alone = tuple(pair for pair in near if pair[0] is Role.PLACE)
+    return [whole, whole._replace(around=near), whole._replace(around=alone)]
 
 
 def _in_context(turn: Sequence[Sentence]) -> list[InContext]:
@@ -105,7 +122,7 @@ def _remarks(turns: Sequence[Sequence[tuple[Sentence, Reading]]]) -> Iterator[Re
         for position, (sentence, reading) in enumerate(turn):
             if reading.chance[OPENS_PLAY] >= _PLAY_AT and not sentence.place:
                 play_ends = number + _PLAY_TURNS
-            elif reading.chance[CLOSES_PLAY] >= 1 - _PLAY_AT:
+            elif reading.chance[CLOSES_PLAY] >= _PLAY_AT:
                 play_ends = 0
             elif sentence.seen or (number < play_ends and reading.kind not in _OF_THE_WORK):
                 continue
@@ -115,6 +132,8 @@ def _remarks(turns: Sequence[Sequence[tuple[Sentence, Reading]]]) -> Iterator[Re
 
 def _remark(sentence: Sentence, reading: Reading, position: int) -> Remark | None:
     text, kind, confidence = sentence.text, reading.kind, reading.confidence(in_a_note=bool(sentence.place))
+    if kind is RemarkKind.TASTE and _A_BAN.match(text) and not sentence.place:
+        kind = RemarkKind.DISLIKE
     leans = reading.chance["leans"] >= 0.5
     if reading.framed >= _FRAMED_AT or len(words(text)) < 2 or points_back(text) or (leans and not position):
         return None

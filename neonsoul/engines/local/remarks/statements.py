@@ -53,7 +53,7 @@ def points_back(text: str) -> bool:
 def entry_of_note(text: str, kind: RemarkKind, place: str) -> tuple[RemarkKind, str] | None:
     """A note's line as its kind and its statement, or None if it is not surely about the user.
 
-    It becomes a like, a dislike or an aim only if its own words say so. Otherwise it stands whole, so that it stays true.
+    It becomes a like, a dislike or an aim only if its own words say so. Otherwise it stands whole, and so stays true.
     """
     text = text.replace("’", "'").rstrip(".。")
     subject, parts = _SUBJECT.match(text), place.replace("/", " ").split(" > ")
