@@ -145,6 +145,8 @@ def test_an_entry_is_turned_only_where_that_keeps_its_sense(kind, said, entry):
         ("USER.md", "drive", "Free on Sundays", ("taste", "free on Sundays")),
         ("2026-03-01.md", "dislike", "OWNER doesn't need reminders.", ("taste", "doesn't need reminders")),
         ("USER.md", "drive", "Be the first to answer", ("like", "Be the first to answer")),
+        ("MEMORY.md > OWNER", "habit", "Always water the ferns", ("like", "Always water the ferns")),
+        ("MEMORY.md > OWNER", "taste", "I was looking at old maps.", None),
         ("MEMORY.md > Lessons", "like", "Always show the user a draft.", None),
     ],
 )

@@ -120,6 +120,7 @@ class SourcedText(Struct):
     kind: RemarkKind = RemarkKind.NONE
     detail: Detail = ""
     conversation: str = ""
+    noted: bool = False  # it is a line of the agent's notes, not the user's own words
 
     @property
     def time(self) -> int:

@@ -32,7 +32,9 @@ class Revision:
         ]
         self._first_new = len(self._entries)
         self._entries += [
-            SourcedText(_FIELD_OF[remark.kind], remark.statement, [line], remark.kind, remark.detail)
+            SourcedText(
+                _FIELD_OF[remark.kind], remark.statement, [line], remark.kind, remark.detail, noted=remarks.noted
+            )
             for remarks in conversations
             for remark, line in remarks.firm()
             if _is_entry(remark)
@@ -48,19 +50,19 @@ class Revision:
             deltas = []
             for remark, line in remarks.firm():
                 if _is_entry(remark):
-                    deltas += self._take(number, [one for one in relations if one.later == number], remarks.noted)
+                    deltas += self._take(number, [one for one in relations if one.later == number])
                     deltas += self._set_style("detail_level", remark.detail, line)
                     deltas += self._set_style("preferred_tone", remark.tone, line)
                     number += 1
             if not remarks.noted:
                 self._add_to_history(remarks, deltas)
 
-    def _take(self, number: int, relations: Sequence[Relation], noted: bool) -> list[str]:
+    def _take(self, number: int, relations: Sequence[Relation]) -> list[str]:
         new, texts = self._entries[number], self._ledger.texts
         standing = [(r, old) for r in relations if (old := self._entries[r.earlier]).text in texts(old.field)]
         opposed = [old for relation, old in standing if relation.kind == "reverses"]
-        doubted = [old for relation, old in standing if relation.kind == "conflict"]
-        if noted:  # a note may lag behind, and lines with no date have no order
+        doubted = [old for relation, old in standing if relation.kind == "conflict" and not old.noted]
+        if new.noted:  # a note may lag behind, and lines with no date have no order
             dated = (old for old in opposed if old.time or new.time)
             opposed, doubted = [], [old for old in dated if old.evidence[-1].file != new.evidence[0].file]
         if any(old.time > new.time for old in opposed):
@@ -96,6 +98,7 @@ class Revision:
             self._ledger.texts(old.field).remove(old.text)
             self._ledger.texts(new.field).append(new.text)
             old.field, old.text, old.kind, old.detail = new.field, new.text, new.kind, new.detail
+            old.noted = new.noted
         old.evidence = [*old.evidence, *new.evidence][-_EVIDENCE_KEPT:]
 
     def _set_style(self, name: str, value: str, line: CitedLine) -> list[str]:

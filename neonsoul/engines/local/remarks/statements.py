@@ -31,6 +31,7 @@ _BEFORE_A_VERB = {
     RemarkKind.DRIVE: r"(?:wants?|hopes?|aims?|(?:am|is) trying|(?:my )?(?:goal|aim|dream)(?: is|:)) to ",
 }
 _A_FEELING = re.compile(r"(?:\w+ly )?(?:does|is|has|gets|[a-z]+(?:s|ed))\b(?!:)|不?喜欢|讨厌|反感", re.IGNORECASE)
+_A_RULE = re.compile(r"(?:always|never) [a-z]+(?<!s)(?<!ed)(?<!ing) ", re.IGNORECASE)  # a habit is "always waters"
 _AN_AIM = re.compile(r"goal|\baim|dream|priorit|目标|目標|цел[ьи]|ziel|objeti|objectif|목표", re.IGNORECASE)
 _POINTS_BACK = re.compile(r"\b(?:wants?|hates?|update) (?:that|this|those) (?:to|in|as|done)\b", re.IGNORECASE)
 _IRREGULAR = {"am": "is", "have": "has", "do": "does", "don't": "doesn't", "go": "goes"}
@@ -60,6 +61,8 @@ def entry_of_note(text: str, kind: RemarkKind, place: str) -> tuple[RemarkKind, 
     in_profile = OWNER in place or mentions_user(place) or any(role_of(part, "") is FileRole.PROFILE for part in parts)
     if not (subject or in_profile) or text.count('"') % 2:
         return None
+    if text.startswith(("I ", "I'")) and role_of(parts[0], "") is not FileRole.PROFILE:  # the agent, of itself
+        return None
     if kind not in OF_THE_USER:
         return kind, text
     line = text[subject.end() :] if subject else text
@@ -69,7 +72,7 @@ def entry_of_note(text: str, kind: RemarkKind, place: str) -> tuple[RemarkKind, 
             return shown, thing
     if kind is RemarkKind.DRIVE and _AN_AIM.search(f"{line} {parts[-1]}"):
         return kind, _uncapitalised(line)
-    is_order = _is_verb(line.partition(" ")[0]) or (is_wish and not _A_FEELING.match(line))
+    is_order = _is_verb(line.partition(" ")[0]) or _A_RULE.match(line) or (is_wish and not _A_FEELING.match(line))
     if is_order and not subject:
         return RemarkKind.LIKE, line  # an order, which the user wants followed
     return RemarkKind.TASTE if is_wish or kind is RemarkKind.DRIVE else kind, _uncapitalised(line)
