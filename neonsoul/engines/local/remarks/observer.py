@@ -95,7 +95,7 @@ class LocalObserver:
 
 
 def _views(whole: InContext) -> list[InContext]:
-    """With its turn, with its next neighbours, and alone. In a long turn the first by itself drowns a short sentence."""
+    """With its turn, with its next neighbours, and alone. A long turn by itself drowns a short sentence."""
     near = tuple(pair for pair in whole.around if pair[0] not in (Role.EARLIER, Role.LATER))
     alone = tuple(pair for pair in near if pair[0] is Role.PLACE)
     return [whole, whole._replace(around=near), whole._replace(around=alone)]
