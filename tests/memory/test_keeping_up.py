@@ -168,6 +168,27 @@ def test_what_an_earlier_release_was_asked_to_remember_is_an_own_rule(persona):
     assert (block.read_text().count(" asked -->"), "version 2" in block.read_text()) == (2, True)
 
 
+def test_an_unsure_conflict_with_a_line_of_a_note_is_not_reported(space, monkeypatch):
+    monkeypatch.setitem(listener.RELATED, ("being asked to confirm", "check-ins"), "conflict")
+    space.write("USER.md", f"- {ASKING}\n")
+    space.update("ledger")
+    space.says(9, ASKING_AGAIN)
+    space.update("ledger")
+    ledger = space.json("ledger show")
+    assert ledger["communication_style"]["dislikes"] == ["being asked to confirm", "check-ins"]
+    assert ledger["growth_notes"] == []
+
+
+def test_each_thing_in_a_run_on_sentence_is_kept(space, persona, monkeypatch):
+    said, found = "i read the diff first oh and i walk at noon", ["reads the diff first", "walks at noon"]
+    monkeypatch.setitem(listener.SEVERAL, said, [{"kind": "habit", "statement": text} for text in found])
+    space.says(5, said)
+    space.update("ledger")
+    assert space.json("ledger show")["traits"] == found
+    say(persona, 1, said)
+    assert sorted(persona.items()) == [f"The user {text}" for text in found]
+
+
 def test_the_ledger_keeps_both_sides_of_a_conflict_with_their_dates(space, monkeypatch):
     monkeypatch.setitem(listener.RELATED, ("being asked to confirm", "check-ins"), "conflict")
     space.says(5, ASKING)

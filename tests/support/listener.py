@@ -30,20 +30,22 @@ TABLE |= {
 }
 RELATED |= {(RABBIT, SQS): "reverses", (OWED, PAID): "reverses", ("Use tabs.", "Indent with tabs."): "same"}
 _USUAL = {"valence": 0, "feeling": "neutral", "topic": "", "detail_level": "none", "tone": "", "reflection": ""}
+SEVERAL = {}  # sentences that show more than one thing
 _OPENINGS = {"My aim is ": "drive", "I habitually ": "habit", "We chose ": "decision", "Perhaps we chose ": "decision"}
 
 
-def _remark(text):
+def _remarks(text):
     kind = next((kind for opening, kind in _OPENINGS.items() if text.startswith(opening)), None)
     scope = "project" if kind == "decision" else "everywhere"
     found = TABLE.get(text) or (kind and {"kind": kind, "statement": text})
-    return found and _USUAL | {"confidence": 0.55 if "Perhaps" in text else 0.95, "scope": scope} | found
+    usual = _USUAL | {"confidence": 0.55 if "Perhaps" in text else 0.95, "scope": scope}
+    return [usual | one for one in SEVERAL.get(text, [found]) if one]
 
 
 def listen(prompt):
     rows = rows_of(prompt)
     if kind_of(prompt) == "observe":
-        remarks = [found | {"sentence": row["sentence"]} for row in rows if (found := _remark(row["text"]))]
+        remarks = [found | {"sentence": row["sentence"]} for row in rows for found in _remarks(row["text"])]
         return json.dumps({"remarks": remarks, "summaries": []})
     relations = [
         {"earlier": old["entry"], "later": new["entry"], "relation": RELATED[pair]}

@@ -155,7 +155,8 @@ def _request(batch: Sequence[_Part]) -> Request:
 def _observed(batch: Sequence[_Part], reply: Observations) -> list[Observed]:
     numbered = dict(enumerate(((n, s) for n, (sentences, _) in enumerate(batch, 1) for s in sentences), 1))
     remarks: dict[int, list[Remark]] = defaultdict(list)
-    for number, found in sorted({found.sentence: found for found in reply.remarks}.items()):
+    distinct = {(found.sentence, found.statement): found for found in reply.remarks}  # a run-on sentence gives several
+    for (number, _), found in sorted(distinct.items(), key=lambda pair: pair[0][0]):
         if number in numbered and not numbered[number][1].seen and _plain(found.statement):
             conversation, sentence = numbered[number]
             remarks[conversation].append(_remark(sentence, found))
