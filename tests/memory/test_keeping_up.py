@@ -180,7 +180,7 @@ def test_an_unsure_conflict_with_a_line_of_a_note_is_not_reported(space, monkeyp
 
 
 def test_each_thing_in_a_run_on_sentence_is_kept(space, persona, monkeypatch):
-    said, found = "i read the diff first oh and i walk at noon", ["reads the diff first", "walks at noon"]
+    said, found = "我先看改动 中午要散步", ["reads the diff first", "walks at noon"]
     monkeypatch.setitem(listener.SEVERAL, said, [{"kind": "habit", "statement": text} for text in found])
     space.says(5, said)
     space.update("ledger")

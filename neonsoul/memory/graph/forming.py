@@ -53,7 +53,8 @@ def form(
         vector = embed(terms(line.quote)) if embed else None
         for centre, members in groups[-20:]:
             near = centre is not None and vector is not None and centre @ vector >= _ONE_SUBJECT
-            if near or (remark.topic and remark.topic == members[0][0].topic):
+            same_sentence = remark.sentence == members[-1][0].sentence  # a memory's id comes from its sentences
+            if near or same_sentence or (remark.topic and remark.topic == members[0][0].topic):
                 members.append((remark, line))
                 break
         else:
