@@ -256,7 +256,7 @@ def test_transcripts_outside_are_read_once_chosen_and_no_word_of_theirs_is_commi
     assert "neon-soul init --add claude" in space.run("doctor", *space.model).stdout
     assert "zygote" not in "".join(space.server.prompts)
     ours, theirs = pty.openpty()
-    os.write(ours, b"y\ny\nn\n")
+    os.write(ours, b"y\ny\nn\nn\n")  # read both hosts, and keep the soul in no further file
     subprocess.run([sys.executable, "-m", "neonsoul", "init"], stdin=theirs, cwd=space.root, check=True, timeout=60)
     space.synthesize()
     assert space.axioms()[BRIEF]["n"] == 3
