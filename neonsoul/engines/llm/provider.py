@@ -1,9 +1,12 @@
 """A language model through litellm, and what each of its faults calls for."""
 
+import gc
 import logging
 import os
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from functools import cache
 from types import ModuleType
@@ -32,12 +35,26 @@ _BUSY = (408, 429, 503, 504, 529)  # whatever is said with these, no passage is 
 _OUT_OF_CREDIT = re.compile(r"insufficient[_ ](?:quota|credits|balance)|credit balance")
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large import makes no garbage. Searching it for some costs over a second, then and at exit."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
 @cache
 def load_litellm() -> ModuleType:
     os.environ["LITELLM_MODE"] = "PRODUCTION"  # otherwise a workspace's .env could redirect requests
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
-    import litellm
+    with _without_collecting():
+        import litellm
 
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
